@@ -1,0 +1,70 @@
+cmake_minimum_required(VERSION 3.21)
+project(cuwhy VERSION 0.1.0 LANGUAGES CXX)
+
+option(CUWHY_STATIC "Link the program statically" OFF)
+option(CUWHY_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(CUWHY_WERROR "Treat warnings as errors" OFF)
+option(CUWHY_TESTS "Build the unit tests" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  # Relative paths let every checkout share one cache.
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
+endif()
+
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
+                    -ffunction-sections -fdata-sections)
+add_link_options(-Wl,--gc-sections)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict)  # GCC 12 misjudges std::string's operator+ (GCC bug 105651)
+endif()
+if(CUWHY_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(CUWHY_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+# Each folder is a library that links only the one before it, so a folder can use only those above it in this list.
+set(layers base catalog binary source machine loader frameworks diagnose repair report cli)
+foreach(layer IN LISTS layers)
+  file(GLOB sources CONFIGURE_DEPENDS src/${layer}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(cuwhy_${layer} STATIC ${sources})
+  target_include_directories(cuwhy_${layer} PUBLIC src)
+  target_link_libraries(cuwhy_${layer} PUBLIC ${previous})
+  set(previous cuwhy_${layer})
+endforeach()
+
+file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} data/*.toml docs/codes/*.md)
+add_custom_command(
+  OUTPUT embedded_files.cpp
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${embedded}" -DOUTPUT=embedded_files.cpp
+          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${embedded} cmake/embed.cmake
+  VERBATIM)
+target_sources(cuwhy_catalog PRIVATE embedded_files.cpp)
+target_compile_definitions(cuwhy_cli PRIVATE CUWHY_VERSION="${PROJECT_VERSION}")
+target_link_libraries(cuwhy_source PUBLIC archive)
+
+add_executable(cuwhy src/cli/main.cpp)
+target_link_libraries(cuwhy PRIVATE cuwhy_cli)
+if(CUWHY_STATIC)
+  target_link_libraries(cuwhy_source PUBLIC nettle zstd bz2 lzma z)
+  target_link_options(cuwhy PRIVATE -static $<$<CONFIG:Release>:-s>)
+endif()
+install(TARGETS cuwhy)
+
+if(CUWHY_TESTS)
+  find_package(GTest REQUIRED)
+  find_package(rapidcheck REQUIRED)
+  file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/*.cpp)
+  add_executable(unit_tests ${unit_tests})
+  target_link_libraries(unit_tests PRIVATE cuwhy_cli GTest::gtest_main rapidcheck)
+endif()

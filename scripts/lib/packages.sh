@@ -1,0 +1,40 @@
+# shellcheck shell=bash
+# Sourced by the scripts: what each needs, and how to get it.
+
+# shellcheck disable=SC2034  # each script uses some of the lists
+{
+  build_packages=(g++ cmake ninja-build ccache libcli11-dev libfmt-dev nlohmann-json3-dev libtomlplusplus-dev libre2-dev
+    libarchive-dev nettle-dev zlib1g-dev libzstd-dev libbz2-dev liblzma-dev)
+  test_packages=(libgtest-dev librapidcheck-dev python3-pytest python3-venv bubblewrap fish binutils zstd xz-utils bzip2)
+  lint_packages=(clang-format-19 clang-tidy-19 shellcheck python3-venv)
+}
+
+cache_folder=${XDG_CACHE_HOME:-$HOME/.cache}/cuwhy-dev
+
+# Installs the Debian packages that are missing. Elsewhere it can only name them.
+need_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian. If the next step fails, install your distribution's equivalents of: $*" >&2
+    return
+  fi
+  local missing=() package sudo=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing ${missing[*]}" >&2
+  ((EUID == 0)) || sudo=(sudo)
+  if ! { "${sudo[@]}" apt-get update -qq &&
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"; } >&2; then
+    echo "Install these packages and try again: ${missing[*]}" >&2
+    return 2
+  fi
+}
+
+# Builds a CMake preset, with its output on standard error.
+build() {
+  local preset=$1
+  shift
+  [[ -f build/$preset/build.ninja ]] || cmake --preset "$preset" --log-level=WARNING >&2
+  cmake --build --preset "$preset" --parallel "$(nproc)" "$@" >&2
+}
