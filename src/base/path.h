@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+/// Paths of the inspected machine, as text with forward slashes. Nothing here touches a disk.
+namespace cuwhy::path {
+
+inline bool is_absolute(std::string_view path) { return path.starts_with('/'); }
+/// `tail` alone if it is absolute.
+std::string join(std::string_view head, std::string_view tail);
+std::string parent(std::string_view path);
+std::string name(std::string_view path);
+/// Folds `.`, `..` and repeated slashes by text alone, so it may differ from what links would give.
+std::string normalize(std::string_view path);
+/// Whether `path` is `folder` or lies below it.
+bool is_within(std::string_view path, std::string_view folder);
+
+}  // namespace cuwhy::path

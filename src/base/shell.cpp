@@ -1,0 +1,68 @@
+#include "base/shell.h"
+
+#include "base/error.h"
+#include "base/format.h"
+
+namespace cuwhy {
+namespace {
+
+bool is_plain(std::string_view text) {
+  return !text.empty() && text[0] != '=' && std::ranges::all_of(text, [](char letter) {
+    return is_word_letter(letter) || contains("/.,:=+@-", {&letter, 1});
+  });
+}
+
+std::string powershell_quoted(std::string_view text) {
+  std::string doubled = replace_all(text, "'", "''");
+  // PowerShell also ends a string at a typographic single quote.
+  for (const std::string mark : {"\u2018", "\u2019", "\u201A", "\u201B"})
+    doubled = replace_all(doubled, mark, mark + mark);
+  return "'" + doubled + "'";
+}
+
+std::string cmd_escaped(std::string_view text) {
+  std::string escaped;
+  for (const char letter : text) {
+    if (letter == '\n' || letter == '\r')
+      throw Error("cmd cannot hold a line break in a value; use --shell powershell");
+    if (contains("^&|<>()\"", {&letter, 1})) escaped += '^';
+    if (letter == '%') escaped += '%';
+    escaped += letter;
+  }
+  return escaped;
+}
+
+}  // namespace
+
+std::string quote(std::string_view text, Shell shell) {
+  if (shell == Shell::powershell) return powershell_quoted(text);
+  if (shell == Shell::cmd) return cmd_escaped(text);
+  if (is_plain(text)) return std::string(text);
+  if (shell == Shell::fish) return "'" + replace_all(replace_all(text, "\\", "\\\\"), "'", "\\'") + "'";
+  return "'" + replace_all(text, "'", "'\\''") + "'";
+}
+
+std::string command_line(const Strings& arguments) {
+  Strings quoted;
+  for (const std::string& argument : arguments) quoted.push_back(quote(argument));
+  return join(quoted, " ");
+}
+
+std::string assignment(std::string_view name, const std::optional<std::string>& value, Shell shell) {
+  const std::string text = value ? quote(*value, shell) : "";
+  switch (shell) {
+    case Shell::fish: return value ? format("set -gx {} {}", name, text) : format("set -e {}", name);
+    case Shell::powershell: return format("$env:{} = {}", name, value ? text : "$null");
+    case Shell::cmd: return format("set {}={}", name, text);
+    case Shell::sh: break;
+  }
+  return value ? format("export {}={}", name, text) : format("unset {}", name);
+}
+
+std::string extension(std::string_view name, std::string_view piece, char separator, bool in_front) {
+  // ${X:+...} leaves no empty entry, which the loader would read as the working folder.
+  return in_front ? format("export {0}={1}\"${{{0}:+{2}${0}}}\"", name, quote(piece), separator)
+                  : format("export {0}=\"${{{0}:+${0}{2}}}\"{1}", name, quote(piece), separator);
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,80 @@
+#include "catalog/cuda.h"
+
+#include "catalog/embedded.h"
+
+namespace cuwhy::catalog {
+namespace {
+
+bool in_ranges(std::string_view ranges, std::uint64_t id) {
+  return std::ranges::any_of(words(ranges), [&](const std::string& range) {
+    return parse_number(before(range, "-"), 16) <= id && id <= parse_number(after(range, "-"), 16);
+  });
+}
+
+}  // namespace
+
+const std::vector<CudaRelease>& cuda_releases() {
+  static const auto releases = rows(table("cuda")["release"], [](const Value& row) {
+    return CudaRelease{row["version"].version(), row["driver"].version(), row["ptx"].version()};
+  });
+  return releases;
+}
+
+Version oldest_driver(const Version& cuda) {
+  const Version shared = table("cuda")["oldest_driver"][std::to_string(cuda.major())].version();
+  const Version own = own_driver(cuda);
+  return shared && (!own || shared < own) ? shared : own;
+}
+
+Version own_driver(const Version& cuda) {
+  const auto* release =
+      find_where(cuda_releases(), [&](const CudaRelease& each) { return each.version == cuda.first(2); });
+  return release ? release->driver : Version{};
+}
+
+Version newest_cuda(const Version& driver) {
+  if (driver.major() > cuda_releases().back().driver.major()) return {};
+  Version newest;
+  for (const CudaRelease& release : cuda_releases()) {
+    if (release.driver.major() <= driver.major()) newest = release.version;
+  }
+  return newest;
+}
+
+Version cuda_of_ptx(const Version& ptx) {
+  Version found;
+  for (const CudaRelease& release : cuda_releases()) {
+    if (ptx && release.ptx == ptx) found = found ? found.first(1) : release.version;
+  }
+  return found;
+}
+
+Version full_release(const Version& cuda) {
+  if (cuda.size() != 1) return cuda.first(2);
+  Version newest = cuda;
+  for (const CudaRelease& release : cuda_releases()) {
+    if (release.version.major() == cuda.major()) newest = release.version;
+  }
+  return newest;
+}
+
+const std::vector<GpuFamily>& gpu_families() {
+  static const auto families = rows(table("gpus")["gpu"], [](const Value& row) {
+    return GpuFamily{row["capability"].version(), row["family"].text(),         row["cuda"].version(),
+                     row["last_cuda"].version(),  row["last_driver"].version(), row["ids"].text(),
+                     row["chip"].text()};
+  });
+  return families;
+}
+
+const GpuFamily* gpu_family(const Version& capability) {
+  return find_where(gpu_families(), [&](const GpuFamily& each) { return each.capability == capability; });
+}
+
+const GpuFamily* gpu_family_of_device(std::uint64_t pci_id) {
+  return find_where(gpu_families(), [&](const GpuFamily& each) { return in_ranges(each.ids, pci_id); });
+}
+
+bool is_nvswitch(std::uint64_t pci_id) { return in_ranges(table("gpus")["nvswitch_ids"].text(), pci_id); }
+
+}  // namespace cuwhy::catalog

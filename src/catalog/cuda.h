@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/version.h"
+
+// CUDA releases, drivers and GPUs. Whatever the tables do not cover comes back unknown.
+namespace cuwhy::catalog {
+
+struct CudaRelease {
+  Version version;
+  Version driver;
+  Version ptx;
+};
+
+const std::vector<CudaRelease>& cuda_releases();
+/// The oldest Linux driver that runs programs built with this CUDA, given machine code for the GPU.
+Version oldest_driver(const Version& cuda);
+/// The driver that came with this release, which is the oldest that can compile its PTX.
+Version own_driver(const Version& cuda);
+/// The number that nvidia-smi prints as "CUDA Version".
+Version newest_cuda(const Version& driver);
+/// The release that writes this PTX version; only its major if several do.
+Version cuda_of_ptx(const Version& ptx);
+/// `cuda` as X.Y: for a bare major, its newest release.
+Version full_release(const Version& cuda);
+
+struct GpuFamily {
+  Version capability;
+  std::string family;
+  Version first_cuda;
+  Version last_cuda;
+  Version last_driver;
+  std::string ids;
+  std::string chip;
+};
+
+const std::vector<GpuFamily>& gpu_families();
+const GpuFamily* gpu_family(const Version& capability);
+const GpuFamily* gpu_family_of_device(std::uint64_t pci_id);
+bool is_nvswitch(std::uint64_t pci_id);
+
+}  // namespace cuwhy::catalog

@@ -1,0 +1,38 @@
+#include "catalog/cudnn.h"
+
+#include "base/format.h"
+#include "catalog/embedded.h"
+
+namespace cuwhy::catalog {
+
+const std::vector<CudnnSeries>& cudnn_series() {
+  static const auto all = rows(table("cudnn")["series"], [](const Value& row) {
+    const auto versions = [&](std::string_view key) {
+      return rows(row[key], [](const Value& item) { return item.version(); });
+    };
+    return CudnnSeries{row["last"].version(), versions("cuda"), versions("pip"), versions("conda")};
+  });
+  return all;
+}
+
+Strings cudnn_parts(int major) {
+  return rows(table("cudnn")["parts"][std::to_string(major)],
+              [&](const Value& part) { return format("libcudnn_{}.so.{}", part.text(), major); });
+}
+
+Version cudnn_oldest_gpu(const Version& cudnn) {
+  Version oldest;
+  for (const Value& step : table("cudnn")["oldest_gpu"].items()) {
+    if (step.items().at(0).version() <= cudnn) oldest = step.items().at(1).version();
+  }
+  return oldest;
+}
+
+bool cudnn_suits_cuda(const Version& built_for, const Version& cuda) {
+  constexpr int first_with_minor_compatibility = 11;
+  if (built_for.major() != cuda.major()) return false;
+  return cuda.major() >= first_with_minor_compatibility || built_for.size() < 2 || cuda.size() < 2 ||
+         built_for.minor() == cuda.minor();
+}
+
+}  // namespace cuwhy::catalog

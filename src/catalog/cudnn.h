@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+#include "base/version.h"
+
+namespace cuwhy::catalog {
+
+/// A row of data/cudnn.toml.
+struct CudnnSeries {
+  Version last;
+  std::vector<Version> cuda;
+  std::vector<Version> pip;
+  std::vector<Version> conda;
+};
+
+const std::vector<CudnnSeries>& cudnn_series();
+/// The SONAMEs of that major's sub-libraries; the first holds the version. Empty up to cuDNN 7.
+Strings cudnn_parts(int major);
+/// The compute capability below which this cuDNN does not run.
+Version cudnn_oldest_gpu(const Version& cudnn);
+/// Whether a cuDNN built with CUDA `built_for` is a build for `cuda`: the same X.Y before CUDA 11, the same major
+/// since.
+bool cudnn_suits_cuda(const Version& built_for, const Version& cuda);
+
+}  // namespace cuwhy::catalog

@@ -1,0 +1,37 @@
+#include "catalog/embedded.h"
+
+#include <toml++/toml.h>
+
+#include <map>
+
+namespace cuwhy::catalog {
+namespace {
+
+Value from_toml(const toml::node& node) {
+  if (const auto* text = node.as_string()) return text->get();
+  if (const auto* number = node.as_integer()) return number->get();
+  if (const auto* flag = node.as_boolean()) return flag->get();
+  if (const auto* list = node.as_array()) return Value::each(*list, from_toml);
+  Value::Map entries;
+  if (const auto* map = node.as_table()) {
+    for (const auto& [key, item] : *map) entries.emplace_back(key.str(), from_toml(item));
+  }
+  return entries;
+}
+
+}  // namespace
+
+std::string_view embedded_text(std::string_view name) {
+  const auto files = embedded_files();
+  const EmbeddedFile* file = find_where(files, [&](const EmbeddedFile& each) { return each.name == name; });
+  return file ? file->text : "";
+}
+
+const Value& table(std::string_view name) {
+  static std::map<std::string, Value> parsed;
+  const auto [entry, is_new] = parsed.try_emplace("data/" + std::string(name) + ".toml");
+  if (is_new) entry->second = from_toml(toml::parse(embedded_text(entry->first)));
+  return entry->second;
+}
+
+}  // namespace cuwhy::catalog

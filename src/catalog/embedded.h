@@ -1,0 +1,31 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "base/value.h"
+
+namespace cuwhy::catalog {
+
+struct EmbeddedFile {
+  std::string_view name;  ///< Its path in the repository.
+  std::string_view text;
+};
+
+/// data/*.toml and docs/codes/*.md, compiled in by cmake/embed.cmake.
+std::span<const EmbeddedFile> embedded_files();
+/// Empty if there is no such file.
+std::string_view embedded_text(std::string_view name);
+/// data/NAME.toml, parsed on first use.
+const Value& table(std::string_view name);
+
+/// A table's rows as structs.
+template <class Convert>
+auto rows(const Value& list, Convert convert) {
+  std::vector<decltype(convert(list))> converted;
+  converted.reserve(list.items().size());
+  for (const Value& row : list.items()) converted.push_back(convert(row));
+  return converted;
+}
+
+}  // namespace cuwhy::catalog

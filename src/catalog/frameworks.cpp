@@ -1,0 +1,23 @@
+#include "catalog/frameworks.h"
+
+#include "catalog/embedded.h"
+
+namespace cuwhy::catalog {
+
+std::optional<OfficialBuild> official_build(std::string_view framework, const Version& version) {
+  OfficialBuild build;
+  for (const Value& row : table("frameworks")["official"][framework].items()) {
+    if (row["from"].version() <= version) build = {row["cuda"].version(), row["cudnn"].version()};
+  }
+  return build.cuda ? std::optional(build) : std::nullopt;
+}
+
+std::vector<OtherBuild> other_builds(std::string_view framework) {
+  return rows(table("frameworks")["other_builds"][framework], [](const Value& row) {
+    const Value::List& gpus = row["gpus"].items();
+    return OtherBuild{row["cuda"].version(), gpus.at(0).version(), gpus.at(1).version(), row["install"].texts(),
+                      row["index"].text()};
+  });
+}
+
+}  // namespace cuwhy::catalog

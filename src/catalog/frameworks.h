@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/text.h"
+#include "base/version.h"
+
+namespace cuwhy::catalog {
+
+struct OfficialBuild {
+  Version cuda;
+  Version cudnn;
+};
+
+/// What the release on PyPI was built with.
+std::optional<OfficialBuild> official_build(std::string_view framework, const Version& version);
+
+struct OtherBuild {
+  Version cuda;
+  Version oldest_gpu;
+  Version newest_gpu;
+  Strings install;
+  std::string index;
+};
+
+/// Builds that a user could move to, best first.
+std::vector<OtherBuild> other_builds(std::string_view framework);
+
+}  // namespace cuwhy::catalog
