@@ -1,0 +1,175 @@
+#include "binary/binary.h"
+
+#include "base/bytes.h"
+#include "base/limits.h"
+#include "binary/constants.h"
+#include "binary/fatbin.h"
+#include "binary/literals.h"
+
+namespace cuwhy {
+namespace {
+
+/// Linkers put the dynamic tables at the start of a file, and patchelf moves them to its end.
+constexpr std::uint64_t stream_head = 24 * limits::mib;
+constexpr std::uint64_t stream_tail = 16 * limits::mib;
+
+template <class Read>
+auto or_empty(Read read) -> decltype(read()) {
+  try {
+    return read();
+  } catch (const Malformed&) {
+    return {};
+  }
+}
+
+/// Reads "8_9_7_29_c3359" and "2.28.9+cuda13.0" alike.
+Version dotted(std::string_view text) { return Version::parse(replace_all(text, "_", ".")); }
+
+}  // namespace
+
+Binary::Binary(std::unique_ptr<Ranges> ranges, std::string_view name) : ranges_(std::move(ranges)) {
+  const std::uint64_t size = ranges_->size();
+  const bool small = size <= stream_head + stream_tail;
+  ranges_->expect({0, small ? size : stream_head});
+  if (!small) ranges_->expect({size - stream_tail, stream_tail});
+  file_ = size >= 2 && ranges_->peek({0, 2}) == "MZ" ? read_pe(*ranges_) : read_elf(*ranges_);
+  header_ = file_->header();
+  marks_ = catalog::version_marks(header_.soname.empty() ? name : header_.soname);
+  if (!ranges_->is_sequential()) return;
+
+  // The first pass over a stream has the tables in hand: take all that the second will need from them.
+  imports();
+  if (marks_) {
+    for (const std::string& symbol : marks_->symbols()) located(symbol);
+  }
+  if (small) read_stream_once();
+  ranges_->release();
+}
+
+Binary::Binary(Header header, Literals literals, Release release) : header_(std::move(header)) {
+  imports_.set({});
+  literals_.set(std::move(literals));
+  release_.set(release);
+  build_constants_.set({});
+  gpu_code_.set({});
+  loader_traits_.set({});
+}
+
+void Binary::read_stream_once() const {
+  if (!ranges_ || !ranges_->is_sequential() || stream_read_) return;
+  stream_read_ = true;
+  for (const auto& [name, place] : located_) {
+    if (place) ranges_->expect({place->extent.offset, std::min(place->extent.size, 16 * limits::kib)});
+  }
+  const auto data = file_->constant_data();
+  const auto fatbins = file_->fatbins();
+  if (!data.empty() && !fatbins.empty() && fatbins.front().offset < data.front().offset) gpu_code();
+  literals();
+  gpu_code();
+  release();
+  build_constants();
+  ranges_->release();
+}
+
+const std::vector<Import>& Binary::imports() const {
+  return imports_.get([&] { return or_empty([&] { return file_->imports(); }); });
+}
+
+bool Binary::defines(const Import& symbol) const {
+  return !knows_exports() || or_empty([&] { return file_->defines(symbol); });
+}
+
+Binding Binary::binding(const Import& symbol) const {
+  return knows_exports() ? or_empty([&] { return file_->binding(symbol); }) : Binding::on_first_call;
+}
+
+bool Binary::uses_own_static_tls() const {
+  return knows_exports() && or_empty([&] { return file_->uses_own_static_tls(); });
+}
+
+const Literals& Binary::literals() const {
+  read_stream_once();
+  return literals_.get([&] {
+    const Strings marks = marks_ && !marks_->text.empty() ? Strings{marks_->text} : Strings{};
+    return or_empty([&] { return read_literals(*ranges_, file_->constant_data(), header_.format, marks); });
+  });
+}
+
+const Release& Binary::release() const {
+  read_stream_once();
+  return release_.get([&] { return marks_ ? or_empty([&] { return read_release(); }) : Release{}; });
+}
+
+const BuildConstants& Binary::build_constants() const {
+  read_stream_once();
+  return build_constants_.get([&] {
+    return or_empty([&] {
+      BuildConstants constants;
+      if (!marks_) return constants;
+      for (const std::string& name : marks_->cudnn_checks) {
+        if (const Located* function = located(name))
+          append(constants.cudnn_checks, version_constants(*ranges_, *file_, *function));
+      }
+      if (marks_->returns_build_versions) constants.returned = returned_constants(*ranges_, *file_);
+      return constants;
+    });
+  });
+}
+
+const GpuCode& Binary::gpu_code() const {
+  if (header_.has_gpu_code) read_stream_once();
+  return gpu_code_.get([&] { return or_empty([&] { return read_gpu_code(*ranges_, file_->fatbins()); }); });
+}
+
+const LoaderTraits& Binary::loader_traits() const {
+  return loader_traits_.get(
+      [&] { return or_empty([&] { return read_loader_traits(*ranges_, file_->constant_data()); }); });
+}
+
+const Located* Binary::located(const std::string& symbol) const {
+  if (symbol.empty()) return nullptr;
+  const auto [entry, is_new] = located_.try_emplace(symbol);
+  std::optional<Located>& place = entry->second;
+  if (is_new) place = or_empty([&] { return file_->locate(symbol); });
+  return place ? &*place : nullptr;
+}
+
+/// Unknown unless the function holds exactly one plausible value.
+Version Binary::read_number(const std::string& function, bool stored, const catalog::Numbering& numbering) const {
+  const Located* place = located(function);
+  if (!place) return {};
+  std::vector<Version> plausible;
+  for (const std::uint32_t number : (stored ? stored_constants : loaded_constants)(*ranges_, *file_, *place)) {
+    if (const Version version = numbering.decode(number)) add_once(plausible, version);
+  }
+  // A PE export has no size, so later values may belong to the next function.
+  const bool sure = plausible.size() == 1 || (header_.format == Format::pe && !plausible.empty());
+  return sure ? plausible.front() : Version{};
+}
+
+Version Binary::read_variable(const std::string& symbol) const {
+  const Located* place = located(symbol);
+  if (!place || place->extent.size != 4) return {};
+  const Bytes bytes(ranges_->peek(place->extent));
+  return bytes.u8(2) == 0 ? Version{} : Version{bytes.u8(2), bytes.u8(1), bytes.u8(0)};
+}
+
+Release Binary::read_release() const {
+  Release release;
+  if (!marks_->text.empty()) {
+    for (const std::string& text : literals().marks) {
+      const Version version = dotted(after(text, marks_->text));
+      if (version.size() < 2 || release.version) continue;
+      release = {version, Version::parse(after(text, "+cuda"))};
+    }
+  }
+  for (const std::string& variable : marks_->variables) {
+    if (!release.version) release.version = read_variable(variable);
+  }
+  if (!release.version) release.version = read_number(marks_->function, marks_->stores, marks_->numbering);
+  if (!release.cuda) release.cuda = read_number(marks_->cuda_function, false, catalog::Numbering::cuda());
+  if (!release.cuda && marks_->numbering.is_cuda) release.cuda = release.version;
+  return release;
+}
+
+}  // namespace cuwhy

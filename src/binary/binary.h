@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "base/lazy.h"
+#include "binary/facts.h"
+#include "binary/object_file.h"
+#include "catalog/marks.h"
+
+namespace cuwhy {
+
+/// Everything that cuwhy knows of one program or library. Each part is read on first use, and damage
+/// found that late reads as an empty answer.
+class Binary {
+ public:
+  /// `name` picks the catalog's way to read a version when the file has no SONAME.
+  Binary(std::unique_ptr<Ranges> ranges, std::string_view name);
+  /// A file known only by description, such as one that a plan would install.
+  Binary(Header header, Literals literals, Release release);
+
+  const Header& header() const { return header_; }
+  const std::vector<Import>& imports() const;
+  /// False for a described file and for one inside an archive; then defines() always says yes.
+  bool knows_exports() const { return file_ && !ranges_->is_sequential(); }
+  bool defines(const Import& symbol) const;
+  Binding binding(const Import& symbol) const;
+  /// The header's flag is also set by reaching into another library's static TLS, as for errno.
+  bool uses_own_static_tls() const;
+
+  const Literals& literals() const;
+  const Release& release() const;
+  const BuildConstants& build_constants() const;
+  const GpuCode& gpu_code() const;
+  const LoaderTraits& loader_traits() const;
+
+ private:
+  const Located* located(const std::string& symbol) const;
+  Version read_number(const std::string& function, bool stored, const catalog::Numbering& numbering) const;
+  Version read_variable(const std::string& symbol) const;
+  Release read_release() const;
+  void read_stream_once() const;
+
+  std::unique_ptr<Ranges> ranges_;
+  std::unique_ptr<ObjectFile> file_;
+  Header header_;
+  const catalog::VersionMarks* marks_ = nullptr;
+  mutable std::map<std::string, std::optional<Located>> located_;
+  mutable bool stream_read_ = false;
+  Lazy<std::vector<Import>> imports_;
+  Lazy<Literals> literals_;
+  Lazy<Release> release_;
+  Lazy<BuildConstants> build_constants_;
+  Lazy<GpuCode> gpu_code_;
+  Lazy<LoaderTraits> loader_traits_;
+};
+
+}  // namespace cuwhy

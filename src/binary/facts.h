@@ -1,0 +1,112 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+#include "base/version.h"
+#include "catalog/architecture.h"
+
+// Plain descriptions of a binary. They hold none of its bytes.
+namespace cuwhy {
+
+enum class Format : std::uint8_t { other, elf, pe };
+enum class ObjectKind : std::uint8_t { other, library, program };
+
+/// The processor that a binary is for, in ELF's numbering.
+struct Cpu {
+  static constexpr std::uint16_t i386 = 3;
+  static constexpr std::uint16_t ppc64 = 21;
+  static constexpr std::uint16_t arm = 40;
+  static constexpr std::uint16_t x86_64 = 62;
+  static constexpr std::uint16_t aarch64 = 183;
+
+  std::uint16_t machine = 0;
+  int bits = 0;
+  bool big_endian = false;
+
+  bool operator==(const Cpu&) const = default;
+  /// As `uname -m` spells it.
+  std::string name() const;
+};
+
+struct VersionNeed {
+  std::string file;
+  std::string version;
+  bool weak = false;
+};
+
+/// What a loader reads before it maps a file.
+struct Header {
+  Format format = Format::other;
+  Cpu cpu;
+  ObjectKind kind = ObjectKind::other;
+  std::string damage;  ///< Why a loader would refuse the file, in the loader's words where it has any.
+  std::string soname;
+  std::string interpreter;
+  Strings needed;
+  std::optional<std::string> rpath;
+  std::optional<std::string> runpath;
+  bool no_default_folders = false;
+  bool no_dlopen = false;
+  bool binds_now = false;
+  bool has_gpu_code = false;
+  std::uint64_t static_tls_size = 0;  ///< Thread-local bytes that must lie in the block set aside at start-up.
+  Strings defined_versions;
+  std::vector<VersionNeed> version_needs;
+};
+
+struct Import {
+  std::string name;
+  std::string version;
+  std::string file;  ///< The library that `version` is asked of.
+  bool weak = false;
+  std::uint32_t index = 0;
+  std::uint32_t hash = 0;
+
+  /// An unversioned lookup of `name`.
+  static Import of(std::string name);
+};
+
+/// When the loader must find an import.
+enum class Binding : std::uint8_t { at_load, on_first_call, never };
+
+/// Strings of interest in the read-only data.
+struct Literals {
+  Strings library_names;
+  Strings marks;  ///< Those that start with one of the catalog's marks for this library.
+};
+
+/// A library's own version, and the CUDA that it was built with.
+struct Release {
+  Version version;
+  Version cuda;
+};
+
+/// Constants by which a framework's code remembers its build.
+struct BuildConstants {
+  std::vector<Version> cudnn_checks;    ///< Candidates for the cuDNN version that it insists on, surest first.
+  std::vector<std::uint32_t> returned;  ///< Values of functions that only return a number.
+};
+
+struct GpuCode {
+  struct Count {
+    Architecture architecture;
+    std::size_t entries = 0;
+    std::size_t containers = 0;
+  };
+  std::vector<Count> counts;
+  std::size_t containers = 0;
+  Version ptx_isa;  ///< The newest among the PTX entries.
+};
+
+/// What a copy of glibc's ld.so has compiled in.
+struct LoaderTraits {
+  Version glibc;
+  Strings default_folders;
+  std::string lib_token;
+};
+
+}  // namespace cuwhy

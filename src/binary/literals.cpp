@@ -1,0 +1,108 @@
+#include "binary/literals.h"
+
+#include <cstring>
+#include <set>
+
+#include "base/limits.h"
+
+namespace cuwhy {
+namespace {
+
+constexpr std::uint64_t window_size = limits::mib;
+constexpr std::uint64_t longest_literal = 512;
+constexpr std::size_t most_literals = 2000;
+
+bool is_name_letter(char letter) { return is_word_letter(letter) || letter == '-' || letter == '+' || letter == '.'; }
+
+/// The rest of the string that holds `at`; empty if it does not end in time.
+std::string_view rest_of_string(std::string_view window, std::size_t at) {
+  const std::string_view rest = window.substr(at, longest_literal);
+  const std::size_t end = rest.find('\0');
+  return end == std::string_view::npos ? std::string_view{} : rest.substr(0, end);
+}
+
+/// The library name whose extension starts at `dot`. The byte before a literal need not be NUL, so the name is
+/// anchored on its end, and taken from the middle of a string only when what precedes it is not prose or a path.
+std::string_view library_name_at(std::string_view window, std::size_t dot, Format format) {
+  const std::string_view suffix = rest_of_string(window, dot);
+  if (format == Format::pe ? suffix != ".dll"
+                           : suffix.empty() || suffix.find_first_not_of(".0123456789%d", 3) != std::string_view::npos)
+    return {};
+  std::size_t start = dot;
+  while (start > 0 && dot - start < longest_literal && is_name_letter(window[start - 1])) --start;
+  if (start > 0 && (window[start - 1] == ' ' || window[start - 1] == '/')) return {};
+  if (format == Format::elf) start = window.substr(0, dot).find("lib", start);
+  if (start == std::string_view::npos || dot - start <= 3) return {};
+  return window.substr(start, dot - start + suffix.size());
+}
+
+std::size_t find_fast(std::string_view window, std::string_view needle, std::size_t from) {
+#ifdef __GLIBC__
+  // string_view::find stops at each match of the first byte, which in binary data is every few hundred bytes.
+  const void* found = memmem(window.data() + from, window.size() - from, needle.data(), needle.size());
+  return found ? static_cast<std::size_t>(static_cast<const char*>(found) - window.data()) : std::string_view::npos;
+#else
+  return window.find(needle, from);
+#endif
+}
+
+}  // namespace
+
+Literals read_literals(Ranges& ranges, const std::vector<Extent>& data, Format format, const Strings& marks) {
+  std::set<std::string> names;
+  Literals literals;
+  for (const Extent& section : data) {
+    for (std::uint64_t start = section.offset; start < section.end(); start += window_size) {
+      const std::uint64_t lead = std::min(start - section.offset, longest_literal);
+      const std::string_view window =
+          ranges.peek({start - lead, lead + std::min(window_size + longest_literal, section.end() - start)});
+      const auto each_hit = [&](std::string_view needle, auto take) {
+        for (std::size_t at = find_fast(window, needle, lead); at < lead + window_size;
+             at = find_fast(window, needle, at + 1))
+          take(at);
+      };
+      each_hit(format == Format::pe ? ".dll" : ".so", [&](std::size_t at) {
+        const std::string_view name = library_name_at(window, at, format);
+        if (!name.empty() && names.size() < most_literals) names.emplace(name);
+      });
+      for (const std::string& mark : marks) {
+        each_hit(mark, [&](std::size_t at) {
+          const std::string_view text = rest_of_string(window, at);
+          if (!text.empty() && literals.marks.size() < most_literals) literals.marks.emplace_back(text);
+        });
+      }
+    }
+  }
+  literals.library_names.assign(names.begin(), names.end());
+  return literals;
+}
+
+LoaderTraits read_loader_traits(Ranges& ranges, const std::vector<Extent>& data) {
+  Strings strings;
+  for (const Extent& section : data) {
+    append(strings,
+           words(ranges.peek({section.offset, std::min(section.size, window_size)}), std::string_view("\0", 1)));
+  }
+  LoaderTraits traits;
+  bool list_ended = false;
+  for (const std::string& text : strings) {
+    if (contains(text, " release version ")) traits.glibc = Version::parse(after(text, " release version "));
+    // The default folders are one run of strings, each with a final slash; junk may precede the first.
+    const std::string folder = text.substr(std::min(text.find('/'), text.size()));
+    const bool is_folder =
+        folder.size() > 2 && folder.ends_with('/') && contains(folder, "/lib") && !contains(text, " ");
+    if (is_folder && !list_ended && !has(traits.default_folders, folder.substr(0, folder.size() - 1))) {
+      traits.default_folders.push_back(folder.substr(0, folder.size() - 1));
+    } else {
+      list_ended = !traits.default_folders.empty();
+    }
+  }
+  if (traits.default_folders.empty()) return traits;
+  // $LIB is the first default folder's last part; Debian's patch makes it the whole path after the first slash.
+  const std::string& first = traits.default_folders.front();
+  const bool multiarch = first.starts_with("/lib/");
+  traits.lib_token = multiarch ? first.substr(1) : first.substr(first.rfind('/') + 1);
+  return traits;
+}
+
+}  // namespace cuwhy

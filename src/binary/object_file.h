@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "binary/facts.h"
+#include "binary/ranges.h"
+
+namespace cuwhy {
+
+/// Where an exported function or variable lies.
+struct Located {
+  Extent extent;
+  std::uint64_t address = 0;
+};
+
+/// What the readers of strings, code and fatbins need from an executable format. Members may throw Malformed.
+class ObjectFile {
+ public:
+  virtual ~ObjectFile() = default;
+
+  virtual const Header& header() const = 0;
+  virtual std::vector<Import> imports() = 0;
+  virtual bool defines(const Import& symbol) = 0;
+  virtual Binding binding(const Import& symbol) = 0;
+  virtual bool uses_own_static_tls() { return false; }
+  virtual std::optional<Located> locate(const std::string& symbol) = 0;
+  virtual std::optional<std::uint64_t> offset_of(std::uint64_t address) const = 0;
+
+  virtual std::vector<Extent> constant_data() const = 0;
+  virtual std::vector<Extent> code() const = 0;
+  virtual std::vector<Extent> fatbins() const = 0;
+};
+
+/// Never null: a damaged or foreign file says so in its header.
+std::unique_ptr<ObjectFile> read_elf(Ranges& ranges);
+std::unique_ptr<ObjectFile> read_pe(Ranges& ranges);
+
+}  // namespace cuwhy
