@@ -1,0 +1,47 @@
+#include "source/disk_source.h"
+
+#include "base/path.h"
+#include "source/host.h"
+
+namespace cuwhy {
+namespace {
+
+template <class Cache, class Key, class Compute>
+auto remembered(Cache& cache, const Key& key, Compute compute) {
+  const auto found = cache.find(key);
+  return found != cache.end() ? found->second : cache.emplace(key, compute()).first->second;
+}
+
+}  // namespace
+
+Answer<FileInfo> DiskSource::status(const std::string& path) const {
+  return remembered(statuses_, path, [&] { return host::status(root_ + path); });
+}
+
+Answer<std::string> DiskSource::link_target(const std::string& path) const { return host::link_target(root_ + path); }
+
+Answer<std::vector<FolderEntry>> DiskSource::list(const std::string& path) const {
+  return remembered(listings_, path, [&] { return host::list(root_ + path); });
+}
+
+Answer<std::string> DiskSource::read(const std::string& path, std::uint64_t most) const {
+  return host::read(root_ + path, most);
+}
+
+Answer<BinaryPtr> DiskSource::binary(const std::string& path) const {
+  return remembered(binaries_, path, [&]() -> Answer<BinaryPtr> {
+    auto ranges = host::map(root_ + path);
+    if (!ranges) return {ranges.presence};
+    return Answer<BinaryPtr>::of(std::make_shared<Binary>(std::move(ranges.value), path::name(path)));
+  });
+}
+
+bool DiskSource::may_write(const std::string& path) const { return !context_.live || host::may_write(path); }
+
+std::optional<std::string> DiskSource::ask(const Strings& command) const {
+  constexpr int patience_in_seconds = 5;
+  if (!context_.live) return std::nullopt;
+  return remembered(outputs_, command, [&] { return host::capture(command, patience_in_seconds); });
+}
+
+}  // namespace cuwhy

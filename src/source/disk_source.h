@@ -1,0 +1,33 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "source/source.h"
+
+namespace cuwhy {
+
+/// The live machine, or a folder that stands for one. It remembers its answers, so each file is parsed once.
+class DiskSource : public Source {
+ public:
+  /// `root` is empty for the live machine.
+  DiskSource(std::string root, Context context) : root_(std::move(root)), context_(std::move(context)) {}
+
+  Answer<FileInfo> status(const std::string& path) const override;
+  Answer<std::string> link_target(const std::string& path) const override;
+  Answer<std::vector<FolderEntry>> list(const std::string& path) const override;
+  Answer<std::string> read(const std::string& path, std::uint64_t most) const override;
+  Answer<BinaryPtr> binary(const std::string& path) const override;
+  const Context& context() const override { return context_; }
+  bool may_write(const std::string& path) const override;
+  std::optional<std::string> ask(const Strings& command) const override;
+
+ private:
+  std::string root_;
+  Context context_;
+  mutable std::unordered_map<std::string, Answer<FileInfo>> statuses_;
+  mutable std::unordered_map<std::string, Answer<std::vector<FolderEntry>>> listings_;
+  mutable std::unordered_map<std::string, Answer<BinaryPtr>> binaries_;
+  mutable std::map<Strings, std::optional<std::string>> outputs_;
+};
+
+}  // namespace cuwhy

@@ -1,0 +1,144 @@
+#include "source/files.h"
+
+#include "base/format.h"
+#include "base/path.h"
+#include "base/unicode.h"
+
+namespace cuwhy {
+namespace {
+
+using Fault = Resolved::Fault;
+
+/// Far beyond any real path; it only keeps the recursion bounded.
+constexpr int deepest = 600;
+
+}  // namespace
+
+std::optional<std::string> Files::variable(const std::string& name) const {
+  const auto found = context().variables.find(name);
+  return found == context().variables.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::string Files::absolute(std::string_view path) const { return path::join(context().working_folder, path); }
+
+const Resolved& Files::resolve(std::string_view path) const { return resolve_absolute(absolute(path), 0); }
+
+const Resolved& Files::resolve_absolute(const std::string& path, int depth) const {
+  if (const auto found = resolved_.find(path); found != resolved_.end()) return found->second;
+  Resolved result = step(path, depth);
+  return resolved_[path] = std::move(result);
+}
+
+Resolved Files::step(const std::string& path, int depth) const {
+  if (depth > deepest) return {Fault::loop, path, {}};
+  if (path.find_first_not_of('/') == std::string::npos) return {Fault::none, "/", {FileKind::folder}};
+  if (path.find('\0') != std::string::npos) return {Fault::missing, path, {}};
+  Resolved folder = resolve_absolute(path::parent(path), depth + 1);
+  folder.is_link = false;
+  if (!folder) return folder;
+  if (folder.info.kind != FileKind::folder) return {Fault::not_a_folder, folder.path, {}};
+  const std::string name = path::name(path);
+  if (name == "..") folder.path = path::parent(folder.path);
+  if (name == "." || name == "..") return folder;
+
+  const std::string here = path::join(folder.path, name);
+  const auto info = source_->status(here);
+  if (info.presence == Presence::not_recorded) throw Error(format("nothing was recorded about {}", here));
+  if (!info) return {info.presence == Presence::unreadable ? Fault::denied : Fault::missing, here, {}};
+  if (info.value.kind != FileKind::link) return {Fault::none, here, info.value, folder.links};
+  const auto target = source_->link_target(here);
+  if (!target) return {Fault::denied, here, {}};
+  Resolved result = resolve_absolute(path::join(folder.path, target.value), depth + 1);
+  result.links += folder.links + 1;
+  result.is_link = true;
+  if (result.links > limits::link_chain) return {Fault::loop, here, {}, limits::link_chain, true};
+  return result;
+}
+
+bool Files::is_file(std::string_view path) const {
+  const Resolved& place = resolve(path);
+  return place && place.info.kind == FileKind::file;
+}
+
+bool Files::is_folder(std::string_view path) const {
+  const Resolved& place = resolve(path);
+  return place && place.info.kind == FileKind::folder;
+}
+
+std::string Files::real(std::string_view path) const {
+  const Resolved& place = resolve(path);
+  return place ? place.path : "";
+}
+
+std::string Files::in_real_folder(std::string_view path) const {
+  const std::string folder = path::parent(absolute(path));
+  return path::join(exists(folder) ? real(folder) : in_real_folder(folder), path::name(path));
+}
+
+std::string Files::tidy(std::string_view path) const {
+  const std::string whole = absolute(path);
+  std::string plain = path::normalize(whole);
+  if (!contains(whole, "..")) return plain;
+  if (!exists(whole)) return exists(plain) ? whole : plain;
+  if (real(plain) == real(whole)) return plain;
+  return is_folder(whole) ? real(whole) : in_real_folder(whole);
+}
+
+std::string Files::link_target(std::string_view path) const {
+  return resolve(path).is_link ? source_->link_target(in_real_folder(path)).value : "";
+}
+
+bool Files::may_write(std::string_view path) const { return exists(path) && source_->may_write(real(path)); }
+
+std::vector<FolderEntry> Files::list(std::string_view folder) const {
+  return is_folder(folder) ? source_->list(real(folder)).value : std::vector<FolderEntry>{};
+}
+
+Strings Files::glob(const std::string& folder, std::string_view pattern) const {
+  Strings paths{folder};
+  for (const std::string& part : words(pattern, "/")) {
+    Strings next;
+    for (const std::string& base : paths) {
+      if (part.find_first_of("*?") == std::string::npos) {
+        if (const std::string child = path::join(base, part); exists(child) || resolve(child).is_link)
+          next.push_back(child);
+        continue;
+      }
+      for (const FolderEntry& entry : list(base)) {
+        if (glob_match(part, entry.name)) next.push_back(path::join(base, entry.name));
+      }
+    }
+    paths = std::move(next);
+  }
+  return paths;
+}
+
+Answer<std::string> Files::read(std::string_view path, std::uint64_t most) const {
+  if (is_file(path)) return source_->read(real(path), most);
+  return {resolve(path).fault == Fault::denied ? Presence::unreadable : Presence::absent};
+}
+
+Answer<std::string> Files::bytes(std::string_view path) const {
+  if (is_file(path) && resolve(path).info.size > limits::text_file) {
+    throw Error(format("{} is larger than {} MiB, the limit for a text file", path, limits::text_file / limits::mib));
+  }
+  return read(path, limits::text_file);
+}
+
+std::string Files::text(std::string_view path) const { return decode_text(bytes(path).value); }
+
+std::string Files::head(std::string_view path, std::uint64_t most) const { return decode_text(read(path, most).value); }
+
+BinaryPtr Files::binary(std::string_view path) const {
+  return is_file(path) ? source_->binary(real(path)).value : nullptr;
+}
+
+std::string Files::which(std::string_view name) const {
+  for (const std::string& folder : split(variable("PATH").value_or("/usr/local/bin:/usr/bin:/bin"), ":")) {
+    const std::string program = path::join(absolute(folder), name);
+    if (is_file(program) && resolve(program).info.executable) return tidy(program);
+  }
+  return "";
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <unordered_map>
+
+#include "base/limits.h"
+#include "source/source.h"
+
+namespace cuwhy {
+
+/// Where a path leads, or why it leads nowhere.
+struct Resolved {
+  enum class Fault : std::uint8_t { none, missing, not_a_folder, loop, denied };
+
+  Fault fault = Fault::none;
+  std::string path;  ///< Without links; on a fault, as far as it got.
+  FileInfo info;
+  int links = 0;
+  bool is_link = false;  ///< The last part of the path asked for is a link.
+
+  explicit operator bool() const { return fault == Fault::none; }
+};
+
+/// A source with the kernel's rules for paths: links, `..` and the working folder.
+class Files {
+ public:
+  explicit Files(std::shared_ptr<const Source> source) : source_(std::move(source)) {}
+
+  const std::shared_ptr<const Source>& source() const { return source_; }
+  const Context& context() const { return source_->context(); }
+  std::optional<std::string> variable(const std::string& name) const;
+  /// Empty if unset.
+  std::string value_of(const std::string& name) const { return variable(name).value_or(""); }
+
+  std::string absolute(std::string_view path) const;
+  const Resolved& resolve(std::string_view path) const;
+  bool exists(std::string_view path) const { return static_cast<bool>(resolve(path)); }
+  bool is_file(std::string_view path) const;
+  bool is_folder(std::string_view path) const;
+  /// Without links; empty if it leads nowhere.
+  std::string real(std::string_view path) const;
+  /// With the links of its folder resolved, but not its own.
+  std::string in_real_folder(std::string_view path) const;
+  /// Absolute and without `..`, keeping links wherever that still names the same place.
+  std::string tidy(std::string_view path) const;
+  /// Empty unless it is a link.
+  std::string link_target(std::string_view path) const;
+  bool may_write(std::string_view path) const;
+
+  /// Empty if it cannot be listed.
+  std::vector<FolderEntry> list(std::string_view folder) const;
+  /// The paths that match, where each part of `pattern` may hold wildcards. `folder` is taken literally.
+  Strings glob(const std::string& folder, std::string_view pattern) const;
+  /// A whole file, undecoded. Throws Error past the limit for text files.
+  Answer<std::string> bytes(std::string_view path) const;
+  /// Decoded; empty if it cannot be read.
+  std::string text(std::string_view path) const;
+  /// Only the start of a text.
+  std::string head(std::string_view path, std::uint64_t most = 64 * limits::kib) const;
+  /// Null if it is not a readable file.
+  BinaryPtr binary(std::string_view path) const;
+  bool is_packed(std::string_view path) const { return source_->is_packed(resolve(path).path); }
+  /// The program that `PATH` gives for `name`; empty if none.
+  std::string which(std::string_view name) const;
+
+ private:
+  const Resolved& resolve_absolute(const std::string& path, int depth) const;
+  Resolved step(const std::string& path, int depth) const;
+  Answer<std::string> read(std::string_view path, std::uint64_t most) const;
+
+  std::shared_ptr<const Source> source_;
+  mutable std::unordered_map<std::string, Resolved> resolved_;
+};
+
+}  // namespace cuwhy

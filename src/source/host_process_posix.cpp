@@ -1,0 +1,128 @@
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <chrono>
+#include <climits>
+#include <csignal>
+#include <cstring>
+
+#include "base/limits.h"
+#include "source/host.h"
+
+namespace cuwhy::host {
+namespace {
+
+constexpr int not_found_status = 127;
+constexpr int not_runnable_status = 126;
+constexpr int signal_status = 128;
+
+std::vector<char*> pointers(Strings& texts) {
+  std::vector<char*> list;
+  for (std::string& text : texts) list.push_back(text.data());
+  list.push_back(nullptr);
+  return list;
+}
+
+int wait_for(pid_t child) {
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0) {
+    if (errno != EINTR) return not_found_status;
+  }
+  return WIFSIGNALED(status) ? signal_status + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+/// False if the time runs out first.
+bool read_until_closed(int descriptor, int seconds, std::string& output) {
+  using Clock = std::chrono::steady_clock;
+  const auto deadline = Clock::now() + std::chrono::seconds(seconds);
+  std::array<char, 4096> buffer{};
+  while (output.size() < limits::text_file) {
+    const auto left = std::chrono::duration_cast<std::chrono::milliseconds>(deadline - Clock::now()).count();
+    pollfd waited{descriptor, POLLIN, 0};
+    if (left <= 0 || poll(&waited, 1, static_cast<int>(left)) <= 0) return false;
+    const ssize_t got = ::read(descriptor, buffer.data(), buffer.size());
+    if (got <= 0) return true;
+    output.append(buffer.data(), static_cast<std::size_t>(got));
+  }
+  return false;
+}
+
+}  // namespace
+
+Variables environment() {
+  Variables variables;
+  for (char** entry = environ; *entry; ++entry) variables.emplace(before(*entry, "="), after(*entry, "="));
+  return variables;
+}
+
+std::string working_folder() {
+  std::array<char, PATH_MAX> buffer{};
+  return getcwd(buffer.data(), buffer.size()) ? buffer.data() : "/";
+}
+
+std::pair<int, std::string> become(const Strings& command, const Variables& variables) {
+  Strings arguments = command;
+  Strings settings;
+  for (const auto& [name, value] : variables) settings.push_back(join({name, value}, "="));
+  std::vector<char*> setting_pointers = pointers(settings);
+  char** const own = environ;
+  environ = setting_pointers.data();  // so that the new PATH is the one searched
+  execvp(arguments.at(0).c_str(), pointers(arguments).data());
+  environ = own;
+  return {errno == ENOENT ? not_found_status : not_runnable_status, std::strerror(errno)};
+}
+
+int run(const Strings& command, const Variables& variables) {
+  const pid_t child = fork();
+  if (child == 0) {
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    _exit(become(command, variables).first);
+  }
+  return child < 0 ? not_runnable_status : wait_for(child);
+}
+
+std::optional<std::string> capture(const Strings& command, int seconds) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return std::nullopt;
+  const pid_t child = fork();
+  if (child == 0) {
+    setpgid(0, 0);
+    dup2(ends[1], STDOUT_FILENO);
+    std::array<int, 2> unused{};  // a pipe whose other end the child itself holds reads as silence
+    if (pipe2(unused.data(), O_NONBLOCK) == 0) {
+      dup2(unused[0], STDIN_FILENO);
+      dup2(unused[1], STDERR_FILENO);
+    }
+    Variables variables = environment();
+    variables["LC_ALL"] = "C";
+    _exit(become(command, variables).first);
+  }
+  close(ends[1]);
+  std::string output;
+  const bool finished = child > 0 && read_until_closed(ends[0], seconds, output);
+  close(ends[0]);
+  if (finished) return wait_for(child) == 0 ? std::optional(output) : std::nullopt;
+  // A tool stuck inside the driver cannot be killed, so it is not waited for.
+  if (child > 0) kill(-child, SIGKILL);
+  return std::nullopt;
+}
+
+bool is_terminal(Channel channel) { return isatty(static_cast<int>(channel)) == 1; }
+
+int terminal_width() {
+  winsize size{};
+  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+}
+
+std::string read_line() {
+  std::string line;
+  for (char letter = 0; ::read(STDIN_FILENO, &letter, 1) == 1 && letter != '\n';) line += letter;
+  return line;
+}
+
+}  // namespace cuwhy::host

@@ -1,0 +1,101 @@
+#include "source/overlay.h"
+
+#include "base/path.h"
+
+namespace cuwhy {
+
+void Overlay::put(const std::string& path, Node node) {
+  const std::string folder = path::parent(path);
+  if (!status(folder)) put(folder, {Answer<FileInfo>::of({FileKind::folder})});
+  nodes_[path] = std::move(node);
+}
+
+void Overlay::add_text(const std::string& path, std::string text, bool executable) {
+  const FileInfo info{FileKind::file, text.size(), executable};
+  put(path, {Answer<FileInfo>::of(info), std::move(text)});
+}
+
+void Overlay::add_link(const std::string& path, std::string target) {
+  put(path, {Answer<FileInfo>::of({FileKind::link}), std::move(target)});
+}
+
+void Overlay::add_binary(const std::string& path, BinaryPtr binary) {
+  put(path, {Answer<FileInfo>::of({}), "", std::move(binary)});
+}
+
+void Overlay::add_from(const std::string& path, const std::shared_ptr<const Source>& other,
+                       const std::string& other_path) {
+  const auto info = other->status(other_path);
+  if (!info) return;
+  if (info.value.kind != FileKind::folder) {
+    put(path, {info, other_path, nullptr, other});
+    return;
+  }
+  for (const FolderEntry& entry : other->list(other_path).value) {
+    add_from(path::join(path, entry.name), other, path::join(other_path, entry.name));
+  }
+}
+
+void Overlay::remove(const std::string& path) {
+  if (!status(path)) return;
+  nodes_.erase(nodes_.lower_bound(path + "/"), nodes_.lower_bound(path + static_cast<char>('/' + 1)));
+  nodes_[path] = {};
+}
+
+void Overlay::set_variable(const std::string& name, const std::optional<std::string>& value) {
+  context_.variables.erase(name);
+  if (value) context_.variables[name] = *value;
+}
+
+const Overlay::Node* Overlay::node(const std::string& path) const {
+  const auto found = nodes_.find(path);
+  return found == nodes_.end() ? nullptr : &found->second;
+}
+
+bool Overlay::is_covered(const std::string& path) const {
+  return !nodes_.empty() && (node(path) || (path != "/" && is_covered(path::parent(path))));
+}
+
+Answer<FileInfo> Overlay::status(const std::string& path) const {
+  if (const Node* own = node(path)) return own->info;
+  return is_covered(path) ? Answer<FileInfo>{} : below_->status(path);
+}
+
+Answer<std::string> Overlay::link_target(const std::string& path) const {
+  const Node* own = node(path);
+  if (!own) return below_->link_target(path);
+  return own->other ? own->other->link_target(own->text) : Answer<std::string>::of(own->text);
+}
+
+Answer<std::vector<FolderEntry>> Overlay::list(const std::string& path) const {
+  auto entries = is_covered(path) ? Answer<std::vector<FolderEntry>>::of({}) : below_->list(path);
+  const std::string prefix = path == "/" ? path : path + "/";
+  for (auto each = nodes_.lower_bound(prefix); each != nodes_.end() && each->first.starts_with(prefix); ++each) {
+    const std::string name = each->first.substr(prefix.size());
+    if (contains(name, "/")) continue;
+    std::erase_if(entries.value, [&](const FolderEntry& entry) { return entry.name == name; });
+    if (each->second.info) entries.value.push_back({name, each->second.info.value.kind});
+  }
+  return entries;
+}
+
+Answer<std::string> Overlay::read(const std::string& path, std::uint64_t most) const {
+  const Node* own = node(path);
+  if (!own) return below_->read(path, most);
+  return own->other ? own->other->read(own->text, most) : Answer<std::string>::of(own->text.substr(0, most));
+}
+
+Answer<BinaryPtr> Overlay::binary(const std::string& path) const {
+  const Node* own = node(path);
+  if (!own) return below_->binary(path);
+  if (own->other) return own->other->binary(own->text);
+  return Answer<BinaryPtr>::of(
+      own->binary ? own->binary : std::make_shared<Binary>(std::make_unique<Ranges>(own->text), path::name(path)));
+}
+
+bool Overlay::is_packed(const std::string& path) const {
+  const Node* own = node(path);
+  return own ? own->other && own->other->is_packed(own->text) : below_->is_packed(path);
+}
+
+}  // namespace cuwhy

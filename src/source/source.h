@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+#include "binary/binary.h"
+
+namespace cuwhy {
+
+enum class Presence : std::uint8_t { present, absent, unreadable, not_recorded };
+
+/// What a source says: the value counts only when present.
+template <class T>
+struct Answer {
+  Presence presence = Presence::absent;
+  T value{};
+
+  static Answer of(T value) { return {Presence::present, std::move(value)}; }
+  explicit operator bool() const { return presence == Presence::present; }
+};
+
+enum class FileKind : std::uint8_t { file, folder, link, special };
+
+struct FileInfo {
+  FileKind kind = FileKind::file;
+  std::uint64_t size = 0;
+  bool executable = false;
+  /// Device and inode, equal for hard links; zero where a source has none.
+  std::pair<std::uint64_t, std::uint64_t> identity{};
+};
+
+struct FolderEntry {
+  std::string name;
+  FileKind kind = FileKind::file;
+};
+
+using Variables = std::map<std::string, std::string>;
+using BinaryPtr = std::shared_ptr<const Binary>;
+
+/// The circumstances of the process that is judged.
+struct Context {
+  Variables variables;
+  std::string working_folder = "/";
+  bool live = false;  ///< This is the machine that cuwhy runs on.
+};
+
+/// The only door to the inspected machine. Paths are absolute and hold no link but perhaps the last part:
+/// Files does the resolving, so no source can be led outside itself.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  virtual Answer<FileInfo> status(const std::string& path) const = 0;
+  virtual Answer<std::string> link_target(const std::string& path) const = 0;
+  virtual Answer<std::vector<FolderEntry>> list(const std::string& path) const = 0;
+  /// At most the first `most` bytes.
+  virtual Answer<std::string> read(const std::string& path, std::uint64_t most) const = 0;
+  virtual Answer<BinaryPtr> binary(const std::string& path) const = 0;
+  virtual const Context& context() const = 0;
+
+  /// Whether the user may both read and write it.
+  virtual bool may_write(const std::string& /*path*/) const { return true; }
+  /// A system tool's output. Only the live machine answers.
+  virtual std::optional<std::string> ask(const Strings& /*command*/) const { return std::nullopt; }
+  /// Whether reading into a binary means unpacking it.
+  virtual bool is_packed(const std::string& /*path*/) const { return false; }
+};
+
+}  // namespace cuwhy
