@@ -1,0 +1,54 @@
+#include "machine/cudnn.h"
+
+#include "base/format.h"
+#include "base/path.h"
+#include "base/records.h"
+#include "catalog/cudnn.h"
+#include "catalog/libraries.h"
+
+namespace cuwhy {
+
+Release cudnn_release(const Binary& binary, const std::string& real_path) {
+  Release release = binary.release();
+  if (const Version named = catalog::suffix_of(real_path); !release.version && named.size() >= 3)
+    release.version = named;
+  if (release.cuda) return release;
+  const catalog::VersionMarks* marks = catalog::version_marks(binary.header().soname);
+  Strings names = binary.header().needed;
+  if (marks && !marks->cuda_function.empty()) append(names, binary.literals().library_names);
+  for (const std::string& name : names) {
+    if (!release.cuda && catalog::stem_of(name).starts_with("cublas")) release.cuda = catalog::cuda_of(name);
+  }
+  return release;
+}
+
+Cudnn cudnn_in(const Files& files, const std::string& folder, int major) {
+  Strings names = catalog::cudnn_parts(major);
+  names.push_back(format("libcudnn.so.{}", major));
+  Cudnn cudnn;
+  cudnn.source = path::join(folder, names.front());
+  if (const BinaryPtr binary = files.binary(cudnn.source)) {
+    const Release release = cudnn_release(*binary, files.real(cudnn.source));
+    cudnn.version = release.version;
+    cudnn.cuda = release.cuda;
+  }
+  cudnn.complete =
+      std::ranges::all_of(names, [&](const std::string& name) { return files.is_file(path::join(folder, name)); });
+  return cudnn;
+}
+
+Version cudnn_header_version(const Files& files, const std::string& folder) {
+  for (const std::string_view pattern : {"cudnn_version*.h", "cudnn.h", "cudnn_v*.h"}) {
+    for (const std::string& header : files.glob(folder, pattern)) {
+      const std::string text = files.head(header);
+      const Version version =
+          Version::parse(join({records::macro(text, "CUDNN_MAJOR"), records::macro(text, "CUDNN_MINOR"),
+                               records::macro(text, "CUDNN_PATCHLEVEL")},
+                              "."));
+      if (version) return version;
+    }
+  }
+  return {};
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,162 @@
+#include "machine/hardware.h"
+
+#include "base/format.h"
+#include "base/path.h"
+#include "base/records.h"
+#include "catalog/cuda.h"
+#include "catalog/libraries.h"
+
+namespace cuwhy {
+namespace {
+
+std::uint64_t hex_in(const Files& files, const std::string& file) {
+  return parse_number(trim(files.text(file)), 16).value_or(0);
+}
+
+void read_bus(const Files& files, Hardware& hardware) {
+  constexpr std::uint64_t nvidia = 0x10de;
+  constexpr std::uint64_t display_class = 0x03;
+  for (const std::string& device : files.glob("/sys/bus/pci/devices", "*")) {
+    if (hex_in(files, device + "/vendor") != nvidia) continue;
+    const std::uint64_t id = hex_in(files, device + "/device");
+    if (catalog::is_nvswitch(id)) hardware.has_nvswitch = true;
+    if (hex_in(files, device + "/class") >> 16U != display_class) continue;
+    const catalog::GpuFamily* family = catalog::gpu_family_of_device(id);
+    hardware.gpus.push_back({format("NVIDIA {}GPU {:04x}", family ? family->family + " " : "", id),
+                             family ? family->capability : Version{}, path::name(device), "",
+                             path::name(files.link_target(device + "/driver"))});
+  }
+}
+
+void read_driver_records(const Files& files, const System& system, Hardware& hardware) {
+  const Strings folders = files.glob("/proc/driver/nvidia/gpus", "*");
+  for (const std::string& folder : folders) {
+    const std::string information = files.text(folder + "/information");
+    Gpu* gpu = find_where(hardware.gpus, [&](const Gpu& each) { return each.address == path::name(folder); });
+    if (!gpu) gpu = &hardware.gpus.emplace_back(Gpu{"NVIDIA GPU", {}, path::name(folder), "", "nvidia"});
+    if (const std::string model = records::field(information, "Model", ':'); !model.empty() && model != "Unknown")
+      gpu->name = model;
+    if (const std::string uuid = records::field(information, "GPU UUID", ':'); !contains(uuid, "?")) gpu->uuid = uuid;
+    const std::string minor = records::field(information, "Device Minor", ':');
+    if (system.is_container && !minor.empty()) gpu->passed_in = files.exists("/dev/nvidia" + minor);
+  }
+  // A container sees the host's whole bus, but the driver's records of only its own GPUs.
+  for (Gpu& gpu : hardware.gpus) {
+    if (system.is_container && !folders.empty() && !has(folders, "/proc/driver/nvidia/gpus/" + gpu.address))
+      gpu.passed_in = false;
+  }
+}
+
+/// WSL and some sandboxes show no bus, and a GPU may be newer than the catalog. Only then is nvidia-smi asked.
+void ask_nvidia_smi(const Files& files, const System& system, Hardware& hardware) {
+  const std::string tool = system.is_wsl && files.is_file("/usr/lib/wsl/lib/nvidia-smi") ? "/usr/lib/wsl/lib/nvidia-smi"
+                                                                                         : "/usr/bin/nvidia-smi";
+  if (!files.is_file(tool)) return;
+  const auto output =
+      files.source()->ask({tool, "--query-gpu=name,compute_cap,uuid,driver_version", "--format=csv,noheader"});
+  std::vector<Gpu> gpus;
+  for (const std::string& line : lines(output.value_or(""))) {
+    const Strings cells = split(line, ",");
+    if (cells.size() != 4) continue;
+    gpus.push_back({cells[0], Version::parse(trim(cells[1])), "", std::string(trim(cells[2])), "nvidia"});
+    if (!hardware.module_version) hardware.module_version = Version::parse(trim(cells[3]));
+  }
+  if (!gpus.empty()) hardware.gpus = std::move(gpus);
+}
+
+Gpu jetson_gpu(const Files& files) {
+  const std::string compatible = files.text("/proc/device-tree/compatible");
+  const auto* family = find_where(
+      catalog::gpu_families(), [&](const auto& each) { return !each.chip.empty() && contains(compatible, each.chip); });
+  return family ? Gpu{family->family, family->capability} : Gpu{"Jetson", {}};
+}
+
+Version first_dotted_number(std::string_view text) {
+  for (const std::string& word : words(text)) {
+    if (const Version version = Version::parse_whole(word); version.size() >= 2) return version;
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string Gpu::text() const { return capability ? format("{} ({})", name, capability) : name; }
+
+Hardware read_hardware(const Files& files, const System& system, const Assumed& assumed) {
+  Hardware hardware;
+  for (const std::string& line : lines(files.text("/proc/modules")))
+    hardware.loaded_modules.emplace_back(before(line, " "));
+  hardware.module_version = first_dotted_number(before(files.text("/proc/driver/nvidia/version"), "\n"));
+  if (!hardware.module_version) hardware.module_version = Version::parse(files.text("/sys/module/nvidia/version"));
+  const bool wsl_gpu = system.is_wsl && files.exists("/dev/dxg");
+  hardware.module_loaded =
+      hardware.module_version || has(hardware.loaded_modules, "nvidia") || wsl_gpu || system.is_jetson;
+
+  read_bus(files, hardware);
+  read_driver_records(files, system, hardware);
+  if (system.is_jetson) {
+    hardware.module_version = {};  // Tegra's drivers are numbered otherwise
+    if (hardware.gpus.empty()) hardware.gpus.push_back(jetson_gpu(files));
+  }
+  const bool unnamed_gpu =
+      !files.glob("/dev", "nvidia?").empty() || (wsl_gpu && files.exists("/usr/lib/wsl/lib/libcuda.so.1"));
+  if (hardware.gpus.empty() && unnamed_gpu && (hardware.module_loaded || system.is_container)) {
+    hardware.module_loaded = true;
+    hardware.gpus.push_back({"NVIDIA GPU", {}});
+  }
+  const bool unclear = std::ranges::any_of(hardware.gpus, [](const Gpu& gpu) { return !gpu.capability; });
+  if (unclear && hardware.module_loaded && !assumed.gpu) ask_nvidia_smi(files, system, hardware);
+
+  if (assumed.gpu) {
+    const catalog::GpuFamily* family = catalog::gpu_family(assumed.gpu);
+    hardware.gpus = {{format("an assumed {}GPU", family ? family->family + " " : ""), assumed.gpu}};
+  }
+  if (assumed.driver) hardware.module_version = assumed.driver;
+  return hardware;
+}
+
+DriverLibrary read_driver_library(const Files& files, const std::string& path) {
+  DriverLibrary library;
+  const BinaryPtr binary = files.binary(path);
+  if (!binary) return library;
+  const std::string real = files.real(path);
+  // A real driver talks to the kernel or leaves that to another library; a stub imports next to nothing.
+  // Searching for the word "stub" gives the opposite answer: only the real one has that error text.
+  const auto is_contact = [](const Import& symbol) { return symbol.name == "ioctl" || symbol.name == "dlopen"; };
+  const auto is_helper = [](const std::string& name) { return name.starts_with("libnv"); };
+  library.is_stub = binary->knows_exports() && std::ranges::none_of(binary->imports(), is_contact) &&
+                    std::ranges::none_of(binary->header().needed, is_helper) && catalog::suffix_of(real).major() < 100;
+  library.is_compat = contains(real, "/compat/") || contains(real, "/cuda-compat/");
+  if (library.is_stub) return library;
+  library.version = catalog::suffix_of(real);
+  if (library.version.major() < 100) library.version = binary->release().version;
+  return library;
+}
+
+ModuleFile find_module_file(const Files& files, const std::string& kernel) {
+  const std::string folder = "/lib/modules/" + kernel;
+  const Strings names{"nvidia.ko*", "nvidia-current.ko*", "nvidia-current-open.ko*", "nvidia-tesla*.ko*",
+                      "nvidia_???.ko*"};
+  ModuleFile module;
+  for (const std::string& line : lines(files.text(folder + "/modules.dep"))) {
+    if (module.path.empty() && matches_any(names, path::name(before(line, ":"))))
+      module.path = path::join(folder, before(line, ":"));
+  }
+  for (const std::string& name : names) {
+    for (const std::string_view place :
+         {"updates/dkms/", "extra/", "extra/nvidia/", "extramodules/", "kernel/drivers/video/", "kernel/nvidia*/"}) {
+      const Strings found = files.glob(folder, std::string(place) + name);
+      if (module.path.empty() && !found.empty()) module.path = found.front();
+    }
+  }
+  for (const std::string& link : files.glob("/var/lib/dkms", "nvidia*/kernel-" + kernel + "-*"))
+    module.version = Version::parse(files.link_target(link));
+  return module;
+}
+
+bool secure_boot_is_on(const Files& files) {
+  return std::ranges::any_of(files.glob("/sys/firmware/efi/efivars", "SecureBoot-*"),
+                             [&](const std::string& file) { return files.bytes(file).value.ends_with('\1'); });
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "machine/system.h"
+#include "source/files.h"
+
+namespace cuwhy {
+
+struct Gpu {
+  std::string name;
+  Version capability;
+  std::string address{};  ///< On the PCI bus.
+  std::string uuid{};
+  std::string bound_to{};  ///< The kernel driver that holds it.
+  bool passed_in = true;   ///< False if a container was not given its device node.
+
+  /// "GeForce RTX 3090 (8.6)".
+  std::string text() const;
+};
+
+/// What --gpu and --driver say in place of the machine.
+struct Assumed {
+  Version gpu;
+  Version driver;
+
+  bool any() const { return gpu || driver; }
+};
+
+/// The GPUs and the kernel's side of the driver.
+struct Hardware {
+  std::vector<Gpu> gpus;
+  bool has_nvswitch = false;
+  bool module_loaded = false;
+  Version module_version;
+  Strings loaded_modules;
+};
+
+Hardware read_hardware(const Files& files, const System& system, const Assumed& assumed);
+
+/// A copy of libcuda or libnvidia-ml.
+struct DriverLibrary {
+  Version version;  ///< Unknown for a stub, and where file names do not follow the driver's version.
+  bool is_stub = false;
+  bool is_compat = false;
+};
+
+DriverLibrary read_driver_library(const Files& files, const std::string& path);
+
+/// The NVIDIA kernel module on disk for one kernel.
+struct ModuleFile {
+  std::string path;
+  Version version;
+};
+
+/// Its path is empty if that kernel has none.
+ModuleFile find_module_file(const Files& files, const std::string& kernel);
+bool secure_boot_is_on(const Files& files);
+
+}  // namespace cuwhy

@@ -1,0 +1,108 @@
+#include "machine/ldconfig.h"
+
+#include "base/path.h"
+
+namespace cuwhy {
+namespace {
+
+void read_configuration(const Files& files, const std::string& file, Strings& seen,
+                        std::vector<ConfiguredFolder>& folders) {
+  if (has(seen, files.real(file))) return;
+  seen.push_back(files.real(file));
+  for (const std::string& raw : lines(files.text(file))) {
+    const std::string_view line = trim(before(raw, "#"));
+    const Strings parts = words(line);
+    if (parts.empty() || parts[0] == "hwcap") continue;
+    if (parts[0] != "include") {
+      folders.push_back({path::normalize(before(line, "=")), file});
+      continue;
+    }
+    for (std::size_t index = 1; index < parts.size(); ++index) {
+      Strings included = files.glob("/", path::join(path::parent(file), parts[index]));
+      std::ranges::sort(included);
+      for (const std::string& each : included) read_configuration(files, each, seen, folders);
+    }
+  }
+}
+
+struct Choice {
+  std::string file;
+  bool is_link = false;
+};
+
+/// The file that each name in a folder should lead to: the newest that has that SONAME.
+std::map<std::string, Choice> choose(const Files& files, const std::string& folder, const Cpu& cpu) {
+  std::map<std::string, Choice> choices;
+  for (const FolderEntry& entry : files.list(folder)) {
+    if (!matches_any({"lib*.so*", "ld-*.so*"}, entry.name)) continue;
+    const BinaryPtr binary = files.binary(path::join(folder, entry.name));
+    if (!binary || !binary->header().damage.empty() || binary->header().cpu != cpu ||
+        binary->header().kind != ObjectKind::library)
+      continue;
+    std::string name = binary->header().soname.empty() ? entry.name : binary->header().soname;
+    // A link counts as one only if it is the SONAME link or the bare name that the linker uses.
+    const bool is_link = entry.kind == FileKind::link &&
+                         (entry.name == name || (entry.name.ends_with(".so") && name.starts_with(entry.name)));
+    if (is_link) name = entry.name;
+    const auto [found, is_new] = choices.try_emplace(name, Choice{entry.name, is_link});
+    Choice& best = found->second;
+    const bool better = is_link == best.is_link ? compare_library_names(best.file, entry.name) < 0 : !is_link;
+    if (!is_new && better) best = {entry.name, is_link};
+  }
+  return choices;
+}
+
+std::string cache_bytes(const std::vector<CacheEntry>& entries, bool big_endian) {
+  const auto number = [&](std::uint64_t value) {
+    std::string bytes;
+    for (unsigned index = 0; index < 4; ++index)
+      bytes += static_cast<char>(value >> (8 * (big_endian ? 3 - index : index)));
+    return bytes;
+  };
+  const std::size_t strings_start = 48 + 24 * entries.size();
+  std::string table;
+  std::string strings;
+  for (const CacheEntry& entry : entries) {
+    table += number(entry.flags) + number(strings_start + strings.size());
+    strings += entry.name + '\0';
+    table += number(strings_start + strings.size()) + std::string(12, '\0');
+    strings += entry.path + '\0';
+  }
+  return "glibc-ld.so.cache1.1" + number(entries.size()) + number(strings.size()) + std::string(20, '\0') + table +
+         strings;
+}
+
+}  // namespace
+
+std::vector<ConfiguredFolder> ldconfig_folders(const Files& files, const LoaderSetup& setup) {
+  std::vector<ConfiguredFolder> folders;
+  Strings seen;
+  read_configuration(files, "/etc/ld.so.conf", seen, folders);
+  for (const std::string& folder : setup.traits.default_folders) folders.push_back({folder, ""});
+  seen = {""};
+  std::erase_if(folders, [&](const ConfiguredFolder& each) {
+    const bool unusable = has(seen, files.real(each.folder)) || !files.is_folder(each.folder);
+    seen.push_back(files.real(each.folder));
+    return unusable;
+  });
+  return folders;
+}
+
+void run_ldconfig(const Files& files, const LoaderSetup& setup, Overlay& overlay) {
+  std::vector<CacheEntry> entries;
+  for (const ConfiguredFolder& configured : ldconfig_folders(files, setup)) {
+    for (const auto& [name, choice] : choose(files, configured.folder, setup.cpu)) {
+      const std::string path = path::join(configured.folder, name);
+      const Resolved& present = files.resolve(path);
+      const bool replaceable = !present || present.is_link;
+      if (!choice.is_link && replaceable &&
+          files.real(path) != files.real(path::join(configured.folder, choice.file))) {
+        overlay.add_link(files.in_real_folder(path), choice.file);
+      }
+      entries.push_back({name, path, cache_flags(setup.cpu), 0, ""});
+    }
+  }
+  overlay.add_text(files.in_real_folder(loader_cache_path), cache_bytes(entries, setup.cpu.big_endian));
+}
+
+}  // namespace cuwhy

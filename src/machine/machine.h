@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/lazy.h"
+#include "machine/hardware.h"
+#include "machine/loader_setup.h"
+#include "machine/packages.h"
+#include "machine/python.h"
+#include "machine/survey.h"
+#include "machine/system.h"
+#include "source/files.h"
+
+namespace cuwhy {
+
+/// For each binary, a set of others that was seen to satisfy all its imports. Trying a fix loads nearly the same
+/// files again, and this spares it the symbol lookups.
+using ProviderMemo = std::map<BinaryPtr, std::vector<BinaryPtr>>;
+
+/// The inspected machine. Each part is read when first asked for.
+class Machine {
+ public:
+  /// `python` is as for find_python.
+  Machine(std::shared_ptr<const Source> source, std::string python, const Assumed& assumed);
+  /// The same machine, seen through another source such as an overlay.
+  Machine(std::shared_ptr<const Source> source, const Machine& original);
+  Machine(const Machine&) = delete;
+  Machine& operator=(const Machine&) = delete;
+  ~Machine();
+
+  const Files& files() const { return files_; }
+  const Assumed& assumed() const { return assumed_; }
+  const System& system() const;
+  /// Null if there is none.
+  const Python* python() const;
+  /// Of every site folder, in the order of sys.path.
+  const std::vector<Distribution>& distributions() const;
+  /// The first whose name matches, or null.
+  const Distribution* distribution(std::string_view pattern) const;
+  const Hardware& hardware() const;
+  const Survey& survey() const;
+  const LoaderSetup& loader_setup(const Header& program) const;
+  /// For the machine's own kind of program.
+  const LoaderSetup& native_setup() const;
+  ProviderMemo& providers() const { return *providers_; }
+
+ private:
+  Files files_;
+  std::string wanted_python_;
+  Assumed assumed_;
+  std::shared_ptr<ProviderMemo> providers_;
+  Lazy<System> system_;
+  Lazy<std::optional<Python>> python_;
+  Lazy<std::vector<Distribution>> distributions_;
+  Lazy<Hardware> hardware_;
+  Lazy<Survey> survey_;
+  mutable std::vector<std::unique_ptr<LoaderSetup>> setups_;
+};
+
+}  // namespace cuwhy

@@ -1,0 +1,83 @@
+#include "machine/origins.h"
+
+#include "base/format.h"
+#include "base/path.h"
+#include "catalog/embedded.h"
+
+namespace cuwhy {
+namespace {
+
+Strings setting_files(const Machine& machine) {
+  const Files& files = machine.files();
+  Strings found = words(files.value_of("_LMFILES_"), ":");
+  Strings prefixes{files.value_of("CONDA_PREFIX"), files.value_of("VIRTUAL_ENV")};
+  if (const Python* python = machine.python(); python && python->has_activation()) add_once(prefixes, python->prefix);
+  std::erase(prefixes, "");
+  for (const std::string& prefix : prefixes) {
+    for (const std::string_view pattern :
+         {"etc/conda/activate.d/*", "conda-meta/state", "bin/activate", "bin/postactivate"}) {
+      append(found, files.glob(prefix, pattern));
+    }
+  }
+  for (const std::string& pattern : catalog::table("search")["startup_files"].texts()) {
+    const bool at_home = pattern.starts_with('~');
+    if (!at_home || !machine.system().home.empty())
+      append(found, files.glob(at_home ? machine.system().home : "/", after(pattern, "/")));
+  }
+  return found;
+}
+
+/// Replaces `$NAME` and `${NAME}` for the variables that are known, except the one being set.
+std::string expanded(std::string line, const Variables& known, const std::string& except) {
+  for (auto entry = known.rbegin(); entry != known.rend() && contains(line, "$"); ++entry) {
+    if (entry->first == except) continue;
+    line = replace_all(replace_all(line, "${" + entry->first + "}", entry->second), "$" + entry->first, entry->second);
+  }
+  return line;
+}
+
+/// Whether the line holds `piece` whole, and not as the start of a longer path.
+bool mentions(std::string_view line, std::string_view piece) {
+  if (piece.empty()) return true;
+  for (std::string_view rest = line; contains(rest, piece);) {
+    rest = after(rest, piece);
+    if (rest.starts_with('/')) rest.remove_prefix(1);
+    if (rest.empty() || contains(":;\"' \t$)},", rest.substr(0, 1))) return true;
+  }
+  return false;
+}
+
+/// Notes `export NAME=value` and a module's `set name value`, which later lines may use.
+void note_assignment(const std::string& line, Variables& known) {
+  Strings parts = words(line, " \t=");
+  if (!parts.empty() && has(Strings{"export", "set", "setenv", "local"}, parts[0])) parts.erase(parts.begin());
+  if (parts.size() == 2 && std::ranges::all_of(parts[0], is_word_letter)) known[parts[0]] = trim(parts[1], "\"'");
+}
+
+}  // namespace
+
+std::string origin_of(const Machine& machine, const std::string& variable, const std::string& piece) {
+  const Files& files = machine.files();
+  const std::string sought = piece.size() > 1 && piece.ends_with('/') ? piece.substr(0, piece.size() - 1) : piece;
+  const Strings modules = words(files.value_of("_LMFILES_"), ":");
+  for (const std::string& file : setting_files(machine)) {
+    const std::string text = files.head(file, limits::mib);
+    if (!contains(text, variable)) continue;
+    Variables known = files.context().variables;
+    std::size_t number = 0;
+    for (const std::string& raw : lines(text)) {
+      ++number;
+      if (trim(raw).starts_with('#') || trim(raw).starts_with("--")) continue;
+      const std::string line = expanded(replace_all(raw, "~/", "$HOME/"), known, variable);
+      // Lua modules join paths with a function, so for a module it is enough that it names the install.
+      const bool in_module = has(modules, file) && contains(text, path::parent(sought));
+      if (contains(raw, variable) && (mentions(raw, sought) || mentions(line, sought) || in_module)) {
+        return format("{}{}, line {}", has(modules, file) ? "the environment module " : "", file, number);
+      }
+      note_assignment(line, known);
+    }
+  }
+  return "";
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "source/files.h"
+
+namespace cuwhy {
+
+/// A folder of sys.path that can hold packages.
+struct SiteFolder {
+  enum class Origin : std::uint8_t { python_path, user, environment, base, pth_file };
+
+  std::string path;
+  Origin origin = Origin::environment;
+};
+
+struct Python {
+  enum class Kind : std::uint8_t { system, venv, conda, standalone };
+
+  std::string executable;  ///< As a user would start it.
+  Version version;
+  Kind kind = Kind::system;
+  std::string prefix;
+  bool made_by_uv = false;
+  std::vector<SiteFolder> sites;  ///< In the order of sys.path.
+  std::string install_site;       ///< Where pip would put a package without root.
+
+  bool has_activation() const { return kind == Kind::venv || kind == Kind::conda; }
+};
+
+/// Works out from files alone what the interpreter would have on its path. `wanted` is an interpreter, a command name
+/// or an environment's folder, and an Error if it is none of these. If it is empty, `python` and then `python3` are
+/// sought.
+std::optional<Python> find_python(const Files& files, const std::string& wanted);
+/// The interpreter of an environment's folder; empty if it has none.
+std::string interpreter_in(const Files& files, const std::string& folder);
+
+}  // namespace cuwhy
