@@ -1,0 +1,90 @@
+#include "loader/late_loads.h"
+
+#include "base/path.h"
+#include "catalog/embedded.h"
+#include "catalog/libraries.h"
+#include "machine/cudnn.h"
+
+namespace cuwhy {
+namespace {
+
+Need need_named(std::string_view name) {
+  if (name == "optional") return Need::optional;
+  return name == "feature" ? Need::feature : Need::required;
+}
+
+Strings names_opened(const Value& rule, const Binary& opener) {
+  Strings names = rule["opens"].texts();
+  for (const std::string& pattern : rule["named"].texts()) {
+    for (const std::string& literal : opener.literals().library_names) {
+      // A bare name beside a versioned one is only its fallback.
+      const bool superseded =
+          std::ranges::any_of(names, [&](const std::string& name) { return name.starts_with(literal + "."); });
+      if (glob_match(pattern, literal) && catalog::suffix_of(literal).text() == after(literal, ".so.") &&
+          !literal.ends_with('.') && !superseded) {
+        add_once(names, literal);
+      }
+    }
+  }
+  if (const std::string& stem = rule["toolkit"].text(); !stem.empty()) {
+    if (const std::string name = catalog::soname(stem, opener.release().cuda); !name.empty()) names.push_back(name);
+  }
+  return names;
+}
+
+/// cuDNN 9 asks for its parts by its own full version first.
+void open_versioned(Process& process, const std::string& stem, const Opening& how) {
+  const Object& opener = process.graph().objects[how.by];
+  const Version major = catalog::suffix_of(opener.soname());
+  Version own = catalog::suffix_of(opener.real_path);
+  if (own.size() < 3) own = cudnn_in(process.machine().files(), path::parent(opener.real_path), major.major()).version;
+  Strings names;
+  for (const Version& version : {own.first(3), own.first(2), major}) {
+    if (version) add_once(names, stem + "." + version.text());
+  }
+  names.push_back(stem);
+  process.open_first(names, stem + "." + major.text(), how);
+}
+
+}  // namespace
+
+void load_late(Process& process, ObjectId first) {
+  const Value::List& rules = catalog::table("late_loads")["load"].items();
+  for (ObjectId id = first; id < process.graph().objects.size(); ++id) {
+    if (process.graph().objects[id].unloaded) continue;
+    const std::string soname = process.graph().objects[id].soname();
+    for (const Value& rule : rules) {
+      if (!glob_match(rule["by"].text(), soname)) continue;
+      const Object opener = process.graph().objects[id];
+      Opening how{id, Moment::first_use, std::min(opener.need, need_named(rule["need"].text())),
+                  rule["feature"].text()};
+      if (how.feature.empty()) how.feature = process.graph().requests[opener.request].how.feature;
+      how.lazy = true;
+      for (const std::string& name : names_opened(rule, *opener.binary)) {
+        if (rule["versioned"].flag()) {
+          open_versioned(process, name, how);
+        } else if (!process.has_asked(id, name)) {
+          process.open(name, how);
+        }
+      }
+    }
+  }
+}
+
+void consider_strings(Process& process, ObjectId first, const std::function<bool(const std::string&)>& wanted) {
+  for (ObjectId id = first; id < process.graph().objects.size(); ++id) {
+    const Object object = process.graph().objects[id];
+    if (object.unloaded) continue;
+    for (const std::string& name : object.binary->literals().library_names) {
+      if (contains(name, "%") || name.ends_with('.') || catalog::stem_of(name) == catalog::stem_of(object.soname()) ||
+          !wanted(name))
+        continue;
+      const bool covered = std::ranges::any_of(process.graph().requests, [&](const Request& each) {
+        return each.how.by == id && (each.name == name || each.name.starts_with(name + "."));
+      });
+      if (!covered) process.consider(name, id);
+    }
+  }
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,203 @@
+#include "loader/process.h"
+
+#include "base/format.h"
+#include "base/path.h"
+#include "catalog/libraries.h"
+#include "loader/symbols.h"
+
+namespace cuwhy {
+namespace {
+
+const Header& runnable_header(const Files& files, const std::string& program) {
+  const BinaryPtr binary = files.binary(program);
+  if (!binary) throw Error(format("cannot read {}", program));
+  const Header& header = binary->header();
+  if (header.format != Format::elf) throw Error(format("{} is not a Linux program or library", program));
+  if (!header.damage.empty()) throw Error(format("{} cannot be loaded: {}", program, header.damage));
+  return header;
+}
+
+}  // namespace
+
+Process::Process(const Machine& machine, const std::string& program)
+    : machine_(&machine),
+      setup_(&machine.loader_setup(runnable_header(machine.files(), program))),
+      search_(machine.files(), *setup_) {
+  start(program);
+}
+
+void Process::start(const std::string& program) {
+  const Files& files = machine_->files();
+  // The kernel gives the loader the program's real path, so that is its $ORIGIN.
+  const bool is_program = files.binary(program)->header().kind == ObjectKind::program;
+  const Opening how{0, Moment::start};
+  add_object(is_program ? files.real(program) : files.tidy(program), no_object, Need::required);
+  graph_.requests.push_back(
+      {.name = path::name(program), .edge = Edge::program, .how = {no_object, Moment::start}, .object = 0});
+  if (files.binary(setup_->interpreter)) {
+    const ObjectId loader = add_object(setup_->interpreter, no_object, Need::required);
+    graph_.requests.push_back({.name = graph_.objects[loader].soname(), .how = how, .object = loader});
+  }
+
+  std::vector<ObjectId> group{0};
+  for (const std::string& name : setup_->preloads) {
+    // The loader complains of a preload that it cannot open, and goes on.
+    const ObjectId object = ask({.name = name, .edge = Edge::preloaded, .how = how});
+    if (object == no_object) graph_.requests.back().how.need = Need::optional;
+    if (object != no_object) add_once(group, object);
+  }
+  global_scope_ = load_dependencies(group, 0, how);
+  started_ = bind(global_scope_, 0, 0, true);
+}
+
+ObjectId Process::add_object(const std::string& path, ObjectId linked_by, Need need) {
+  if (graph_.objects.size() >= limits::graph_objects)
+    throw Error(format("more than {} objects would load, the limit", limits::graph_objects));
+  const Files& files = machine_->files();
+  const ObjectId id = graph_.objects.size();
+  graph_.objects.push_back({path, files.real(path), files.binary(path), graph_.requests.size(), need, linked_by});
+  if (const std::string& soname = graph_.objects.back().header().soname; !soname.empty()) by_name_.emplace(soname, id);
+  return id;
+}
+
+ObjectId Process::same_file(const std::string& path) const {
+  const Files& files = machine_->files();
+  const Resolved& wanted = files.resolve(path);
+  const Object* found = find_where(graph_.objects, [&](const Object& each) {
+    if (each.unloaded) return false;
+    if (each.real_path == wanted.path) return true;
+    return wanted.info.identity.second != 0 && files.resolve(each.real_path).info.identity == wanted.info.identity;
+  });
+  return found ? static_cast<ObjectId>(found - graph_.objects.data()) : no_object;
+}
+
+ObjectId Process::ask(Request request) {
+  if (const auto loaded = by_name_.find(request.name); loaded != by_name_.end()) {
+    request.object = loaded->second;
+    request.reused = true;
+  } else {
+    search_.run(graph_, request);
+    Candidate* winner =
+        find_where(request.candidates, [](const Candidate& each) { return each.verdict == Verdict::chosen; });
+    if (winner && request.how.moment != Moment::start && machine_->files().binary(winner->path)->header().no_dlopen) {
+      winner->verdict = Verdict::damaged;
+      winner->detail = "shared object cannot be dlopen()ed";
+    } else if (winner) {
+      request.object = same_file(winner->path);
+      request.reused = request.object != no_object;
+      if (!request.reused)
+        request.object =
+            add_object(winner->path, request.edge == Edge::opened ? no_object : request.how.by, request.how.need);
+      if (!contains(request.name, "$")) by_name_.emplace(request.name, request.object);
+    }
+  }
+  graph_.requests.push_back(std::move(request));
+  return graph_.requests.back().object;
+}
+
+std::vector<ObjectId> Process::load_dependencies(std::vector<ObjectId> group, ObjectId first_new, const Opening& how) {
+  for (std::size_t next = 0; next < group.size(); ++next) {
+    const ObjectId id = group[next];
+    graph_.objects[id].need = std::max(graph_.objects[id].need, how.need);
+    const BinaryPtr binary = graph_.objects[id].binary;
+    for (std::size_t index = 0; id >= first_new && index < binary->header().needed.size(); ++index) {
+      const ObjectId dependency =
+          ask({.name = binary->header().needed[index], .how = {id, how.moment, how.need, how.feature}});
+      // Libraries are judged even where there is no driver, so its absence does not stop the loading.
+      const bool is_driver = catalog::group_of(binary->header().needed[index]) == catalog::Group::driver;
+      if (dependency == no_object) (is_driver ? graph_.objects[id].lacks_driver : graph_.objects[id].incomplete) = true;
+      if (dependency != no_object) graph_.objects[id].dependencies.push_back(dependency);
+    }
+    for (const ObjectId dependency : graph_.objects[id].dependencies) add_once(group, dependency);
+  }
+  return group;
+}
+
+bool Process::bind(const std::vector<ObjectId>& group, ObjectId first_new, std::size_t request, bool lazy) {
+  // With a library missing, unresolved symbols would only repeat that.
+  if (std::ranges::any_of(group, [&](ObjectId id) { return graph_.objects[id].incomplete; })) return false;
+  std::vector<ObjectId> scope = global_scope_;
+  for (const ObjectId id : group) add_once(scope, id);
+  lazy = lazy && machine_->files().value_of("LD_BIND_NOW").empty();
+  const auto named = [&](const std::string& name) { return is_loaded(name) ? by_name_.at(name) : no_object; };
+  bool bound = true;
+  for (const ObjectId id : group) {
+    if (id < first_new) continue;
+    for (Unresolved& missing : unresolved_in(graph_, id, scope, named, lazy, machine_->providers())) {
+      if (graph_.objects[id].lacks_driver && matches_any({"cu*", "nvml*"}, missing.symbol)) continue;
+      missing.request = request;
+      bound = bound && missing.on_first_call;
+      graph_.unresolved.push_back(std::move(missing));
+    }
+  }
+  return bound;
+}
+
+ObjectId Process::open_and_bind(const std::string& name, const Opening& how) {
+  if (ignores_first_use_ && how.moment == Moment::first_use) return no_object;
+  const ObjectId first_new = graph_.objects.size();
+  const std::size_t request = graph_.requests.size();
+  const ObjectId root = ask({.name = name, .edge = Edge::opened, .certainty = Certainty::known, .how = how});
+  if (root == no_object) return no_object;
+  const std::vector<ObjectId> group = load_dependencies({root}, first_new, how);
+  const bool bound = bind(group, first_new, request, how.lazy);
+  for (const ObjectId id : group) {
+    if (how.global) add_once(global_scope_, id);
+  }
+  return bound ? root : no_object;
+}
+
+void Process::abandon(std::size_t first_request, ObjectId first_object) {
+  for (std::size_t index = first_request; index < graph_.requests.size(); ++index) {
+    graph_.requests[index].how.need = Need::optional;
+    graph_.requests[index].abandoned = true;
+  }
+  for (ObjectId id = first_object; id < graph_.objects.size(); ++id) graph_.objects[id].unloaded = true;
+  std::erase_if(by_name_, [&](const auto& entry) { return entry.second >= first_object; });
+}
+
+ObjectId Process::attempt(const std::string& name, const Opening& how) {
+  const std::size_t first_request = graph_.requests.size();
+  const ObjectId first_object = graph_.objects.size();
+  const std::size_t global_count = global_scope_.size();
+  const ObjectId object = open_and_bind(name, how);
+  if (object != no_object) return object;
+  abandon(first_request, first_object);
+  global_scope_.resize(global_count);
+  return no_object;
+}
+
+ObjectId Process::open(const std::string& name, const Opening& how) {
+  return how.need == Need::optional ? attempt(name, how) : open_and_bind(name, how);
+}
+
+ObjectId Process::open_first(const Strings& names, const std::string& usual, const Opening& how) {
+  std::string blamed;
+  for (const std::string& name : names) {
+    const std::size_t request = graph_.requests.size();
+    if (const ObjectId object = attempt(name, how); object != no_object) return object;
+    if (blamed.empty() && request < graph_.requests.size() && graph_.requests[request].winner()) blamed = name;
+  }
+  return how.need == Need::optional ? no_object : open(blamed.empty() ? usual : blamed, how);
+}
+
+bool Process::has_asked(ObjectId by, const std::string& name) const {
+  return std::ranges::any_of(graph_.requests,
+                             [&](const Request& each) { return each.how.by == by && each.name == name; });
+}
+
+void Process::consider(const std::string& name, ObjectId by) {
+  Request request{.name = name,
+                  .edge = Edge::opened,
+                  .certainty = Certainty::possible,
+                  .how = {by, Moment::first_use, Need::optional}};
+  request.reused = is_loaded(name);
+  if (request.reused) {
+    request.object = by_name_.at(name);
+  } else {
+    search_.run(graph_, request);
+  }
+  graph_.requests.push_back(std::move(request));
+}
+
+}  // namespace cuwhy

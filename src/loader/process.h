@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <unordered_map>
+
+#include "loader/graph.h"
+#include "loader/search.h"
+#include "machine/machine.h"
+
+namespace cuwhy {
+
+/// A process as glibc's loader would build it. Where the real one would stop at a missing library,
+/// this one notes the failure and goes on, so that one run shows every fault. A copy continues independently.
+class Process {
+ public:
+  /// Starts a program, or treats a library as one, as ldd does. Throws Error if the file is neither.
+  Process(const Machine& machine, const std::string& program);
+
+  /// dlopen. Gives the object, or no_object if the call would fail. A failed optional opening leaves nothing loaded.
+  ObjectId open(const std::string& name, const Opening& how);
+  /// A dlopen whose failure the caller survives, whatever `how` says of the need once it has succeeded.
+  ObjectId attempt(const std::string& name, const Opening& how);
+  /// Attempts each name in turn. If all fail, the failure is put down to one that was found, or else to `usual`.
+  ObjectId open_first(const Strings& names, const std::string& usual, const Opening& how);
+  /// From now on, openings on first use are passed over.
+  void ignore_first_use() { ignores_first_use_ = true; }
+  /// Records where a name would be found, without loading it.
+  void consider(const std::string& name, ObjectId by);
+
+  const Graph& graph() const { return graph_; }
+  const Machine& machine() const { return *machine_; }
+  const LoaderSetup& setup() const { return *setup_; }
+  bool is_loaded(const std::string& name) const { return by_name_.contains(name); }
+  bool has_asked(ObjectId by, const std::string& name) const;
+  /// Whether the program would start.
+  bool started() const { return started_; }
+
+ private:
+  void start(const std::string& program);
+  ObjectId add_object(const std::string& path, ObjectId linked_by, Need need);
+  ObjectId same_file(const std::string& path) const;
+  ObjectId ask(Request request);
+  /// Loads dependencies breadth first and gives the whole group in that order.
+  std::vector<ObjectId> load_dependencies(std::vector<ObjectId> group, ObjectId first_new, const Opening& how);
+  /// False if the loader would refuse the group.
+  bool bind(const std::vector<ObjectId>& group, ObjectId first_new, std::size_t request, bool lazy);
+  ObjectId open_and_bind(const std::string& name, const Opening& how);
+  void abandon(std::size_t first_request, ObjectId first_object);
+
+  const Machine* machine_;
+  const LoaderSetup* setup_;
+  Search search_;
+  Graph graph_;
+  std::unordered_map<std::string, ObjectId> by_name_;
+  std::vector<ObjectId> global_scope_;
+  bool started_ = false;
+  bool ignores_first_use_ = false;
+};
+
+}  // namespace cuwhy

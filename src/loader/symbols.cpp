@@ -1,0 +1,56 @@
+#include "loader/symbols.h"
+
+namespace cuwhy {
+namespace {
+
+std::vector<Unresolved> missing_versions(const Graph& graph, ObjectId object,
+                                         const std::function<ObjectId(const std::string&)>& named) {
+  std::vector<Unresolved> missing;
+  for (const VersionNeed& need : graph.objects[object].header().version_needs) {
+    const ObjectId provider = named(need.file);
+    if (need.weak || provider == no_object) continue;
+    // A library with no versions at all only draws a warning from the loader.
+    const Strings& defined = graph.objects[provider].header().defined_versions;
+    if (!defined.empty() && !has(defined, need.version)) missing.push_back({object, "", need.version, provider});
+  }
+  return missing;
+}
+
+}  // namespace
+
+std::vector<Unresolved> unresolved_in(const Graph& graph, ObjectId object, const std::vector<ObjectId>& scope,
+                                      const std::function<ObjectId(const std::string&)>& named, bool lazy,
+                                      ProviderMemo& memo) {
+  std::vector<Unresolved> missing = missing_versions(graph, object, named);
+  if (!missing.empty()) return missing;
+  const BinaryPtr& binary = graph.objects[object].binary;
+  const auto in_scope = [&](const BinaryPtr& provider) {
+    return std::ranges::any_of(scope, [&](ObjectId id) { return graph.objects[id].binary == provider; });
+  };
+  if (const auto known = memo.find(binary); known != memo.end() && std::ranges::all_of(known->second, in_scope))
+    return missing;
+
+  // Only whether a symbol exists matters here, not which copy wins, so the likeliest providers go first.
+  std::vector<ObjectId> order = graph.objects[object].dependencies;
+  for (const ObjectId id : scope) add_once(order, id);
+  const auto unknown =
+      std::ranges::stable_partition(order, [&](ObjectId id) { return graph.objects[id].binary->knows_exports(); });
+  const std::size_t known_count = order.size() - unknown.size();
+  std::vector<BinaryPtr> providers;
+  for (const Import& symbol : binary->imports()) {
+    if (symbol.weak) continue;
+    const auto found =
+        std::ranges::find_if(order, [&](ObjectId id) { return graph.objects[id].binary->defines(symbol); });
+    if (found != order.end()) {
+      add_once(providers, graph.objects[*found].binary);
+      if (static_cast<std::size_t>(found - order.begin()) < known_count) std::rotate(order.begin(), found, found + 1);
+    } else if (const Binding binding = binary->binding(symbol); binding != Binding::never) {
+      const bool deferred = binding == Binding::on_first_call && lazy && !binary->header().binds_now;
+      missing.push_back({object, symbol.name, symbol.version, named(symbol.file), deferred});
+    }
+  }
+  if (missing.empty()) memo[binary] = std::move(providers);
+  return missing;
+}
+
+}  // namespace cuwhy
