@@ -1,0 +1,58 @@
+// bitsandbytes ships one library for each CUDA release and picks by torch's.
+#include "base/format.h"
+#include "base/path.h"
+#include "frameworks/readers.h"
+
+namespace cuwhy {
+namespace {
+
+Version cuda_of_file(const std::string& file) {
+  const int number = Version::parse(after(path::name(file), "_cuda")).major();
+  return {number / 10, number % 10};
+}
+
+/// Later releases fall back on the nearest library of the same major, looking downwards first.
+Version nearest(const Strings& shipped, const Version& wanted) {
+  Version below;
+  Version above;
+  for (const std::string& file : shipped) {
+    const Version cuda = cuda_of_file(file);
+    if (cuda.major() != wanted.major()) continue;
+    if (cuda <= wanted) below = std::max(below, cuda);
+    if (cuda > wanted && (!above || cuda < above)) above = cuda;
+  }
+  if (below) return below;
+  return above ? above : wanted;
+}
+
+}  // namespace
+
+std::optional<Package> read_bitsandbytes(const Reading& reading) {
+  const Files& files = reading.files();
+  if (!files.is_file(reading.site + "/bitsandbytes/__init__.py")) return std::nullopt;
+  Package package = reading.start("bitsandbytes", "bitsandbytes", {"bitsandbytes*"});
+  package.host = "torch";
+  const Strings shipped = files.glob(package.path, "libbitsandbytes_cuda*.so");
+  package.backend = shipped.empty() ? Backend::cpu : Backend::cuda;
+  package.backend_source = package.path;
+
+  Version wanted;
+  for (const SiteFolder& site :
+       reading.machine.python() ? reading.machine.python()->sites : std::vector<SiteFolder>{}) {
+    const auto torch = read_torch({reading.machine, site.path});
+    if (!torch) continue;
+    wanted = torch->cuda.value;
+    break;
+  }
+  if (!wanted) return package;
+  if (contains(files.text(package.path + "/cextension.py"), "_find_cuda_libs")) wanted = nearest(shipped, wanted);
+  const std::string forced = files.value_of("BNB_CUDA_VERSION");
+  const std::string file = format("{}/libbitsandbytes_cuda{}.so", package.path,
+                                  forced.empty() ? replace_all(wanted.text(), ".", "") : forced);
+  if (files.is_file(file)) package.cuda = {cuda_of_file(file), file, Basis::label};
+  package.binaries = package.gpu_code_files = {file};
+  package.load = [file](Process& process) { process.open(file, {}); };
+  return package;
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,72 @@
+#include "base/format.h"
+#include "base/json.h"
+#include "catalog/libraries.h"
+#include "frameworks/readers.h"
+
+namespace cuwhy {
+namespace {
+
+/// cuda-pathfinder's order: NVIDIA's wheels, the conda environment, the loader, then CUDA_HOME and CUDA_PATH.
+void open_as_pathfinder(Process& process, const std::string& name, const Version& cuda, const Opening& how) {
+  const Files& files = process.machine().files();
+  const catalog::Library& library = *catalog::library(name);
+  Strings places;
+  const Python* python = process.machine().python();
+  for (const SiteFolder& site : python ? python->sites : std::vector<SiteFolder>{}) {
+    for (const std::string& folder : {format("cu{}", cuda.major()), library.folder})
+      places.push_back(format("{}/nvidia/{}/lib/{}", site.path, folder, name));
+  }
+  const auto below = [&](const std::string& variable, std::string_view folder) {
+    if (!files.value_of(variable).empty()) places.push_back(format("{}/{}/{}", files.value_of(variable), folder, name));
+  };
+  below("CONDA_PREFIX", "lib");
+  places.push_back(name);
+  for (const std::string variable : {"CUDA_HOME", "CUDA_PATH"}) {
+    for (const std::string_view folder : {"lib64", "lib"}) below(variable, folder);
+  }
+  std::erase_if(places, [&](const std::string& place) { return place != name && !files.exists(place); });
+  if (!process.is_loaded(name)) process.open_first(places, name, how);
+}
+
+}  // namespace
+
+std::optional<Package> read_cupy(const Reading& reading) {
+  const Files& files = reading.files();
+  if (!files.is_file(reading.site + "/cupy/__init__.py")) return std::nullopt;
+  Package package = reading.start("cupy", "cupy", {"cupy", "cupy-*", "amd-cupy"});
+  const std::string record_file = package.path + "/.data/_wheel.json";
+  const std::string name = package.distribution ? package.distribution->name : "";
+  package.backend = contains(name, "rocm") || name.starts_with("amd") ? Backend::other_gpu : Backend::cuda;
+  package.backend_source = record_file;
+  if (package.backend != Backend::cuda) return package;
+  package.cuda = {parse_json(files.text(record_file)).value_or(Value())["cuda"].version(), record_file};
+  const std::string backends = reading.site + "/cupy_backends/cuda";
+  const std::string runtime = reading.module(package, backends + "/api/runtime");
+  package.binaries = {runtime, reading.module(package, backends + "/libs/cublas")};
+  // CuPy compiles its kernels for the GPU at hand, so this one module says nothing of which GPUs it serves.
+  package.gpu_code_files = files.glob(package.path + "/cuda", "thrust.*");
+  if (reading.is_cheap(package.path) || !package.cuda.value) reading.infer_from_binaries(package);
+  package.gpu_code_files.clear();
+  for (const std::string_view stem : {"nvrtc", "cublas", "cufft", "curand", "cusparse", "cusolver"})
+    package.libraries.push_back(catalog::soname(stem, package.cuda.value));
+  std::erase(package.libraries, "");
+
+  const bool has_pathfinder = contains(files.text(backends + "/libs/__init__.py"), "pathfinder");
+  package.load = [runtime, has_pathfinder, libraries = package.libraries, cuda = package.cuda.value](Process& process) {
+    const ObjectId caller = process.open(runtime, {});
+    for (const std::string& library : libraries) {
+      Opening how{has_pathfinder ? no_object : caller, Moment::first_use};
+      if (catalog::stem_of(library) != "nvrtc")
+        how = {how.by, how.moment, Need::feature, "what uses " + catalog::library(library)->title};
+      if (has_pathfinder) {
+        open_as_pathfinder(process, library, cuda, how);
+      } else {
+        process.open(library, how);
+      }
+    }
+    process.open(std::string(driver_library), {caller, Moment::first_use});
+  };
+  return package;
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,82 @@
+#include "frameworks/needs.h"
+
+#include "base/path.h"
+#include "catalog/cuda.h"
+#include "catalog/libraries.h"
+#include "frameworks/readers.h"
+
+namespace cuwhy {
+
+GpuTargets gpu_targets(const Files& files, const Package& package) {
+  if (!package.architectures.empty()) return {package.architectures, package.architectures_source, {}};
+  GpuTargets targets;
+  for (const std::string& file : package.gpu_code_files) {
+    const BinaryPtr binary = files.binary(file);
+    if (!binary || binary->gpu_code().counts.empty() || catalog::stem_of(file) == "cufft") continue;
+    targets = {{}, file, binary->gpu_code().counts};
+    // An architecture that only a few source files were compiled for would not run the library.
+    constexpr std::size_t stray_ratio = 20;
+    const std::size_t most = std::ranges::max(targets.counts, {}, &GpuCode::Count::containers).containers;
+    for (const GpuCode::Count& count : targets.counts) {
+      if (count.containers * stray_ratio > most) targets.architectures.push_back(count.architecture);
+    }
+    break;
+  }
+  return targets;
+}
+
+Version glibc_of_tag(std::string_view tag) {
+  if (contains(tag, "manylinux1_")) return {2, 5};
+  if (contains(tag, "manylinux2010_")) return {2, 12};
+  if (contains(tag, "manylinux2014_")) return {2, 17};
+  return Version::parse(replace_all(after(tag, "manylinux_"), "_", ".")).first(2);
+}
+
+Needs needs_of(const Machine& machine, const Package& package, bool deep) {
+  const Files& files = machine.files();
+  Needs needs{package, package.libraries, {}, gpu_targets(files, package)};
+  Strings own = package.program.empty() && !package.path.empty() ? libraries_below(files, package.path) : Strings{};
+  if (files.is_packed(package.path)) own = libraries_below(files, "/");
+  append(own, package.program.empty() && package.path.size() > 1 ? libraries_below(files, package.path + ".libs")
+                                                                 : Strings{});
+  for (const std::string& file : own) {
+    if (catalog::library(file) && (path::name(file).starts_with("lib") || file.ends_with(".dll")))
+      add_once(needs.bundled, path::name(file));
+  }
+
+  const Strings tags = package.distribution ? wheel_tags(files, *package.distribution) : Strings{};
+  for (const std::string& tag : tags) {
+    needs.platform = after(after(tag, "-"), "-");
+    const Version promised = glibc_of_tag(tag);
+    if (promised && (!needs.glibc.value || promised < needs.glibc.value))
+      needs.glibc = {promised, "the wheel's tag, " + needs.platform, Basis::label};
+  }
+  const bool records_suffice = !deep && files.is_packed(package.path) &&
+                               !(needs.wanted.empty() && needs.bundled.empty()) && !tags.empty() &&
+                               (needs.glibc.value || needs.platform.starts_with("win"));
+  Fact linked_glibc;
+  for (const std::string& file : records_suffice ? Strings{} : package.binaries) {
+    const BinaryPtr binary = files.binary(file);
+    if (!binary) continue;
+    const Header& header = binary->header();
+    if (needs.platform.empty() && header.format != Format::other)
+      needs.platform = (header.format == Format::pe ? "windows_" : "linux_") + header.cpu.name();
+    for (const std::string& name : header.needed) {
+      if (catalog::library(name)) add_once(needs.wanted, name);
+    }
+    for (const VersionNeed& need : header.version_needs) {
+      const Version glibc =
+          need.version.starts_with("GLIBC_") && !need.weak ? Version::parse(after(need.version, "_")) : Version{};
+      if (glibc > linked_glibc.value) linked_glibc = {glibc, file, Basis::binary};
+    }
+  }
+  if (linked_glibc.value > needs.glibc.value) needs.glibc = linked_glibc;
+  std::erase_if(needs.wanted, [&](const std::string& name) { return has(needs.bundled, name); });
+  std::ranges::sort(needs.bundled);
+  if (package.cuda.value && !needs.platform.starts_with("win")) {
+    needs.driver = {catalog::oldest_driver(package.cuda.value), "NVIDIA's table of drivers", Basis::table};
+  }
+  return needs;
+}
+
+}  // namespace cuwhy

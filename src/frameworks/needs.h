@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+
+#include "frameworks/package.h"
+
+namespace cuwhy {
+
+struct GpuTargets {
+  Architectures architectures;
+  std::string source;
+  std::vector<GpuCode::Count> counts;  ///< Everything in the fatbins, strays included; empty for a declared list.
+};
+
+/// The list that the package declares, or else what its GPU code holds.
+GpuTargets gpu_targets(const Files& files, const Package& package);
+
+/// All that a package asks of a machine.
+struct Needs {
+  Package package;
+  Strings wanted;
+  Strings bundled;
+  GpuTargets targets;
+  Fact driver;
+  Fact glibc;
+  std::string platform;
+};
+
+Needs needs_of(const Machine& machine, const Package& package, bool deep);
+/// The glibc that a wheel's platform tag promises to run on.
+Version glibc_of_tag(std::string_view tag);
+
+}  // namespace cuwhy

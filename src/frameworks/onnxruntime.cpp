@@ -1,0 +1,57 @@
+#include "base/format.h"
+#include "base/records.h"
+#include "catalog/libraries.h"
+#include "frameworks/readers.h"
+
+namespace cuwhy {
+
+std::optional<Package> read_onnxruntime(const Reading& reading) {
+  const Files& files = reading.files();
+  const std::string folder = reading.site + "/onnxruntime/capi";
+  if (!files.is_folder(folder)) return std::nullopt;
+  const std::string record_file = folder + "/build_and_package_info.py";
+  const std::string record = files.text(record_file);
+  const std::string installed_as = package_key(records::python_value(record, "package_name"));
+  Package package = reading.start("onnxruntime", "onnxruntime", {installed_as, "onnxruntime-gpu", "onnxruntime*"});
+  const std::string provider =
+      reading.first(folder, {"libonnxruntime_providers_cuda.so", "onnxruntime_providers_cuda.dll"});
+  // The CPU wheel, installed over the GPU one, leaves the provider lying unused.
+  const bool overwritten =
+      installed_as == "onnxruntime" && reading.start("", "", {"onnxruntime-gpu"}).distribution.has_value();
+  package.backend = provider.empty() || overwritten ? Backend::cpu : Backend::cuda;
+  package.backend_source = overwritten ? record_file : "no CUDA provider in " + folder;
+  if (package.backend == Backend::cpu) return package;
+
+  package.backend_source = provider;
+  package.binaries = package.gpu_code_files = {provider};
+  package.cuda.refine({Version::parse(records::python_value(record, "cuda_version")).first(2), record_file});
+  if (reading.is_cheap(provider) || !package.cuda.value) reading.infer_from_binaries(package);
+  Fact wheel = reading.required_wheel(package, "nvidia-cudnn*");
+  wheel.value = wheel.value.first(1);
+  package.cudnn.refine(wheel);
+  complete_from_table(files, package);
+  if (contains(files.text(package.path + "/__init__.py"), "def preload_dlls")) {
+    package.preload_tip = "call onnxruntime.preload_dlls() before creating a session";
+  } else if (reading.machine.distribution("torch")) {
+    package.preload_tip = "import torch before onnxruntime";
+  }
+
+  package.load = [provider, shared = folder + "/libonnxruntime_providers_shared.so",
+                  entry = reading.module(package, folder + "/onnxruntime_pybind11_state"),
+                  cudnn = package.cudnn.value](Process& process) {
+    const ObjectId core = process.open(entry, {});
+    process.open(shared, {.by = core, .moment = Moment::first_use, .global = true});
+    process.open(provider, {core, Moment::first_use});
+    const ObjectId caller = process.graph().find("libonnxruntime_providers_cuda.so");
+    if (caller == no_object) return;
+    // Later releases no longer link cuDNN, and run without it where they can.
+    const std::string name = format("libcudnn.so.{}", cudnn.major());
+    if (cudnn && !process.has_asked(caller, name))
+      process.open(name, {caller, Moment::first_use, Need::feature, "operators that need cuDNN"});
+    if (!process.has_asked(caller, std::string(driver_library)))
+      process.open(std::string(driver_library), {caller, Moment::first_use});
+  };
+  return package;
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,262 @@
+// Packages, programs and libraries that cuwhy has no reader for, judged from their binaries alone.
+#include "base/format.h"
+#include "base/path.h"
+#include "base/records.h"
+#include "catalog/frameworks.h"
+#include "catalog/libraries.h"
+#include "frameworks/readers.h"
+#include "machine/cudnn.h"
+
+namespace cuwhy {
+namespace {
+
+bool links_torch(const Header& header) {
+  return std::ranges::any_of(header.needed, [](const std::string& name) {
+    return matches_any({"libtorch*.so", "libc10*.so", "torch*.dll", "c10*.dll"}, name);
+  });
+}
+
+bool uses_cuda(const Header& header) {
+  return header.has_gpu_code || std::ranges::any_of(header.needed, [](const std::string& name) {
+           return catalog::library(name) != nullptr || name == "libc10_cuda.so" || name == "libtorch_cuda.so";
+         });
+}
+
+bool is_library_name(const std::string& name) {
+  return name.ends_with(".so") || name.ends_with(".dll") || name.ends_with(".pyd") ||
+         Version::parse_whole(after(name, ".so."));
+}
+
+void sort_largest_first(const Files& files, Strings& paths) {
+  std::ranges::stable_sort(paths, std::greater{},
+                           [&](const std::string& file) { return files.resolve(file).info.size; });
+}
+
+Strings those_that(const Files& files, Strings paths, const std::function<bool(const Header&)>& test) {
+  std::erase_if(paths,
+                [&](const std::string& file) { return !files.binary(file) || !test(files.binary(file)->header()); });
+  return paths;
+}
+
+/// The package's library that links `file`, directly or not, and is itself linked by none.
+std::string topmost(const Files& files, const Strings& all, std::string file) {
+  for (std::size_t left = all.size(); left != 0; --left) {
+    const std::string soname = files.binary(file)->header().soname;
+    const Strings above = those_that(files, all, [&](const Header& header) {
+      return has(header.needed, path::name(file)) || has(header.needed, soname);
+    });
+    if (above.empty()) break;
+    file = above.front();
+  }
+  return file;
+}
+
+std::string without_digits(std::string text) {
+  std::erase_if(text, is_digit);
+  return text;
+}
+
+/// Only the largest user of the GPU is taken to be necessary. Files whose names differ from its by digits alone
+/// are builds for other versions, of which one need load.
+std::function<void(Process&)> guess_load(const Files& files, const Strings& all, const Strings& users) {
+  const std::string main = topmost(files, all, users.front());
+  Strings variants{main};
+  for (const std::string& file : all) {
+    if (without_digits(file) == without_digits(main)) add_once(variants, file);
+  }
+  return [variants](Process& process) { process.open_first(variants, variants.front(), {}); };
+}
+
+void describe(const Reading& reading, Package& package, const Strings& all) {
+  const Files& files = reading.files();
+  package.binaries = those_that(files, all, uses_cuda);
+  package.backend = package.binaries.empty() ? Backend::cpu : Backend::cuda;
+  package.backend_source = package.path;
+  package.gpu_code_files = those_that(files, all, [](const Header& header) { return header.has_gpu_code; });
+  sort_largest_first(files, package.gpu_code_files);
+  package.gpu_code_files.resize(std::min<std::size_t>(package.gpu_code_files.size(), 1));
+  reading.infer_from_binaries(package);
+}
+
+/// NVIDIA's own libraries say what they are.
+bool describe_nvidia_library(const Reading& reading, Package& package, const std::string& file) {
+  const Files& files = reading.files();
+  const BinaryPtr binary = files.binary(file);
+  const catalog::Library* known = catalog::library(file);
+  if (!binary || !known) return false;
+  Release release = binary->release();
+  std::string source = file;
+  if (known->group == catalog::Group::cudnn) {
+    const int major = catalog::suffix_of(binary->header().soname.empty() ? file : binary->header().soname).major();
+    const Cudnn beside = cudnn_in(files, path::parent(file), major);
+    release = cudnn_release(*binary, files.real(file));
+    if (!release.cuda && beside.version.starts_with(release.version)) {
+      release = {beside.version, beside.cuda};
+      source = beside.source;
+    }
+    package.cudnn = {release.version, source, Basis::binary};
+    for (const std::string& name : files.binary(source)->literals().library_names) {
+      if (catalog::cuda_of(name)) add_once(package.libraries, name);
+    }
+  }
+  package.name = known->group == catalog::Group::cudnn ? "cudnn" : catalog::stem_of(file);
+  package.backend = Backend::cuda;
+  if (release.version) package.version = release.version.text();
+  if (release.cuda) package.cuda = {release.cuda, source, Basis::binary};
+  package.cuda.refine({catalog::cuda_of(binary->header().soname), file, Basis::binary});
+  package.gpu_code_files = {source};
+  return true;
+}
+
+/// The file that speaks for a bundle of NVIDIA's libraries.
+std::string spokesman(const Strings& all) {
+  for (const std::string_view stem :
+       {"cudnn_ops_infer", "cudnn_graph", "cudnn", "nvinfer", "nccl", "cudart", "cublasLt"}) {
+    if (const auto* file = find_where(all, [&](const std::string& each) { return catalog::stem_of(each) == stem; }))
+      return *file;
+  }
+  return "";
+}
+
+Strings files_of(const Reading& reading, const Distribution& distribution, bool thorough) {
+  constexpr std::size_t sample = 6;
+  std::vector<RecordedFile> rows = recorded_libraries(reading.files(), distribution);
+  std::ranges::stable_sort(rows, std::greater{}, &RecordedFile::size);
+  if (!thorough && rows.size() > sample) rows.resize(sample);
+  Strings paths;
+  for (const RecordedFile& row : rows) paths.push_back(path::join(reading.site, row.path));
+  if (paths.empty() && thorough)
+    paths = libraries_below(reading.files(), path::join(reading.site, replace_all(distribution.name, "-", "_")));
+  return paths;
+}
+
+/// torchvision and torchaudio name their CUDA in their version, as in "0.18.1+cu121".
+void read_label(const Files& files, Package& package) {
+  const std::string record = package.path + "/version.py";
+  const std::string own = records::python_value(files.head(record), "__version__");
+  if (contains(own, "+")) package.version = own;
+  const int number = Version::parse(after(package.version, "+cu")).major();
+  if (number < 80) return;
+  package.cuda.refine({{number / 10, number % 10},
+                       contains(own, "+") ? record : package.distribution.value_or(Distribution{}).folder,
+                       Basis::label});
+  package.backend = Backend::cuda;
+}
+
+}  // namespace
+
+Strings libraries_below(const Files& files, const std::string& folder) {
+  constexpr std::size_t most_folders = 20'000;
+  Strings found;
+  Strings folders{folder};
+  for (std::size_t next = 0; next < std::min(folders.size(), most_folders); ++next) {
+    for (const FolderEntry& entry : files.list(folders[next])) {
+      const std::string child = path::join(folders[next], entry.name);
+      if (entry.kind == FileKind::folder && entry.name != "stubs" && entry.name != "include") folders.push_back(child);
+      if (entry.kind != FileKind::folder && is_library_name(entry.name)) found.push_back(child);
+    }
+  }
+  return found;
+}
+
+std::optional<Package> read_other(const Reading& reading, const Distribution& distribution, bool thorough) {
+  const Files& files = reading.files();
+  const auto matters = [](const Header& header) { return uses_cuda(header) || links_torch(header); };
+  const bool is_companion = distribution.name == "torchvision" || distribution.name == "torchaudio";
+  if (!thorough && !is_companion) {
+    if (contains(files.head(distribution.folder + "/WHEEL"), "Root-Is-Purelib: true")) return std::nullopt;
+    if (those_that(files, files_of(reading, distribution, false), matters).empty()) return std::nullopt;
+  }
+  const Strings all = files_of(reading, distribution, true);
+  Strings users = those_that(files, all, matters);
+  if (users.empty() && !is_companion) return std::nullopt;
+  Package package{.name = distribution.name,
+                  .version = distribution.version,
+                  .path = path::join(reading.site, replace_all(distribution.name, "-", "_")),
+                  .site = reading.site,
+                  .distribution = distribution};
+  if (!users.empty() && !files.exists(package.path)) package.path = path::parent(users.front());
+  describe(reading, package, all);
+  read_label(files, package);
+  if (distribution.name.starts_with("nvidia-")) describe_nvidia_library(reading, package, spokesman(all));
+  const Strings extensions = those_that(files, users, links_torch);
+  if (is_companion || !extensions.empty()) package.host = "torch";
+  if (!extensions.empty()) users = extensions;
+  package.load_is_guessed = true;
+  package.preload_tip = "have the package load them itself, which cuwhy cannot see";
+  // torchvision's image reader can outweigh the module that holds its operators.
+  std::ranges::stable_partition(users, [](const std::string& file) { return path::name(file).starts_with("_C"); });
+  if (!users.empty()) package.load = guess_load(files, all, users);
+  return package;
+}
+
+Package read_file(const Reading& reading, const std::string& file) {
+  Package package{.name = path::name(file), .path = file, .program = file};
+  describe(reading, package, {file});
+  package.binaries = {file};
+  describe_nvidia_library(reading, package, file);
+  package.load = [has_own_runtime = !package.gpu_code_files.empty()](Process& process) {
+    if (has_own_runtime && !process.has_asked(0, std::string(driver_library)))
+      process.open(std::string(driver_library), {0, Moment::first_use});
+  };
+  return package;
+}
+
+std::optional<Package> read_libraries(const Reading& reading, const std::string& name) {
+  const Files& files = reading.files();
+  const Strings all = libraries_below(files, reading.site);
+  Package package{.name = name, .path = reading.site, .site = reading.site};
+  const bool all_nvidia = std::ranges::all_of(all, [](const std::string& file) {
+    return catalog::library(file) != nullptr || path::name(file).starts_with("libnv");
+  });
+  const std::string speaker = all_nvidia ? spokesman(all) : "";
+  if (describe_nvidia_library(reading, package, speaker)) {
+    package.binaries = {speaker};
+    return package;
+  }
+  Strings binaries = all;
+  for (const std::string_view folder : {"bin/*", "usr/bin/*"}) append(binaries, files.glob(reading.site, folder));
+  describe(reading, package, binaries);
+  if (package.backend == Backend::cuda) return package;
+  // A development package holds only headers and static libraries.
+  for (const std::string_view pattern : {"include", "usr/include", "usr/include/*-linux-gnu", "*/include"}) {
+    for (const std::string& folder : files.glob(reading.site, pattern))
+      package.cudnn.refine({cudnn_header_version(files, folder), folder});
+  }
+  if (!package.cudnn.value) return std::nullopt;
+  package.name = "cudnn";
+  package.version = package.cudnn.value.text();
+  package.backend = Backend::cuda;
+  return package;
+}
+
+Package read_table(const std::string& name, const Version& version) {
+  const auto official = catalog::official_build(name, version);
+  if (!official)
+    throw Error(format("the table of official builds does not have {} {}; download its wheel and give that file", name,
+                       version));
+  const std::string source = "the table of official builds";
+  Package package{.name = name,
+                  .version = version.text(),
+                  .backend = Backend::cuda,
+                  .backend_source = source,
+                  .cuda = {official->cuda, source, Basis::table},
+                  .cudnn = {official->cudnn, source, Basis::table}};
+  Strings stems{"cudart", "cublas", "cufft", "curand"};
+  if (name == "ctranslate2") stems = {"cublas"};
+  if (name == "tensorflow") stems = tensorflow_stems(version);
+  if (name == "tensorflow" || name == "torch")
+    package.cudnn_rule =
+        name == "tensorflow" && version < Version{1, 8} ? CudnnRule::same_minor : CudnnRule::minor_at_least;
+  for (const std::string& stem : stems) package.libraries.push_back(catalog::soname(stem, official->cuda));
+  if (official->cudnn) package.libraries.push_back(format("libcudnn.so.{}", official->cudnn.major()));
+  std::erase(package.libraries, "");
+  // torch's wheel brings all that it needs.
+  package.load = [libraries = name == "torch" ? Strings{} : package.libraries](Process& process) {
+    for (const std::string& library : libraries) process.open(library, {});
+    process.open(std::string(driver_library), {});
+  };
+  return package;
+}
+
+}  // namespace cuwhy

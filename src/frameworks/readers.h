@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+
+#include "frameworks/package.h"
+
+// One reader per framework. Each gives its package if the site folder holds it.
+namespace cuwhy {
+
+std::optional<Package> read_tensorflow(const Reading& reading);
+std::optional<Package> read_torch(const Reading& reading);
+std::optional<Package> read_bitsandbytes(const Reading& reading);
+std::optional<Package> read_jax(const Reading& reading);
+std::optional<Package> read_onnxruntime(const Reading& reading);
+std::optional<Package> read_cupy(const Reading& reading);
+std::optional<Package> read_ctranslate2(const Reading& reading);
+std::optional<Package> read_tensorrt(const Reading& reading);
+
+/// Any other distribution, from its binaries alone; nothing if they use neither CUDA nor torch.
+/// Unless `thorough`, only its largest files are looked at to decide that.
+std::optional<Package> read_other(const Reading& reading, const Distribution& distribution, bool thorough);
+/// A program or a library.
+Package read_file(const Reading& reading, const std::string& file);
+/// A folder of libraries that is no Python package, such as NVIDIA's archives. Nothing if none uses CUDA.
+std::optional<Package> read_libraries(const Reading& reading, const std::string& name);
+/// A release that is not at hand, from the table of official builds. Throws Error if the table lacks it.
+Package read_table(const std::string& name, const Version& version);
+
+/// The CUDA libraries that a TensorFlow release cannot do without.
+Strings tensorflow_stems(const Version& version);
+/// The shared libraries below a folder, in the order in which they are listed.
+Strings libraries_below(const Files& files, const std::string& folder);
+
+}  // namespace cuwhy

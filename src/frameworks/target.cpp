@@ -1,0 +1,178 @@
+#include "frameworks/target.h"
+
+#include "base/format.h"
+#include "base/path.h"
+#include "base/records.h"
+#include "catalog/embedded.h"
+#include "frameworks/readers.h"
+
+namespace cuwhy {
+namespace {
+
+struct Framework {
+  std::string name;
+  Strings aliases;
+  std::optional<Package> (*read)(const Reading&);
+};
+
+const std::vector<Framework>& frameworks() {
+  static const std::vector<Framework> all{
+      {"tensorflow",
+       {"tf", "tensorflow-gpu", "tensorflow-cpu", "tensorflow-core", "tensorflow-base", "tf-nightly*"},
+       read_tensorflow},
+      {"torch", {"pytorch"}, read_torch},
+      {"jax", {"jaxlib", "jax-cuda*"}, read_jax},
+      {"onnxruntime", {"ort", "onnxruntime-gpu"}, read_onnxruntime},
+      {"cupy", {"cupy-*"}, read_cupy},
+      {"ctranslate2", {"faster-whisper"}, read_ctranslate2},
+      {"tensorrt", {"tensorrt-*"}, read_tensorrt},
+      {"bitsandbytes", {}, read_bitsandbytes},
+  };
+  return all;
+}
+
+const Framework* framework_called(std::string_view name) {
+  const std::string key = package_key(name);
+  return find_where(frameworks(),
+                    [&](const Framework& each) { return each.name == key || matches_any(each.aliases, key); });
+}
+
+Strings site_folders(const Machine& machine) {
+  Strings folders;
+  for (const SiteFolder& site : machine.python() ? machine.python()->sites : std::vector<SiteFolder>{})
+    folders.push_back(site.path);
+  return folders;
+}
+
+std::optional<Package> first_copy(const Machine& machine, const Framework& framework, const Strings& sites, bool deep) {
+  for (const std::string& site : sites) {
+    if (auto package = framework.read({machine, site, deep})) return package;
+  }
+  return std::nullopt;
+}
+
+std::vector<Package> packages_in(const Machine& machine, const Strings& sites, bool deep) {
+  std::vector<Package> packages;
+  for (const Framework& framework : frameworks()) {
+    if (auto package = first_copy(machine, framework, sites, deep)) packages.push_back(std::move(*package));
+  }
+  const Strings passed_over = catalog::table("search")["not_users"].texts();
+  Strings seen;
+  for (const std::string& site : sites) {
+    for (const Distribution& distribution : distributions_in(machine.files(), site)) {
+      if (has(seen, distribution.name) || framework_called(distribution.name) ||
+          matches_any(passed_over, distribution.name))
+        continue;
+      seen.push_back(distribution.name);
+      if (auto package = read_other({machine, site, deep}, distribution, false))
+        packages.push_back(std::move(*package));
+    }
+  }
+  return packages;
+}
+
+[[noreturn]] void fail_to_find(const Machine& machine, const std::string& name) {
+  if (!machine.python())
+    throw Error(format("there is no Python on PATH in which to look for {}; name one with --python", name));
+  Strings known;
+  for (const Distribution& distribution : machine.distributions()) known.push_back(distribution.name);
+  for (const Framework& framework : frameworks()) known.push_back(framework.name);
+  std::erase(known, framework_name(name));
+  const std::string guess = closest(name, known);
+  throw Error(format(
+      "{} is not installed for {}{}", name, machine.python()->executable,
+      guess.empty() ? "; choose another Python with --python, or give a file" : format("; did you mean {}?", guess)));
+}
+
+std::vector<Package> named_package(const Machine& machine, const Target& target) {
+  std::optional<Package> package;
+  const std::string key = package_key(target.text);
+  if (const Framework* framework = framework_called(key)) {
+    package = first_copy(machine, *framework, site_folders(machine), target.deep);
+  } else if (const Distribution* distribution = find_where(machine.distributions(), [&](const Distribution& each) {
+               return each.name == key || each.name == key + "-python";
+             })) {
+    package = read_other({machine, distribution->site, target.deep}, *distribution, true);
+    if (!package)
+      package = Package{.name = distribution->name,
+                        .version = distribution->version,
+                        .path = distribution->folder,
+                        .backend = Backend::cpu,
+                        .backend_source = "none of its files uses CUDA"};
+  } else if (const std::string program = machine.files().which(target.text);
+             !program.empty() && machine.files().head(program, 4) == "\177ELF") {
+    package = read_file({machine, path::parent(program)}, program);
+  }
+  if (!package) fail_to_find(machine, target.text);
+  return {*package};
+}
+
+/// A conda package and a .deb name themselves in a record.
+std::pair<std::string, std::string> bundle_title(const Files& files, const std::string& folder) {
+  const std::string index = files.head(path::join(folder, "info/index.json"));
+  if (!index.empty()) return {records::python_value(index, "name"), records::python_value(index, "version")};
+  const std::string control = files.head(path::join(folder, "control"));
+  if (!control.empty()) return {records::field(control, "Package", ':'), records::field(control, "Version", ':')};
+  const std::vector<Distribution> wheels = distributions_in(files, folder);
+  if (wheels.size() == 1) return {wheels.front().name, wheels.front().version};
+  return {folder == "/" ? "this archive" : path::name(folder), ""};
+}
+
+std::vector<Package> packages_of_folder(const Machine& machine, const Target& target) {
+  const Files& files = machine.files();
+  const std::string& folder = target.text;
+  if (const Framework* framework =
+          files.is_file(folder + "/__init__.py") ? framework_called(path::name(folder)) : nullptr) {
+    if (auto package = framework->read({machine, path::parent(folder), target.deep})) return {*package};
+  }
+  Strings sites{folder};
+  for (const std::string_view pattern : {"*.data/*lib", "lib/python*/site-packages", "Lib/site-packages",
+                                         "site-packages", "usr/lib/python*/dist-packages"}) {
+    append(sites, files.glob(folder, pattern));
+  }
+  std::vector<Package> packages = packages_in(machine, sites, target.deep);
+  if (!packages.empty()) return packages;
+  const auto [name, version] = bundle_title(files, folder);
+  Package package =
+      read_libraries({machine, folder, target.deep}, name)
+          .value_or(Package{
+              .name = name, .path = folder, .backend = Backend::cpu, .backend_source = "none of its files uses CUDA"});
+  if (package.version.empty()) package.version = version;
+  const std::vector<Distribution> wheels = distributions_in(files, folder);
+  if (wheels.size() == 1) package.distribution = wheels.front();
+  package.cuda.refine({Version::parse(after(version, "+cuda")), "the package's version", Basis::label});
+  package.cuda.refine({Version::parse(after(name, "-cuda-")), "the package's name", Basis::label});
+  return {package};
+}
+
+}  // namespace
+
+std::string framework_name(std::string_view name) {
+  const Framework* framework = framework_called(name);
+  return framework ? framework->name : package_key(name);
+}
+
+std::vector<Package> find_packages(const Machine& machine, const Target& target) {
+  switch (target.kind) {
+    case Target::Kind::package: return named_package(machine, target);
+    case Target::Kind::release:
+      return {read_table(framework_name(before(target.text, "==")), Version::parse(after(target.text, "==")))};
+    case Target::Kind::file: return {read_file({machine, path::parent(target.text), target.deep}, target.text)};
+    case Target::Kind::folder: return packages_of_folder(machine, target);
+    case Target::Kind::environment: break;
+  }
+  return packages_in(machine, site_folders(machine), target.deep);
+}
+
+std::vector<Package> shadowed_copies(const Machine& machine, const Package& package) {
+  std::vector<Package> copies;
+  const Framework* framework = framework_called(package.name);
+  bool passed = false;
+  for (const std::string& site : framework ? site_folders(machine) : Strings{}) {
+    if (auto copy = passed ? framework->read({machine, site}) : std::nullopt) copies.push_back(std::move(*copy));
+    passed = passed || site == package.site;
+  }
+  return copies;
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,151 @@
+#include "base/format.h"
+#include "base/path.h"
+#include "base/records.h"
+#include "catalog/libraries.h"
+#include "frameworks/readers.h"
+
+namespace cuwhy {
+namespace {
+
+struct Preload {
+  std::string folder;
+  std::string pattern;
+};
+
+/// The `"cublas", "libcublas.so.*[0-9]"` pairs of torch's own __init__.py, which differ from release to release.
+std::vector<Preload> preloads_in(std::string_view code) {
+  constexpr std::string_view ending = ".so.*[0-9]";
+  std::vector<Preload> preloads;
+  for (std::size_t at = code.find(ending); at != std::string_view::npos; at = code.find(ending, at + 1)) {
+    const std::size_t start = code.rfind('\n', at) + 1;
+    const Strings quoted = split(code.substr(start, at - start), "\"'");
+    if (quoted.size() == 4) preloads.push_back({quoted[1], quoted[3] + ".so.*"});
+  }
+  return preloads;
+}
+
+void preload(Process& process, const std::vector<Preload>& preloads, const Version& cuda) {
+  for (const Preload& each : preloads) {
+    if (!preload_wheel(process, each.folder, each.pattern))
+      preload_wheel(process, format("cu{}", cuda.major()), each.pattern);
+  }
+}
+
+void load_global_dependencies(Process& process, const std::string& folder, const Version& cuda) {
+  const Files& files = process.machine().files();
+  const std::string library = folder + "/lib/libtorch_global_deps.so";
+  if (!files.exists(library)) return;
+  const std::string code = files.text(folder + "/__init__.py");
+  const std::vector<Preload> all = preloads_in(code);
+  const Opening global{.global = true};
+  if (process.attempt(library, global) == no_object) {
+    preload(process, all, cuda);
+    process.open(library, global);
+    return;
+  }
+  // From 2.6 it also preloads after a success, once it sees a CUDA runtime in its own memory map.
+  const std::string_view eager = before(after(code, "/proc/self/maps"), "except Exception");
+  const std::string_view test = before(eager, "\" not in _maps");
+  const std::string_view sought = test.substr(test.rfind('"') + 1);
+  const bool seen = std::ranges::any_of(process.graph().objects,
+                                        [&](const Object& each) { return contains(each.real_path, sought); });
+  if (eager.empty() || !seen) return;
+  const std::vector<Preload> named = preloads_in(eager);
+  preload(process, named.empty() ? all : named, cuda);
+}
+
+void read_architectures(const Reading& reading, Package& package) {
+  const auto from_binary = [&] {
+    const std::string file = reading.first(package.path + "/lib", {"libtorch_python.so", "torch_python.dll"});
+    const BinaryPtr binary = package.architectures.empty() ? reading.files().binary(file) : nullptr;
+    for (const std::string& text : binary ? binary->literals().marks : Strings{}) {
+      const Architectures found = architectures_in(text);
+      if (found.size() != words(text).size() || found.size() <= package.architectures.size()) continue;
+      package.architectures = found;
+      package.architectures_source = file;
+    }
+  };
+  if (reading.is_cheap(package.path)) from_binary();
+  if (!package.architectures.empty()) return;
+  package.architectures_source = package.path + "/include/ATen/cuda/CUDAConfig.h";
+  std::string targets;
+  for (const std::string& flag :
+       words(records::macro(reading.files().text(package.architectures_source), "NVCC_FLAGS_EXTRA"), "; ")) {
+    targets += format(" {}", after(flag, "code="));
+  }
+  package.architectures = architectures_in(targets);
+  from_binary();
+}
+
+void read_cudnn(const Reading& reading, Package& package) {
+  const std::string macros = package.path + "/include/caffe2/core/macros.h";
+  package.cudnn.refine({Version::parse(records::python_value(reading.files().text(macros), "CUDNN_VERSION")), macros});
+  package.cudnn.refine(reading.required_by_conda(package, {"pytorch", "libtorch"}, {"cudnn", "libcudnn"}));
+  Fact pinned = reading.required_wheel(package, "nvidia-cudnn*");
+  pinned.value = pinned.value.first(3);
+  if (!package.cudnn.value) package.cudnn = pinned;
+  if (package.cudnn.value) return;
+  const std::string bundled = reading.first(package.path + "/lib", {"libcudnn.so.*", "cudnn64_*.dll"});
+  package.cudnn.refine({catalog::suffix_of(bundled).first(1), bundled, Basis::label});
+  if (reading.is_cheap(package.path)) reading.infer_from_binaries(package);
+}
+
+/// What its required wheels hold.
+void read_libraries_from_wheels(const Reading& reading, Package& package) {
+  if (!package.distribution) return;
+  const std::string metadata = reading.files().head(package.distribution->metadata_file());
+  const std::string wanted = join(records::fields(metadata, "Requires-Dist", ':'), " ");
+  const Strings extras = words(before(after(wanted, "cuda-toolkit["), "]"), ",");
+  for (const catalog::Library& library : catalog::libraries()) {
+    if (library.pip.empty() || !(contains(wanted, "nvidia-" + library.pip + "-") ||
+                                 contains(wanted, "nvidia-" + library.pip + "=") || has(extras, lower(library.stem))))
+      continue;
+    package.libraries.push_back(catalog::soname(library.stem, package.cuda.value));
+  }
+  if (contains(wanted, "nvidia-cudnn") && package.cudnn.value)
+    package.libraries.push_back(format("libcudnn.so.{}", package.cudnn.value.major()));
+  std::erase(package.libraries, "");
+}
+
+}  // namespace
+
+std::optional<Package> read_torch(const Reading& reading) {
+  const std::string record_file = reading.site + "/torch/version.py";
+  if (!reading.files().is_file(record_file)) return std::nullopt;
+  const std::string record = reading.files().text(record_file);
+  Package package = reading.start("torch", "torch", {"torch"});
+  if (const std::string own = records::python_value(record, "__version__"); !own.empty()) package.version = own;
+  package.cuda = {Version::parse(records::python_value(record, "cuda")).first(2), record_file};
+  package.backend_source = record_file;
+  package.backend = package.cuda.value ? Backend::cuda : Backend::cpu;
+  if (Version::parse(records::python_value(record, "hip")) || contains(package.version, "+xpu"))
+    package.backend = Backend::other_gpu;
+  package.binaries = reading.files().glob(package.path + "/lib", "*torch_c*a*.*");
+  append(package.binaries, reading.files().glob(package.path + "/lib", "*caffe2_nvrtc.*"));
+  std::erase_if(package.binaries, [](const std::string& file) { return file.ends_with(".lib"); });
+  if (package.backend == Backend::cuda) {
+    read_architectures(reading, package);
+    read_cudnn(reading, package);
+    if (!reading.is_cheap(package.path)) read_libraries_from_wheels(reading, package);
+    const bool unchecked = reading.files().value_of("PYTORCH_SKIP_CUDNN_COMPATIBILITY_CHECK") == "1";
+    package.cudnn_rule = unchecked ? CudnnRule::same_major : CudnnRule::minor_at_least;
+  }
+
+  package.load = [folder = package.path, entry = reading.module(package, package.path + "/_C"),
+                  cuda = package.cuda.value](Process& process) {
+    load_global_dependencies(process, folder, cuda);
+    process.open(entry, {});
+    ObjectId caller = process.graph().find("libtorch_cpu.so");
+    if (caller == no_object) caller = process.graph().find("libtorch_python.so");
+    if (!cuda || caller == no_object) return;
+    for (const auto& [name, feature] : {std::pair{"libcaffe2_nvrtc.so", "compiling kernels at run time"},
+                                        std::pair{"libtorch_cuda_linalg.so", "torch.linalg on the GPU"}}) {
+      if (process.machine().files().exists(path::join(folder + "/lib", name)))
+        process.open(name, {caller, Moment::first_use, Need::feature, feature});
+    }
+    process.open(std::string(driver_library), {caller, Moment::first_use});
+  };
+  return package;
+}
+
+}  // namespace cuwhy
