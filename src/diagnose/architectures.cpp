@@ -1,0 +1,69 @@
+// Does the package hold code that this GPU can run?
+#include <span>
+
+#include "base/format.h"
+#include "catalog/cuda.h"
+#include "diagnose/checks.h"
+#include "frameworks/needs.h"
+
+namespace cuwhy {
+namespace {
+
+bool cuda_has_dropped(const Version& cuda, const Gpu& gpu) {
+  const catalog::GpuFamily* family = catalog::gpu_family(gpu.capability);
+  return family && family->last_cuda && cuda.major() > family->last_cuda.major();
+}
+
+std::string advice_for(const Gpu& gpu, const Package& package, const Architectures& built) {
+  const catalog::GpuFamily* family = catalog::gpu_family(gpu.capability);
+  const bool too_new =
+      std::ranges::any_of(built, [&](const Architecture& each) { return each.capability() < gpu.capability; });
+  const std::string target = format("sm_{}{}", gpu.capability.major(), gpu.capability.minor());
+  if (too_new && family && package.cuda.value < family->first_cuda) {
+    return format("Use a build with {}, which takes CUDA {} or newer. Changing the system's toolkit does not help.",
+                  target, family->first_cuda);
+  }
+  if (family && family->last_cuda)
+    return format("Use an older build that still has {}; the last CUDA for this GPU is {}.", target, family->last_cuda);
+  return format("Use a build with {}, or compile one.", target);
+}
+
+}  // namespace
+
+void check_architectures(const Case& subject, Findings& findings) {
+  std::vector<Gpu> gpus = subject.machine->hardware().gpus;
+  std::erase_if(gpus, [](const Gpu& gpu) { return !gpu.passed_in; });
+  for (const Analysis& analysis : gpus.empty() ? std::span<const Analysis>{} : subject.analyses) {
+    const Package& package = analysis.package;
+    const bool told_of_host = find_where(findings, [&](const Finding& each) {
+                                return each.code == "gpu-arch-unsupported" && each.package == package.host;
+                              }) != nullptr;
+    if (package.backend != Backend::cuda || told_of_host) continue;
+    const GpuTargets targets = gpu_targets(subject.files(), package);
+    const auto is_unsupported = [&](const Gpu& gpu) {
+      const auto runs = [&](const Architecture& each) { return each.runs_on(gpu.capability); };
+      return gpu.capability && (cuda_has_dropped(package.cuda.value, gpu) ||
+                                (!targets.architectures.empty() && std::ranges::none_of(targets.architectures, runs)));
+    };
+    const Gpu* gpu = find_where(gpus, is_unsupported);
+    if (!gpu) continue;
+    Finding finding{"gpu-arch-unsupported", analysis.severity(Need::required),
+                    format("{} has no code for the {}", package.title(), gpu->text()), Layer::package, package.name};
+    finding.evidence = {
+        targets.architectures.empty()
+            ? format("It was built for CUDA {}, which no longer supports this GPU.", package.cuda.value)
+            : format("It has {}, according to {}.", listed(texts_of(targets.architectures), 16), targets.source)};
+    finding.consequence = "The import will work. The first kernel will fail with \"no kernel image is available\".";
+    finding.advice = {advice_for(*gpu, package, targets.architectures)};
+    finding.remedy.other_build = true;
+    if (!std::ranges::all_of(gpus, is_unsupported)) {
+      finding.severity = subject.files().variable("CUDA_VISIBLE_DEVICES") ? Severity::note : Severity::warning;
+      finding.consequence = "It runs on this machine's other GPUs; choose them with CUDA_VISIBLE_DEVICES.";
+    } else if (package.load_is_guessed && !analysis.named) {
+      finding.severity = Severity::warning;
+    }
+    findings.push_back(std::move(finding));
+  }
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,42 @@
+#include "base/format.h"
+#include "catalog/libraries.h"
+#include "diagnose/checks.h"
+
+namespace cuwhy {
+
+void check_backend(const Case& subject, Findings& findings) {
+  const bool has_gpu = !subject.machine->hardware().gpus.empty() || subject.machine->assumed().any();
+  const bool another_uses_gpu = std::ranges::any_of(subject.analyses, [](const Analysis& each) {
+    return each.package.backend == Backend::cuda && each.package.host.empty() && !each.package.load_is_guessed;
+  });
+  const bool has_torch = subject.analysis("torch") != nullptr;
+  for (const Analysis& analysis : subject.analyses) {
+    const Package& package = analysis.package;
+    const bool without_cuda = package.backend == Backend::cpu || package.backend == Backend::other_gpu;
+    // A program may reach CUDA through a library that it links.
+    const bool reaches_cuda = find_where(analysis.graph().requests, [](const Request& each) {
+                                return catalog::library(each.name) != nullptr;
+                              }) != nullptr;
+    if (!without_cuda || !package.host.empty() || (reaches_cuda && !package.program.empty())) continue;
+    Finding finding{"cpu-only-build", Severity::error, format("{} was built without CUDA", package.title()),
+                    Layer::package, package.name};
+    finding.path = package.path;
+    finding.evidence = {format("Source: {}.", package.backend_source)};
+    finding.consequence = "It will never use an NVIDIA GPU, whatever else is installed.";
+    finding.advice = {"Replace it with a CUDA build. Installing the CUDA toolkit does not help."};
+    finding.remedy.other_build = true;
+    // A CPU build is often only some other package's dependency.
+    if (!analysis.named && (another_uses_gpu || (has_torch && package.name != "torch")))
+      finding.severity = package.name == "torch" ? Severity::warning : Severity::note;
+    if (!has_gpu || !package.program.empty()) finding.severity = Severity::note;
+    if (!package.program.empty()) {
+      finding.summary = format("{} links no CUDA library and holds no GPU code", package.name);
+      finding.evidence.clear();
+      finding.consequence = "It may still open a plug-in that does.";
+      finding.advice = {"If so, give cuwhy that file."};
+    }
+    findings.push_back(std::move(finding));
+  }
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,124 @@
+#include "diagnose/case.h"
+
+#include "base/format.h"
+#include "base/path.h"
+#include "catalog/libraries.h"
+#include "frameworks/readers.h"
+#include "loader/late_loads.h"
+
+namespace cuwhy {
+namespace {
+
+std::string consequence_of(const Analysis& analysis, const Request& request) {
+  const std::string& name = analysis.package.name;
+  if (request.how.need == Need::feature) return format("This affects only {}.", request.how.feature);
+  if (request.how.moment == Moment::start)
+    return analysis.package.program.empty() ? "Python will not start." : format("{} will not load.", name);
+  const std::vector<const Request*> chain = analysis.graph().chain(request);
+  const auto is_late = [&](const Request* step) { return step->edge == Edge::opened && step->how.by != no_object; };
+  if (request.how.moment == Moment::import && std::ranges::none_of(chain, is_late))
+    return format("Importing {} will fail.", name);
+  const std::string start = analysis.package.program.empty() ? "The import will work." : "It will start.";
+  const bool inside_cudnn = chain.size() > 1 &&
+                            catalog::group_of(chain[chain.size() - 2]->name) == catalog::Group::cudnn &&
+                            request.edge == Edge::opened;
+  if (inside_cudnn) return start + " The first step that uses cuDNN will abort.";
+  return start +
+         (name == "tensorflow" ? " TensorFlow will then run without the GPU." : " The first use of the GPU will fail.");
+}
+
+void load(Analysis& analysis, const Machine& machine, const Case& so_far, bool with_late_loads) {
+  const Package& package = analysis.package;
+  if (!package.load || !package.unfit.empty()) return;
+  const Analysis* host = so_far.analysis(package.host);
+  if (!package.program.empty()) {
+    analysis.process.emplace(machine, package.program);
+  } else if (host && host->process) {
+    analysis.process = host->process;
+    analysis.first_request = host->graph().requests.size();
+    analysis.first_object = host->graph().objects.size();
+  } else if (package.host.empty()) {
+    analysis.process = bare_process(machine);
+  }
+  if (!analysis.process || analysis.process->setup().is_musl) {
+    analysis.process.reset();
+    return;
+  }
+  if (!with_late_loads) analysis.process->ignore_first_use();
+  package.load(*analysis.process);
+  if (with_late_loads) load_late(*analysis.process, analysis.first_object);
+}
+
+}  // namespace
+
+const Graph& Analysis::graph() const {
+  static const Graph empty;
+  return process ? process->graph() : empty;
+}
+
+std::vector<const Request*> Analysis::failures() const {
+  std::vector<const Request*> failed;
+  for (std::size_t index = first_request; index < graph().requests.size(); ++index) {
+    const Request& request = graph().requests[index];
+    if (request.failed() && request.how.need != Need::optional) failed.push_back(&request);
+  }
+  return failed;
+}
+
+Version Analysis::cuda() const {
+  const ObjectId runtime = package.cuda.value ? no_object : graph().find("libcudart.so*");
+  return runtime == no_object ? package.cuda.value : graph().objects[runtime].binary->release().cuda;
+}
+
+Severity Analysis::severity(Need need) const {
+  const bool unsure = package.load_is_guessed && !named && package.host.empty();
+  return need == Need::required && !unsure ? Severity::error : Severity::warning;
+}
+
+Finding Analysis::finding(std::string code, const Request& request, std::string summary) const {
+  std::vector<Link> chain = chain_to(graph(), request);
+  for (Link& link : chain) link.is_internal = &link != &chain.back() && path::is_within(link.path, package.path);
+  return {.code = std::move(code),
+          .severity = severity(request.how.need),
+          .summary = std::move(summary),
+          .layer = layer_of(request.name),
+          .package = package.name,
+          .library = path::name(request.name),
+          .path = request.object == no_object ? "" : graph().objects[request.object].path,
+          .chain = chain,
+          .consequence = consequence_of(*this, request)};
+}
+
+const Analysis* Case::analysis(std::string_view package) const {
+  return find_where(analyses, [&](const Analysis& each) { return each.package.name == package; });
+}
+
+std::optional<Process> bare_process(const Machine& machine) {
+  if (machine.python()) return Process(machine, machine.python()->executable);
+  for (const std::string& program : {std::string("/bin/sh"), machine.native_setup().interpreter}) {
+    const BinaryPtr binary = machine.files().binary(program);
+    if (binary && binary->header().format == Format::elf && binary->header().damage.empty())
+      return Process(machine, program);
+  }
+  return std::nullopt;
+}
+
+Case build_case(const Machine& machine, const Target& target, bool with_late_loads) {
+  Case result{&machine, {}};
+  const auto add = [&](Package package, bool named) {
+    Analysis analysis{.package = std::move(package), .named = named};
+    load(analysis, machine, result, with_late_loads);
+    result.analyses.push_back(std::move(analysis));
+  };
+  for (Package& package : find_packages(machine, target)) {
+    const bool lacks_host = !package.host.empty() && !result.analysis(package.host) && machine.python();
+    for (const SiteFolder& site : lacks_host ? machine.python()->sites : std::vector<SiteFolder>{}) {
+      if (auto torch = result.analysis(package.host) ? std::nullopt : read_torch({machine, site.path}))
+        add(std::move(*torch), false);
+    }
+    add(std::move(package), target.is_named());
+  }
+  return result;
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,156 @@
+// Packages that must match another: torch's extensions, and JAX's plugins.
+#include "base/format.h"
+#include "base/path.h"
+#include "diagnose/checks.h"
+
+namespace cuwhy {
+namespace {
+
+bool is_torch_symbol(const std::string& name) {
+  return matches_any(
+      {"_Z*3c10*", "_Z*N2at*", "_Z*NK2at*", "_Z*5torch*", "_Z*6caffe2*", "aoti_torch_*", "torch_*", "_Z*THP*"}, name);
+}
+
+/// The two C++ string ABIs spell std::string differently in a symbol's name.
+std::string abi_hint(const Graph& graph, const std::string& symbol) {
+  const ObjectId core = graph.find("libc10.so");
+  if (core == no_object) return "";
+  const bool torch_is_new = std::ranges::any_of(graph.objects[core].binary->imports(),
+                                                [](const Import& each) { return contains(each.name, "__cxx11"); });
+  if (torch_is_new && (contains(symbol, "RKSs") || symbol.ends_with("Ss")))
+    return "That name uses the old C++ string ABI, and this torch the new one (cxx11abiTRUE).";
+  if (!torch_is_new && contains(symbol, "cxx11"))
+    return "That name uses the new C++ string ABI, and this torch the old one (cxx11abiFALSE).";
+  return "";
+}
+
+std::optional<Finding> by_binaries(const Analysis& analysis, const Package& torch) {
+  const Graph& graph = analysis.graph();
+  const Package& package = analysis.package;
+  for (const Request* request : analysis.failures()) {
+    const std::string name = path::name(request->name);
+    if (request->winner()) continue;
+    if (name.starts_with("libbitsandbytes")) {
+      Finding finding = analysis.finding(
+          "companion-mismatch", *request,
+          format("{} has no library for CUDA {}, which torch uses", package.title(), torch.cuda.value));
+      finding.evidence = {format("{} does not exist.", request->name)};
+      finding.advice = {
+          "Upgrade bitsandbytes, and unset BNB_CUDA_VERSION if it is set. Do not copy another version's file to that "
+          "name."};
+      return finding;
+    }
+    if (name.starts_with("libtorch") || name.starts_with("libc10")) {
+      Finding finding =
+          analysis.finding("companion-mismatch", *request,
+                           format("{} was built for another torch than {}", package.title(), torch.version));
+      finding.evidence = {format("It links {}, which this torch does not have.", name)};
+      return finding;
+    }
+  }
+  for (const Unresolved& missing : graph.unresolved) {
+    if (missing.object < analysis.first_object || graph.requests[missing.request].abandoned ||
+        !is_torch_symbol(missing.symbol))
+      continue;
+    if (std::ranges::any_of(graph.objects, [&](const Object& each) {
+          return !each.unloaded && each.binary->knows_exports() && each.binary->defines(Import::of(missing.symbol));
+        }))
+      continue;
+    const Object& user = graph.objects[missing.object];
+    Finding finding =
+        analysis.finding("companion-mismatch", graph.requests[user.request],
+                         format("{} was built for another torch than {}", package.title(), torch.version));
+    finding.evidence = {format("{} needs {}, which this torch does not have.", user.path, missing.symbol),
+                        abi_hint(graph, missing.symbol)};
+    std::erase(finding.evidence, "");
+    return finding;
+  }
+  return std::nullopt;
+}
+
+std::optional<Finding> by_labels(const Files& files, const Package& package, const Package& torch) {
+  // These two refuse another CUDA major themselves, and are released in step with torch.
+  const bool in_step = package.name == "torchvision" || package.name == "torchaudio";
+  Finding finding{"companion-mismatch", Severity::error, "", Layer::package, package.name};
+  if (in_step && package.cuda.value && torch.cuda.value && package.cuda.value.major() != torch.cuda.value.major()) {
+    finding.summary =
+        format("{} is built for CUDA {}, but torch for CUDA {}", package.title(), package.cuda.value, torch.cuda.value);
+    finding.evidence = {format("Sources: {} and {}.", package.cuda.source, torch.cuda.source)};
+    finding.consequence = format("Importing {} will fail.", package.name);
+    return finding;
+  }
+  if (package.name == "torchvision" && package.version.ends_with("+cpu") && torch.cuda.value) {
+    finding.severity = Severity::warning;
+    finding.summary = format("{} is built without CUDA, but torch with it", package.title());
+    finding.consequence = "Its operators, such as nms, will fail on GPU tensors.";
+    return finding;
+  }
+  const Version version = Version::parse(torch.version);
+  for (const Requirement& requirement :
+       package.distribution ? requirements_of(files, *package.distribution) : std::vector<Requirement>{}) {
+    if (requirement.name != "torch" || !requirement.marker.empty() || !requirement.pin() ||
+        requirement.pin().first(2) == version.first(2))
+      continue;
+    finding.severity = in_step ? Severity::error : Severity::warning;
+    finding.summary = format("{} is for torch {}, but torch is {}", package.title(), requirement.pin(), torch.version);
+    finding.evidence = {format("Source: {}.", package.distribution->metadata_file())};
+    return finding;
+  }
+  return std::nullopt;
+}
+
+void check_extension(const Case& subject, const Analysis& analysis, const Analysis& host, Findings& findings) {
+  const Package& package = analysis.package;
+  const Package& torch = host.package;
+  const bool host_is_broken =
+      std::ranges::any_of(host.failures(), [](const Request* each) { return each->how.moment == Moment::import; });
+  std::optional<Finding> finding = host_is_broken ? std::nullopt : by_binaries(analysis, torch);
+  if (const auto labelled = by_labels(subject.files(), package, torch); !finding) {
+    finding = labelled;
+  } else if (labelled) {
+    finding->evidence.push_back(labelled->summary + ".");
+  }
+  if (!finding) return;
+  finding->layer = Layer::package;
+  finding->library = "";
+  if (finding->advice.empty())
+    finding->advice = {format("Install the {} that was built for torch {}, or rebuild it against this torch.",
+                              package.name, torch.version)};
+  // Holding torch where it is makes pip choose the matching release.
+  finding->remedy = {.uninstall = {package.name},
+                     .install = {package.name, "torch==" + std::string(before(torch.version, "+"))}};
+  if (package.name.starts_with("torch") && contains(torch.version, "+cu"))
+    finding->remedy.index = format("https://download.pytorch.org/whl/{}", after(torch.version, "+"));
+  findings.push_back(std::move(*finding));
+}
+
+void check_jax(const Machine& machine, const Package& jax, Findings& findings) {
+  const Distribution* library = machine.distribution("jaxlib");
+  if (!library || jax.backend != Backend::cuda) return;
+  const Version version = Version::parse(library->version);
+  const Distribution* odd = find_where(machine.distributions(), [&](const Distribution& each) {
+    return glob_match("jax-cuda*", each.name) && Version::parse(each.version) != version;
+  });
+  if (!odd) return;
+  Finding finding{"companion-mismatch", Severity::error,
+                  format("{} is {}, but jaxlib is {}", odd->name, odd->version, library->version), Layer::package,
+                  jax.name};
+  finding.evidence = {format("Sources: {} and {}.", odd->folder, library->folder)};
+  finding.consequence = "JAX will pass over the plugin, or fail inside it.";
+  finding.advice = {"Install jaxlib and its CUDA plugin in one command, so that they are of one version."};
+  finding.remedy.install = {format("jax-cuda{}-plugin=={}", jax.cuda.value.major(), version),
+                            format("jax-cuda{}-pjrt=={}", jax.cuda.value.major(), version)};
+  findings.push_back(std::move(finding));
+}
+
+}  // namespace
+
+void check_companions(const Case& subject, Findings& findings) {
+  for (const Analysis& analysis : subject.analyses) {
+    if (analysis.package.name == "jax") check_jax(*subject.machine, analysis.package, findings);
+    if (const Analysis* host = subject.analysis(analysis.package.host))
+      check_extension(subject, analysis, *host, findings);
+  }
+}
+
+}  // namespace cuwhy

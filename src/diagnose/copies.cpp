@@ -1,0 +1,135 @@
+#include "diagnose/copies.h"
+
+#include "base/format.h"
+#include "base/path.h"
+#include "catalog/cudnn.h"
+#include "catalog/libraries.h"
+#include "machine/cudnn.h"
+#include "machine/origins.h"
+
+namespace cuwhy {
+namespace {
+
+bool is_right(const Analysis& analysis, const Process& process, const std::string& name, const std::string& copy) {
+  const Files& files = process.machine().files();
+  if (judge_candidate(files, copy, process.setup().cpu).verdict != Verdict::chosen ||
+      contains(files.real(copy), "/stubs/"))
+    return false;
+  const std::string& soname = files.binary(copy)->header().soname;
+  if (!soname.empty() && soname != name && catalog::suffix_of(name)) return false;
+  const catalog::Group group = catalog::group_of(name);
+  if (group == catalog::Group::driver) {
+    const DriverLibrary driver = read_driver_library(files, copy);
+    const Version& module = process.machine().hardware().module_version;
+    return !driver.is_stub && !driver.is_compat && (!module || !driver.version || driver.version == module);
+  }
+  if (group != catalog::Group::cudnn) return true;
+  const Cudnn cudnn = cudnn_in(files, path::parent(copy), catalog::suffix_of(name).major());
+  return cudnn.complete && suits(analysis, {cudnn.version, cudnn.cuda});
+}
+
+/// Lower is better: a toolkit of the very release, or a wheel; then a newer minor; an older one; another major.
+int distance(const Files& files, const std::string& copy, const Version& wanted) {
+  for (const std::string& file : files.glob(path::parent(copy), "libcudart.so.*")) {
+    const BinaryPtr runtime = files.binary(file);
+    const Version cuda = runtime ? runtime->release().cuda : Version{};
+    if (!cuda || !wanted || cuda.starts_with(wanted)) return 0;
+    if (cuda.major() != wanted.major()) return 3;
+    return cuda > wanted ? 1 : 2;
+  }
+  return 0;
+}
+
+}  // namespace
+
+Strings right_copies(const Analysis& analysis, const std::string& name) {
+  if (!analysis.process) return {};
+  const Process& process = *analysis.process;
+  const Files& files = process.machine().files();
+  Strings found;
+  for (const Request& request : analysis.graph().requests) {
+    for (const Candidate& candidate : request.name == name ? request.candidates : std::vector<Candidate>{})
+      found.push_back(candidate.path);
+  }
+  append(found, process.machine().survey().copies(name));
+  Strings copies;
+  Strings seen;
+  for (const std::string& copy : found) {
+    if (!has(seen, files.real(copy)) && is_right(analysis, process, name, copy)) {
+      copies.push_back(copy);
+      seen.push_back(files.real(copy));
+    }
+  }
+  const Python* python = process.machine().python();
+  const std::string own = python && python->has_activation() ? python->prefix : "";
+  std::ranges::stable_sort(copies, {}, [&](const std::string& copy) {
+    return std::pair(!path::is_within(copy, own), distance(files, copy, analysis.cuda()));
+  });
+  return copies;
+}
+
+std::vector<LoadedCudnn> loaded_cudnn(const Analysis& analysis) {
+  const std::vector<Object>& objects = analysis.graph().objects;
+  std::vector<LoadedCudnn> found;
+  for (ObjectId id = analysis.first_object; id < objects.size(); ++id) {
+    const Object& front = objects[id];
+    if (front.unloaded || front.need == Need::optional || !front.soname().starts_with("libcudnn.so.")) continue;
+    const int major = catalog::suffix_of(front.soname()).major();
+    const Strings names = catalog::cudnn_parts(major);
+    LoadedCudnn cudnn{&front, &front, {}, {}};
+    for (const Object& part : objects) {
+      if (part.unloaded || !glob_match(format("libcudnn_*.so.{}", major), part.soname())) continue;
+      cudnn.parts.push_back(&part);
+      if (!names.empty() && part.soname() == names.front()) cudnn.core = &part;
+    }
+    cudnn.release = cudnn_release(*cudnn.core->binary, cudnn.core->real_path);
+    found.push_back(std::move(cudnn));
+  }
+  return found;
+}
+
+std::string describe(const Release& cudnn) {
+  const std::string version = cudnn.version ? cudnn.version.first(3).text() : "of unknown version";
+  if (!cudnn.cuda) return version;
+  return format("{} for CUDA {}", version, cudnn.cuda.first(cudnn.cuda.major() >= 11 ? 1 : 2));
+}
+
+bool suits(const Analysis& analysis, const Release& cudnn) {
+  const Version cuda = analysis.cuda();
+  if (cuda && cudnn.cuda && !catalog::cudnn_suits_cuda(cudnn.cuda, cuda)) return false;
+  const std::vector<Gpu> gpus = analysis.process ? analysis.process->machine().hardware().gpus : std::vector<Gpu>{};
+  const auto too_old = [&](const Gpu& gpu) {
+    return gpu.capability && gpu.capability < catalog::cudnn_oldest_gpu(cudnn.version);
+  };
+  return analysis.package.accepts_cudnn(cudnn.version) && (gpus.empty() || !std::ranges::all_of(gpus, too_old));
+}
+
+std::string describe_copy(const Analysis& analysis, const std::string& copy) {
+  if (!analysis.process) return "";
+  const Machine& machine = analysis.process->machine();
+  const Files& files = machine.files();
+  const std::string folder = path::parent(copy);
+  std::string what = "A right copy";
+  if (catalog::group_of(copy) == catalog::Group::cudnn) {
+    const Cudnn cudnn = cudnn_in(files, folder, catalog::suffix_of(copy).major());
+    what = "A matching cuDNN " + describe(Release{cudnn.version, cudnn.cuda});
+  }
+  for (const std::string& entry : words(files.value_of("LD_LIBRARY_PATH"), ":;")) {
+    if (!files.exists(entry) || files.real(entry) != path::parent(files.real(folder))) continue;
+    const std::string origin = origin_of(machine, "LD_LIBRARY_PATH", entry);
+    return format("{} is in {}, but your LD_LIBRARY_PATH entry stops one folder short of it{}.", what, folder,
+                  origin.empty() ? "" : " (" + origin + ")");
+  }
+  return format("{} is in {}.", what, folder);
+}
+
+std::string describe_route(const Analysis& analysis, const Request& request) {
+  const SearchFolder* folder = analysis.graph().found_in(request);
+  if (!folder || !analysis.process) return request.edge == Edge::preloaded ? "LD_PRELOAD" : "its full path";
+  if (folder->place != Place::library_path) return analysis.graph().describe(*folder);
+  const std::string origin = origin_of(analysis.process->machine(), "LD_LIBRARY_PATH", folder->entry);
+  if (folder->entry.empty()) return "an empty entry of LD_LIBRARY_PATH, which means the working folder";
+  return origin.empty() ? "LD_LIBRARY_PATH" : format("LD_LIBRARY_PATH (set in {})", origin);
+}
+
+}  // namespace cuwhy

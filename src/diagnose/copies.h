@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "diagnose/case.h"
+
+// Which copy of a library is loaded, and which others on the machine would do.
+namespace cuwhy {
+
+/// Files on the path or off it that could rightly stand for `name` in this package's process, best first.
+Strings right_copies(const Analysis& analysis, const std::string& name);
+
+struct LoadedCudnn {
+  const Object* front = nullptr;  ///< libcudnn itself.
+  const Object* core = nullptr;   ///< The part that does the work and holds the version.
+  std::vector<const Object*> parts;
+  Release release;
+};
+
+/// One for each major that the package itself brings into the process.
+std::vector<LoadedCudnn> loaded_cudnn(const Analysis& analysis);
+/// "8.9.1 for CUDA 12".
+std::string describe(const Release& cudnn);
+/// Whether the package would accept this cuDNN, and the machine's GPUs run it.
+bool suits(const Analysis& analysis, const Release& cudnn);
+
+/// A sentence on the best copy for a finding's advice, which also says if a path entry just misses it.
+std::string describe_copy(const Analysis& analysis, const std::string& copy);
+/// "LD_LIBRARY_PATH, which ~/.bashrc, line 12 sets", for the route by which a request's library was found.
+std::string describe_route(const Analysis& analysis, const Request& request);
+
+}  // namespace cuwhy

@@ -1,0 +1,188 @@
+#include "machine/cudnn.h"
+
+#include "base/format.h"
+#include "base/path.h"
+#include "catalog/cuda.h"
+#include "catalog/cudnn.h"
+#include "catalog/libraries.h"
+#include "diagnose/checks.h"
+#include "diagnose/copies.h"
+#include "diagnose/driver.h"
+#include "machine/owners.h"
+
+namespace cuwhy {
+namespace {
+
+const Request& request_of(const Analysis& analysis, const Object& object) {
+  return analysis.graph().requests[object.request];
+}
+
+/// A finding about the loaded cuDNN as a whole, whose cure is another whole cuDNN.
+Finding about(const Case& subject, const Analysis& analysis, const LoadedCudnn& cudnn, const Request& shown,
+              const std::string& code, const std::string& summary) {
+  Finding finding = analysis.finding(code, shown, summary);
+  finding.severity = analysis.severity(cudnn.front->need);
+  finding.layer = Layer::cudnn;
+  finding.library = cudnn.front->soname();
+  finding.path = cudnn.core->path;
+  if (code != "cudnn-mixed") {
+    finding.evidence.push_back(format(
+        "{} is cuDNN {}, installed {}{}, and is found through {}.", cudnn.core->path, describe(cudnn.release),
+        owner_of(subject.files(), cudnn.core->path).manager.empty() ? "" : "with ",
+        owner_of(subject.files(), cudnn.core->path).text(),
+        describe_route(analysis, request_of(analysis, *(cudnn.core->path.starts_with(path::parent(cudnn.front->path))
+                                                            ? cudnn.front
+                                                            : cudnn.core)))));
+  }
+  finding.remedy.wanted = {finding.library};
+  finding.remedy.copies = right_copies(analysis, finding.library);
+  if (!finding.remedy.copies.empty()) finding.advice.push_back(describe_copy(analysis, finding.remedy.copies.front()));
+  const auto is_right_folder = [&](const Object* object) {
+    return std::ranges::any_of(finding.remedy.copies, [&](const std::string& copy) {
+      return path::parent(subject.files().real(copy)) == path::parent(object->real_path);
+    });
+  };
+  std::vector<const Object*> all = cudnn.parts;
+  // A front library that a wheel bundles under its own name is not to be moved.
+  if (cudnn.front->file_name().starts_with("libcudnn.so")) all.push_back(cudnn.front);
+  for (const Object* object : all) {
+    if (!is_right_folder(object)) finding.remedy.wrong.push_back(object->path);
+  }
+  return finding;
+}
+
+std::string wanted(const Analysis& analysis) {
+  const Version cuda = analysis.cuda();
+  return analysis.package.wanted_cudnn() +
+         (cuda ? format(" built for CUDA {}", cuda.first(cuda.major() >= 11 ? 1 : 2)) : "");
+}
+
+/// What a part says of itself, or else what its folder's core does.
+Release release_of(const Files& files, const Object& part) {
+  Release release = cudnn_release(*part.binary, part.real_path);
+  const Cudnn beside = cudnn_in(files, path::parent(part.real_path), catalog::suffix_of(part.soname()).major());
+  if (!release.version) release.version = beside.version;
+  if (!release.cuda && release.version.first(3) == beside.version.first(3)) release.cuda = beside.cuda;
+  return release;
+}
+
+std::optional<Finding> mixed(const Case& subject, const Analysis& analysis, const LoadedCudnn& cudnn) {
+  const Graph& graph = analysis.graph();
+  const auto broken_symbol = [&](const Object* part) {
+    return find_where(graph.unresolved, [&](const Unresolved& each) {
+      return &graph.objects[each.object] == part && contains(lower(each.symbol + each.version), "cudnn");
+    });
+  };
+  const auto* odd = find_where(cudnn.parts, [&](const Object* part) {
+    const Release own = release_of(subject.files(), *part);
+    const bool other_version =
+        own.version && cudnn.release.version && own.version.first(3) != cudnn.release.version.first(3);
+    const bool other_cuda = own.cuda && cudnn.release.cuda && own.cuda.major() != cudnn.release.cuda.major();
+    return other_version || other_cuda || broken_symbol(part) != nullptr;
+  });
+  if (!odd) return std::nullopt;
+  Finding finding = about(subject, analysis, cudnn, request_of(analysis, **odd), "cudnn-mixed",
+                          "the parts of cuDNN that load are from different releases");
+  for (const Object* part : {*odd, cudnn.core}) {
+    add_once(finding.evidence,
+             format("{} is cuDNN {}, found through {}.", part->path, describe(release_of(subject.files(), *part)),
+                    describe_route(analysis, request_of(analysis, *part))));
+  }
+  if (const Unresolved* symbol = broken_symbol(*odd))
+    finding.evidence.push_back(format("{} wants {}, which the other parts lack.", (*odd)->file_name(), symbol->symbol));
+  finding.path = (*odd)->path;
+  finding.advice.emplace_back(
+      "Leave one complete cuDNN within the loader's reach. Preloading a single part only moves the fault.");
+  return finding;
+}
+
+std::optional<Finding> for_other_cuda(const Case& subject, const Analysis& analysis, const LoadedCudnn& cudnn) {
+  const Version cuda = analysis.cuda();
+  const Version& built_for = cudnn.release.cuda;
+  if (!cuda || !built_for || catalog::cudnn_suits_cuda(built_for, cuda)) return std::nullopt;
+  const Graph& graph = analysis.graph();
+  const auto is_its_cublas = [&](const Request& each) {
+    return each.how.by != no_object &&
+           catalog::group_of(graph.objects[each.how.by].soname()) == catalog::Group::cudnn &&
+           catalog::stem_of(each.name).starts_with("cublas");
+  };
+  const Request* failed =
+      find_where(graph.requests, [&](const Request& each) { return is_its_cublas(each) && each.failed(); });
+  const Request* shown = failed ? failed : find_where(graph.requests, is_its_cublas);
+  const Version short_form = built_for.first(built_for.major() >= 11 ? 1 : 2);
+  Finding finding =
+      about(subject, analysis, cudnn, shown ? *shown : request_of(analysis, *cudnn.core), "cudnn-for-other-cuda",
+            format("this cuDNN is built for CUDA {}, but {} uses CUDA {}", short_form, analysis.package.name, cuda));
+  const Version driver = driver_version(subject);
+  if (failed) {
+    if (right_copies(analysis, failed->name).empty()) finding.chain.back().note = "not on this machine";
+  } else if (driver && driver < catalog::oldest_driver(built_for)) {
+    finding.consequence = format("cuDNN will not initialise: CUDA {} needs driver {}, and this is {}.", short_form,
+                                 catalog::oldest_driver(built_for), driver);
+  } else if (analysis.package.accepts_cudnn(cudnn.release.version)) {
+    finding.severity = Severity::warning;
+    finding.consequence = "Everything loads, but with two CUDA releases in one process, which NVIDIA does not support.";
+  } else {
+    finding.consequence = format("{} will also refuse it for its version.", analysis.package.name);
+  }
+  finding.advice.push_back(format("Use {}.{}", wanted(analysis),
+                                  failed ? format(" Adding cuBLAS {} would only hide the fault.", short_form) : ""));
+  return finding;
+}
+
+std::optional<Finding> wrong_version(const Case& subject, const Analysis& analysis, const LoadedCudnn& cudnn) {
+  const Package& package = analysis.package;
+  // Another major that an extension brings for itself is no concern of the package's.
+  if (package.accepts_cudnn(cudnn.release.version) || cudnn.release.version.major() != package.cudnn.value.major())
+    return std::nullopt;
+  Finding finding = about(
+      subject, analysis, cudnn, request_of(analysis, *cudnn.core), "cudnn-version-mismatch",
+      format("cuDNN {} loads, but {} needs {}", cudnn.release.version.first(3), package.name, package.wanted_cudnn()));
+  finding.evidence.push_back(
+      format("{} was built with cuDNN {}, according to {}.", package.name, package.cudnn.value, package.cudnn.source));
+  finding.consequence = "The import will work. The first step that uses cuDNN will fail on the version check.";
+  if (package.cudnn.basis == Basis::table) {
+    finding.severity = Severity::warning;
+    finding.consequence =
+        "If this is the official build, the first step that uses cuDNN will fail on the version check.";
+  }
+  finding.advice.push_back(format("Use {}. Upgrading a copy that does not load changes nothing.", wanted(analysis)));
+  return finding;
+}
+
+std::optional<Finding> drops_gpu(const Case& subject, const Analysis& analysis, const LoadedCudnn& cudnn) {
+  const Version oldest = catalog::cudnn_oldest_gpu(cudnn.release.version);
+  const std::vector<Gpu>& gpus = subject.machine->hardware().gpus;
+  if (gpus.empty() ||
+      !std::ranges::all_of(gpus, [&](const Gpu& gpu) { return gpu.capability && gpu.capability < oldest; }))
+    return std::nullopt;
+  Finding finding =
+      about(subject, analysis, cudnn, request_of(analysis, *cudnn.core), "gpu-arch-unsupported",
+            format("cuDNN {} no longer supports the {}", cudnn.release.version.first(3), gpus.front().text()));
+  finding.evidence.push_back(format("It needs compute capability {} or higher.", oldest));
+  finding.consequence = "The import will work. Convolutions on the GPU will fail.";
+  finding.advice.emplace_back("Use an older cuDNN that still supports this GPU.");
+  return finding;
+}
+
+}  // namespace
+
+void check_cudnn(const Case& subject, Findings& findings) {
+  for (const Analysis& analysis : subject.analyses) {
+    const bool hopeless = find_where(findings, [&](const Finding& each) {
+                            return each.code == "gpu-arch-unsupported" && each.package == analysis.package.name &&
+                                   each.severity == Severity::error;
+                          }) != nullptr;
+    for (const LoadedCudnn& cudnn : hopeless ? std::vector<LoadedCudnn>{} : loaded_cudnn(analysis)) {
+      if (is_explained(findings, analysis, request_of(analysis, *cudnn.front))) continue;
+      for (const auto check : {mixed, for_other_cuda, wrong_version, drops_gpu}) {
+        auto finding = check(subject, analysis, cudnn);
+        if (!finding) continue;
+        findings.push_back(std::move(*finding));
+        break;
+      }
+    }
+  }
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "diagnose/case.h"
+
+namespace cuwhy {
+
+/// One line of the overview: a layer of the stack, and the worst finding about it.
+struct Status {
+  std::string title;
+  std::string text;
+  std::optional<Severity> worst;
+};
+
+struct Diagnosis {
+  Case subject;
+  Findings findings;  ///< Root cause first.
+};
+
+Diagnosis diagnose(const Machine& machine, const Target& target);
+std::vector<Status> overview(const Diagnosis& diagnosis);
+/// What a careful reader may wonder about, though nothing is wrong.
+Strings explanations(const Diagnosis& diagnosis);
+
+}  // namespace cuwhy

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+
+#include "diagnose/case.h"
+
+// What the driver checks share.
+namespace cuwhy {
+
+/// Whether this machine has a GPU and a running kernel module, so that libcuda ought to be found.
+bool driver_should_load(const Case& subject);
+/// Whether anything on the machine could be, or once was, the real libcuda.
+bool has_driver_files(const Analysis& analysis, const Request& request);
+/// Each process's request for libcuda. Without a package, a bare process asks for it.
+void for_each_driver_request(const Case& subject, const std::function<void(const Analysis&, const Request&)>& visit);
+/// The version that decides what CUDA can run: the kernel module's, or that of newer compatibility libraries.
+Version driver_version(const Case& subject);
+
+}  // namespace cuwhy

@@ -1,0 +1,68 @@
+#include "base/format.h"
+#include "catalog/cuda.h"
+#include "diagnose/checks.h"
+#include "diagnose/driver.h"
+#include "frameworks/needs.h"
+
+namespace cuwhy {
+namespace {
+
+/// The first GPU for which the package has only PTX, which the driver must compile.
+const Gpu* gpu_needing_ptx(const Case& subject, const Package& package) {
+  const std::vector<Gpu>& gpus = subject.machine->hardware().gpus;
+  const Architectures all = gpus.empty() ? Architectures{} : gpu_targets(subject.files(), package).architectures;
+  return find_where(gpus, [&](const Gpu& gpu) {
+    const auto runs = [&](bool ptx) {
+      return std::ranges::any_of(
+          all, [&](const Architecture& each) { return each.ptx == ptx && each.runs_on(gpu.capability); });
+    };
+    return gpu.capability && runs(true) && !runs(false);
+  });
+}
+
+}  // namespace
+
+void check_driver_age(const Case& subject, Findings& findings) {
+  const Version driver = driver_version(subject);
+  if (!driver) return;
+  for (const Analysis& analysis : subject.analyses) {
+    const Package& package = analysis.package;
+    const Version cuda = analysis.cuda();
+    const Analysis* host = subject.analysis(package.host);
+    if (!cuda || (host && host->cuda().major() == cuda.major() && driver < catalog::oldest_driver(cuda))) continue;
+    const bool too_old = driver < catalog::oldest_driver(cuda);
+    const Gpu* gpu =
+        !too_old && driver.major() < catalog::own_driver(cuda).major() ? gpu_needing_ptx(subject, package) : nullptr;
+    if (!too_old && !gpu) continue;
+    const Version wanted = too_old ? catalog::oldest_driver(cuda) : catalog::own_driver(cuda);
+    Finding finding{"driver-too-old", analysis.severity(Need::required),
+                    format("driver {} is too old for {}, which needs {} or newer", driver, package.name, wanted),
+                    Layer::gpu, package.name};
+    finding.evidence = {format("{} was built for CUDA {}, and this driver goes up to CUDA {}.", package.title(), cuda,
+                               catalog::newest_cuda(driver))};
+    finding.consequence = "CUDA will not initialise (error 35), and the framework will report no GPU.";
+    if (gpu) {
+      finding.evidence.push_back(format(
+          "That would do if it had machine code for the {}. It has only PTX, which an older driver cannot compile.",
+          gpu->text()));
+      finding.consequence = "The first kernel will fail with error 222, \"unsupported PTX version\".";
+    }
+    const std::vector<Gpu>& gpus = subject.machine->hardware().gpus;
+    const catalog::GpuFamily* family = gpus.empty() ? nullptr : catalog::gpu_family(gpus.front().capability);
+    if (family && family->last_driver && family->last_driver.major() < wanted.major()) {
+      finding.advice = {format("No such driver exists for {} GPUs. Use a build for CUDA {} or older.", family->family,
+                               catalog::newest_cuda(driver))};
+    } else {
+      const System& system = subject.machine->system();
+      const std::string where =
+          system.is_wsl ? " in Windows, never inside WSL" : (system.is_container ? " on the host" : "");
+      finding.advice = {
+          format("Upgrade the driver{}, or use a build for CUDA {} or older. Installing a newer toolkit does not help.",
+                 where, catalog::newest_cuda(driver))};
+    }
+    finding.remedy.other_build = true;
+    findings.push_back(std::move(finding));
+  }
+}
+
+}  // namespace cuwhy

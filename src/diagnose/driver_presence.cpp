@@ -1,0 +1,209 @@
+// Is there a GPU, and a driver running for it?
+#include "base/format.h"
+#include "base/path.h"
+#include "base/shell.h"
+#include "catalog/cuda.h"
+#include "diagnose/checks.h"
+#include "diagnose/copies.h"
+#include "diagnose/driver.h"
+
+namespace cuwhy {
+namespace {
+
+Finding about_gpu(std::string code, std::string summary, Strings evidence, Strings advice) {
+  return {.code = std::move(code),
+          .summary = std::move(summary),
+          .layer = Layer::gpu,
+          .evidence = std::move(evidence),
+          .advice = std::move(advice)};
+}
+
+const std::string container_advice =
+    "Start the container with its GPUs: docker run --gpus all, podman run --device nvidia.com/gpu=all, or apptainer "
+    "--nv. "
+    "The host needs NVIDIA's container toolkit. Never install a driver inside the image.";
+
+Finding no_gpu(const System& system) {
+  Finding finding = about_gpu("no-gpu", "this machine has no NVIDIA GPU", {},
+                              {"To judge it for the machine where it will run, add --gpu and --driver."});
+  if (system.is_container)
+    finding = about_gpu("container-without-gpu", "this container has no NVIDIA GPU", {}, {container_advice});
+  if (system.is_wsl && !system.is_container)
+    finding.advice = {
+        "If the PC has one, install NVIDIA's driver in Windows and use WSL 2. Never install a Linux driver inside "
+        "WSL."};
+  finding.severity = Severity::warning;
+  finding.consequence = "The libraries are judged all the same.";
+  return finding;
+}
+
+bool lacks_device_nodes(const Machine& machine) {
+  return machine.system().is_container && !machine.system().is_jetson && !machine.files().exists("/dev/nvidiactl") &&
+         !machine.files().exists("/dev/dxg");
+}
+
+/// The other kernel driver that holds every GPU; empty if there is none.
+std::string rival(const Hardware& hardware) {
+  const auto is_taken = [](const Gpu& gpu) { return !gpu.bound_to.empty() && gpu.bound_to != "nvidia"; };
+  if (!hardware.gpus.empty() && std::ranges::all_of(hardware.gpus, is_taken)) return hardware.gpus.front().bound_to;
+  return !hardware.module_loaded && has(hardware.loaded_modules, "nouveau") ? "nouveau" : "";
+}
+
+std::string blacklisting_file(const Files& files) {
+  for (const std::string_view pattern : {"etc/modprobe.d/*.conf", "lib/modprobe.d/*.conf"}) {
+    for (const std::string& file : files.glob("/", pattern)) {
+      if (std::ranges::any_of(lines(files.text(file)),
+                              [](const std::string& line) { return words(line) == Strings{"blacklist", "nvidia"}; }))
+        return file;
+    }
+  }
+  return "";
+}
+
+std::string rebuild_initramfs(const System& system) {
+  if (system.is_like("arch")) return "mkinitcpio -P";
+  return system.is_like("debian") ? "update-initramfs -u" : "dracut --force";
+}
+
+Finding not_loaded(const Machine& machine, const Version& installed) {
+  const Files& files = machine.files();
+  const System& system = machine.system();
+  const Gpu& gpu = machine.hardware().gpus.front();
+  const ModuleFile module = find_module_file(files, system.kernel);
+  const catalog::GpuFamily* family = catalog::gpu_family(gpu.capability);
+  const std::string holder = rival(machine.hardware());
+  const auto because = [&](const std::string& cause, Strings evidence, Strings advice, Strings commands) {
+    Finding finding = about_gpu("driver-not-loaded", "the NVIDIA driver is installed but not running" + cause,
+                                std::move(evidence), std::move(advice));
+    finding.remedy.commands = std::move(commands);
+    return finding;
+  };
+  if (holder.starts_with("vfio") || holder == "pci-stub") {
+    return because(": the GPU is set aside for a virtual machine", {format("The {} is bound to {}.", gpu.name, holder)},
+                   {"Remove its id from the vfio settings, and reboot."}, {});
+  }
+  if (family && family->last_driver && installed.major() > family->last_driver.major()) {
+    return because(": it is too new for this GPU",
+                   {format("Driver {} is installed, but the last for {} GPUs is {}.", installed, family->family,
+                           family->last_driver)},
+                   {format("Install driver {}.", family->last_driver)}, {});
+  }
+  if (!holder.empty()) {
+    const std::string name = holder == "nouveau" ? holder : "nova_core";
+    return because(format(": {} holds the GPU", holder),
+                   {format("The {} is bound to the {} kernel module.", gpu.name, holder)},
+                   {format("Blacklist {}, rebuild the initramfs and reboot.", name)},
+                   {format("sh -c 'echo blacklist {0} > /etc/modprobe.d/blacklist-{0}.conf'", name),
+                    rebuild_initramfs(system), "reboot"});
+  }
+  if (module.path.empty() && files.is_folder("/lib/modules/" + system.kernel)) {
+    const bool has_headers = files.is_folder(format("/lib/modules/{}/build", system.kernel));
+    Strings commands{"dkms autoinstall", "modprobe nvidia"};
+    if (!has_headers && system.is_like("debian"))
+      commands.insert(commands.begin(), command_line({"apt-get", "install", "linux-headers-" + system.kernel}));
+    return because(
+        ": it has no module for this kernel",
+        {format("/lib/modules/{} holds no nvidia.ko{}.", system.kernel,
+                has_headers ? "" : ", and no headers to build one with")},
+        {"Install this kernel's headers and rebuild the module. Trying other driver versions does not help."},
+        commands);
+  }
+  if (const std::string file = blacklisting_file(files); !file.empty()) {
+    return because(": its module is blacklisted", {format("{} says \"blacklist nvidia\".", file)},
+                   {"Remove that line, or on a laptop choose the NVIDIA GPU with prime-select, and reboot."}, {});
+  }
+  if (secure_boot_is_on(files)) {
+    return because(", most likely because Secure Boot refuses it",
+                   {"Secure Boot is on, and a module built on this machine is signed with a key that the firmware must "
+                    "be told of."},
+                   {"If modprobe nvidia says \"Key was rejected\", enrol the key with mokutil --import and confirm it "
+                    "at the next boot."},
+                   {});
+  }
+  return because("", {"The nvidia kernel module is not loaded."},
+                 {"Load it, or reboot if the driver was just installed. If that fails, dmesg says why."},
+                 {"modprobe nvidia"});
+}
+
+Finding missing(const Machine& machine) {
+  const Hardware& hardware = machine.hardware();
+  if (hardware.module_loaded) {
+    return about_gpu("driver-missing", "the driver's kernel module runs, but its library libcuda.so.1 is not installed",
+                     {},
+                     {format("Install the compute libraries of driver {}: libnvidia-compute, libcuda1, "
+                             "nvidia-driver-cuda-libs or nvidia-utils, by distribution.",
+                             hardware.module_version)});
+  }
+  Finding finding =
+      about_gpu("driver-missing", "no NVIDIA driver is installed",
+                {format("The {} is on the bus, but there is no kernel module and no libcuda.so.1.",
+                        hardware.gpus.front().text())},
+                {"Install your distribution's NVIDIA driver package and reboot. The CUDA toolkit is not the driver."});
+  if (!rival(hardware).empty())
+    finding.evidence.push_back(format("For now {} drives it, which cannot run CUDA.", rival(hardware)));
+  if (machine.system().is_like("ubuntu")) finding.remedy.commands = {"ubuntu-drivers install", "reboot"};
+  return finding;
+}
+
+}  // namespace
+
+bool driver_should_load(const Case& subject) {
+  const Hardware& hardware = subject.machine->hardware();
+  return !subject.machine->assumed().any() && !hardware.gpus.empty() && hardware.module_loaded &&
+         rival(hardware).empty() && !lacks_device_nodes(*subject.machine);
+}
+
+bool has_driver_files(const Analysis& analysis, const Request& request) {
+  const auto is_trace = [](const Candidate& each) {
+    return each.verdict != Verdict::wrong_cpu && each.verdict != Verdict::absent;
+  };
+  return std::ranges::any_of(request.candidates, is_trace) || !right_copies(analysis, request.name).empty();
+}
+
+void for_each_driver_request(const Case& subject, const std::function<void(const Analysis&, const Request&)>& visit) {
+  const auto visit_one = [&](const Analysis& analysis) {
+    const Request* request = find_where(
+        analysis.graph().requests, [](const Request& each) { return each.name == driver_library && !each.abandoned; });
+    if (request && analysis.package.host.empty()) visit(analysis, *request);
+    return request != nullptr;
+  };
+  if (std::ranges::count_if(subject.analyses, visit_one) != 0) return;
+  Analysis bare{.package = {.name = "a CUDA program"}, .process = bare_process(*subject.machine)};
+  if (bare.process) bare.process->open(std::string(driver_library), {.moment = Moment::first_use});
+  visit_one(bare);
+}
+
+void check_driver_presence(const Case& subject, Findings& findings) {
+  const Machine& machine = *subject.machine;
+  if (machine.assumed().any()) return;
+  if (machine.hardware().gpus.empty()) {
+    findings.push_back(no_gpu(machine.system()));
+    return;
+  }
+  bool installed = false;
+  Version version;
+  for_each_driver_request(subject, [&](const Analysis& analysis, const Request& request) {
+    installed = installed || has_driver_files(analysis, request);
+    if (request.object != no_object)
+      version = read_driver_library(machine.files(), analysis.graph().objects[request.object].path).version;
+    installed = installed || request.object != no_object;
+  });
+  if (lacks_device_nodes(machine)) {
+    findings.push_back(about_gpu("container-without-gpu",
+                                 "the host has an NVIDIA GPU, but this container was not given it",
+                                 {"/dev/nvidiactl does not exist here."}, {container_advice}));
+  } else if (machine.system().is_container && !installed) {
+    findings.push_back(about_gpu(
+        "container-without-gpu", "this container has the GPU's device files, but not the driver's libcuda.so.1",
+        {format("NVIDIA_DRIVER_CAPABILITIES is \"{}\".", machine.files().value_of("NVIDIA_DRIVER_CAPABILITIES"))},
+        {"Start it with NVIDIA_DRIVER_CAPABILITIES=compute,utility. " + container_advice}));
+  } else if (!driver_should_load(subject)) {
+    const bool has_module = !find_module_file(machine.files(), machine.system().kernel).path.empty();
+    findings.push_back(version || has_module || machine.hardware().module_loaded ? not_loaded(machine, version)
+                                                                                 : missing(machine));
+  } else if (!installed) {
+    findings.push_back(missing(machine));
+  }
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,108 @@
+#include "diagnose/inventory.h"
+
+#include "base/path.h"
+#include "catalog/cuda.h"
+#include "catalog/libraries.h"
+#include "machine/cudnn.h"
+#include "machine/toolkits.h"
+
+namespace cuwhy {
+namespace {
+
+/// The packages that load this file; with no package to go by, whether the loader's own search would give it.
+Strings users_of(const Case& subject, const std::string& file) {
+  const Files& files = subject.files();
+  const auto loads_it = [&](const Graph& graph) {
+    return std::ranges::any_of(
+        graph.objects, [&](const Object& each) { return !each.unloaded && each.real_path == files.real(file); });
+  };
+  Strings users;
+  bool any_process = false;
+  for (const Analysis& analysis : subject.analyses) {
+    any_process = any_process || analysis.process.has_value();
+    if (analysis.package.host.empty() && loads_it(analysis.graph())) users.push_back(analysis.package.name);
+  }
+  auto bare = any_process || !files.binary(file) ? std::nullopt : bare_process(*subject.machine);
+  if (bare) bare->open(files.binary(file)->header().soname, {});
+  if (bare && loads_it(bare->graph())) users.emplace_back("the default search");
+  return users;
+}
+
+/// One path for each distinct library whose name matches.
+Strings distinct_copies(const Machine& machine, std::string_view pattern) {
+  const Files& files = machine.files();
+  Strings copies;
+  Strings seen;
+  for (const std::string& name : machine.survey().names(pattern)) {
+    for (const std::string& copy : machine.survey().copies(name)) {
+      const BinaryPtr binary = files.binary(copy);
+      if (!binary || has(seen, files.real(copy)) || !binary->header().damage.empty()) continue;
+      seen.push_back(files.real(copy));
+      copies.push_back(files.real(copy));
+    }
+  }
+  return copies;
+}
+
+Component component(const Case& subject, std::string kind, const std::string& file, const Release& release,
+                    std::string_view header) {
+  const Files& files = subject.files();
+  Component found{std::move(kind),
+                  release.version,
+                  release.cuda,
+                  path::parent(file),
+                  owner_of(files, file),
+                  std::nullopt,
+                  users_of(subject, file),
+                  ""};
+  if (!header.empty()) found.has_headers = !header_folder(files, found.folder, header).empty();
+  const Cpu& cpu = files.binary(file)->header().cpu;
+  if (cpu != subject.machine->native_setup().cpu) found.remark = "for " + cpu.name();
+  return found;
+}
+
+}  // namespace
+
+std::vector<Component> take_inventory(const Case& subject) {
+  const Machine& machine = *subject.machine;
+  const Files& files = machine.files();
+  std::vector<Component> all;
+  for (const std::string& file : distinct_copies(machine, "libcuda.so*")) {
+    const DriverLibrary driver = read_driver_library(files, file);
+    Component& added = all.emplace_back(
+        component(subject, "driver", file,
+                  {driver.version, driver.version ? catalog::newest_cuda(driver.version) : Version{}}, ""));
+    if (driver.is_stub || driver.is_compat) added.remark = driver.is_stub ? "stub" : "compat";
+  }
+  for (const Toolkit& toolkit : find_toolkits(machine)) {
+    const std::string file = toolkit.runtime.empty() ? toolkit.root + "/bin/nvcc" : toolkit.runtime;
+    all.push_back({"toolkit", toolkit.version, toolkit.version.first(2), toolkit.root, owner_of(files, file),
+                   toolkit.has_headers, toolkit.runtime.empty() ? Strings{} : users_of(subject, file),
+                   toolkit.has_compiler ? "with nvcc" : ""});
+    if (toolkit.has_compiler && files.real(files.which("nvcc")) == files.real(toolkit.root + "/bin/nvcc"))
+      all.back().used_by.emplace_back("nvcc on PATH");
+  }
+  for (const std::string& file : distinct_copies(machine, "libcudnn.so.*")) {
+    const Cudnn cudnn =
+        cudnn_in(files, path::parent(file), catalog::suffix_of(files.binary(file)->header().soname).major());
+    const bool has_core = files.binary(cudnn.source) != nullptr;
+    Component& added = all.emplace_back(
+        component(subject, "cudnn", has_core ? files.real(cudnn.source) : file,
+                  has_core ? Release{cudnn.version, cudnn.cuda} : cudnn_release(*files.binary(file), file), ""));
+    const std::string headers = header_folder(files, added.folder, "cudnn*.h");
+    added.has_headers = !headers.empty() && cudnn_header_version(files, headers).first(3) == added.version.first(3);
+    if (!cudnn.complete) added.remark = "incomplete";
+  }
+  for (const std::string& file : distinct_copies(machine, "libnccl.so.*"))
+    all.push_back(component(subject, "nccl", file, files.binary(file)->release(), "nccl.h"));
+  for (const std::string& file : distinct_copies(machine, "libnvinfer.so.*")) {
+    Release release = files.binary(file)->release();
+    if (!release.version) release.version = catalog::suffix_of(file);
+    Component& added = all.emplace_back(component(subject, "tensorrt", file, release, "NvInfer.h"));
+    added.cuda = Version::parse(after(added.owner.version, "+cuda"));
+    if (!added.cuda) added.cuda = Version::parse(after(added.owner.package, "-cu"));
+  }
+  return all;
+}
+
+}  // namespace cuwhy

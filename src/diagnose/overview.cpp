@@ -1,0 +1,113 @@
+#include "base/format.h"
+#include "base/path.h"
+#include "catalog/cuda.h"
+#include "diagnose/copies.h"
+#include "diagnose/diagnosis.h"
+#include "diagnose/driver.h"
+#include "machine/toolkits.h"
+
+namespace cuwhy {
+namespace {
+
+std::optional<Severity> worst(const Findings& findings, Layer layer, const std::string& package) {
+  const Finding* first = find_where(findings, [&](const Finding& each) {
+    return each.severity != Severity::note && each.layer == layer && (layer == Layer::gpu || each.package == package);
+  });
+  return first ? std::optional(first->severity) : std::nullopt;
+}
+
+std::string gpu_text(const Machine& machine) {
+  const Hardware& hardware = machine.hardware();
+  Strings names;
+  for (const Gpu& gpu : hardware.gpus) {
+    const auto alike = std::ranges::count(hardware.gpus, gpu.text(), &Gpu::text);
+    add_once(names, alike == 1 ? gpu.text() : format("{} x {}", alike, gpu.text()));
+  }
+  if (names.empty()) names.emplace_back(machine.assumed().driver ? "any GPU" : "no NVIDIA GPU");
+  if (hardware.module_version) {
+    names.push_back(format("{}driver {}", machine.assumed().driver ? "assumed " : "", hardware.module_version));
+  } else if (!hardware.gpus.empty() && !hardware.module_loaded && !machine.assumed().any()) {
+    names.emplace_back("no driver running");
+  }
+  return join(names, ", ");
+}
+
+std::string package_text(const Package& package) {
+  Strings parts{package.version};
+  if (package.backend == Backend::cpu) parts.emplace_back("built without CUDA");
+  if (package.backend == Backend::other_gpu) parts.emplace_back("built for another maker's GPUs");
+  if (package.cuda.value && package.name != "cudnn") {
+    parts.push_back(format("built for CUDA {}{}", package.cuda.value,
+                           package.cudnn.value ? format(" and cuDNN {}", package.cudnn.value) : ""));
+  }
+  if (package.cuda.basis == Basis::table && package.cuda.value) parts.emplace_back("by the table of official builds");
+  if (!package.program.empty()) parts.push_back("in " + path::parent(package.program));
+  std::erase(parts, "");
+  return join(parts, ", ");
+}
+
+std::string cuda_text(const Analysis& analysis) {
+  const Graph& graph = analysis.graph();
+  for (const std::string_view pattern : {"libcudart.so*", "libcublasLt.so*", "libnvrtc.so*"}) {
+    const ObjectId id = graph.find(pattern);
+    if (id == no_object || id < analysis.first_object) continue;
+    const Object& object = graph.objects[id];
+    const Version version = pattern == "libcudart.so*" ? object.binary->release().cuda : Version{};
+    return format("{} in {}", version ? version.text() : object.soname(), path::parent(object.real_path));
+  }
+  return "";
+}
+
+}  // namespace
+
+std::vector<Status> overview(const Diagnosis& diagnosis) {
+  const Findings& findings = diagnosis.findings;
+  std::vector<Status> lines{{"GPU", gpu_text(*diagnosis.subject.machine), worst(findings, Layer::gpu, "")}};
+  for (const Analysis& analysis : diagnosis.subject.analyses) {
+    const std::string& name = analysis.package.name;
+    lines.push_back({name, package_text(analysis.package), worst(findings, Layer::package, name)});
+    const auto add = [&](const std::string& title, Layer layer, const std::string& text) {
+      const auto severity = worst(findings, layer, name);
+      if (!text.empty() || severity) lines.push_back({title, text.empty() ? "not found by " + name : text, severity});
+    };
+    add("CUDA", Layer::cuda, cuda_text(analysis));
+    const std::vector<LoadedCudnn> loaded = loaded_cudnn(analysis);
+    add("cuDNN", Layer::cudnn,
+        loaded.empty() ? ""
+                       : format("{} in {}", describe(loaded.front().release), path::parent(loaded.front().core->path)));
+  }
+  return lines;
+}
+
+Strings explanations(const Diagnosis& diagnosis) {
+  const Machine& machine = *diagnosis.subject.machine;
+  Strings said;
+  if (machine.python())
+    said.push_back(format("Python {} is {}.", machine.python()->version, machine.python()->executable));
+  if (const Version newest = catalog::newest_cuda(driver_version(diagnosis.subject))) {
+    said.push_back(
+        format("nvidia-smi will print \"CUDA Version: {}\". That is the newest CUDA that the driver knows, and says "
+               "nothing of what is "
+               "installed; it need not equal any number above.",
+               newest));
+  }
+  const std::string compiler = machine.files().which("nvcc");
+  const Version toolkit =
+      compiler.empty() ? Version{}
+                       : toolkit_version(machine.files(), path::parent(path::parent(machine.files().real(compiler))));
+  for (const Analysis& analysis : diagnosis.subject.analyses) {
+    const Package& package = analysis.package;
+    for (const auto& [title, fact] : {std::pair{"CUDA", package.cuda}, std::pair{"cuDNN", package.cudnn}}) {
+      if (fact.value)
+        said.push_back(format("{}'s {} {} is from {}.", package.name, std::string(title), fact.value, fact.source));
+    }
+    if (toolkit && package.cuda.value && package.host.empty() && !toolkit.starts_with(package.cuda.value)) {
+      said.push_back(format(
+          "nvcc on PATH is CUDA {}, while {} was built for {}. That is normal: nvcc matters only when you compile.",
+          toolkit, package.name, package.cuda.value));
+    }
+  }
+  return said;
+}
+
+}  // namespace cuwhy

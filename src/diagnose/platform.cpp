@@ -1,0 +1,61 @@
+// Can this Python, on this machine, use the package at all?
+#include "base/format.h"
+#include "diagnose/checks.h"
+#include "frameworks/needs.h"
+
+namespace cuwhy {
+namespace {
+
+/// Why a wheel with this tag does not fit; empty if it does.
+std::string misfit(std::string_view tag, const Python& python, const LoaderSetup& setup) {
+  const Strings parts = split(tag, "-");
+  if (parts.size() != 3) return "";
+  const std::string& platform = parts[2];
+  if (platform != "any" && !contains(platform, "linux")) return format("it is for {}, and this is Linux", platform);
+  if (platform != "any" && !platform.ends_with(setup.cpu.name()))
+    return format("it is for {}, and this machine is {}", platform, setup.cpu.name());
+  const Version built{Version::parse(parts[0].substr(2, 1)).major(),
+                      Version::parse(parts[0].substr(std::min<std::size_t>(3, parts[0].size()))).major()};
+  const bool fits = parts[1] == "abi3" ? built <= python.version : built == python.version;
+  if (parts[0].starts_with("cp") && !fits)
+    return format("it is for Python {}, and this is Python {}", built, python.version);
+  return "";
+}
+
+std::string reason_against(const Case& subject, const Package& package) {
+  const Machine& machine = *subject.machine;
+  const Python* python = machine.python();
+  const BinaryPtr interpreter = python ? machine.files().binary(python->executable) : nullptr;
+  if (!interpreter || !package.program.empty()) return "";
+  const LoaderSetup& setup = machine.loader_setup(interpreter->header());
+  if (setup.is_musl && package.backend == Backend::cuda)
+    return "NVIDIA's libraries need glibc, and this Python uses musl";
+  std::string reason;
+  for (const std::string& tag : package.distribution ? wheel_tags(machine.files(), *package.distribution) : Strings{}) {
+    reason = tag.size() > 3 ? misfit(tag, *python, setup) : "";
+    // Once it is installed its binaries are the judge, but pip goes by the tag.
+    if (reason.empty() && machine.files().is_packed(package.distribution->metadata_file()) && setup.traits.glibc &&
+        glibc_of_tag(tag) > setup.traits.glibc) {
+      reason = format("it is for glibc {} or newer, and this machine has {}", glibc_of_tag(tag), setup.traits.glibc);
+    }
+    if (reason.empty()) break;
+  }
+  return reason.empty() ? package.unfit : reason;
+}
+
+}  // namespace
+
+void check_platform(const Case& subject, Findings& findings) {
+  for (const Analysis& analysis : subject.analyses) {
+    const std::string reason = reason_against(subject, analysis.package);
+    if (reason.empty()) continue;
+    findings.push_back({.code = "platform-unsupported",
+                        .severity = analysis.severity(Need::required),
+                        .summary = format("{} cannot run here: {}", analysis.package.title(), reason),
+                        .package = analysis.package.name,
+                        .evidence = {format("Its files are in {}.", analysis.package.path)},
+                        .advice = {"Use a build for this system, processor and Python."}});
+  }
+}
+
+}  // namespace cuwhy

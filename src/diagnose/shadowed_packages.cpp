@@ -1,0 +1,51 @@
+// A framework in the user's own site folder or on PYTHONPATH that wins over the environment's.
+#include "base/format.h"
+#include "diagnose/checks.h"
+#include "machine/origins.h"
+
+namespace cuwhy {
+
+void check_shadowed_packages(const Case& subject, Findings& findings) {
+  const Python* python = subject.machine->python();
+  if (!python) return;
+  for (const Analysis& analysis : subject.analyses) {
+    const Package& package = analysis.package;
+    const SiteFolder* site =
+        find_where(python->sites, [&](const SiteFolder& each) { return each.path == package.site; });
+    if (!site || (site->origin != SiteFolder::Origin::user && site->origin != SiteFolder::Origin::python_path))
+      continue;
+    const std::vector<Package> hidden = shadowed_copies(*subject.machine, package);
+    if (hidden.empty() || (hidden.front().version == package.version && hidden.front().backend == package.backend))
+      continue;
+    const bool by_user_site = site->origin == SiteFolder::Origin::user;
+    // Over the system's Python, overriding is what the user site is for.
+    const bool lost_cuda = package.backend == Backend::cpu && hidden.front().backend == Backend::cuda;
+    const bool unexpected = python->has_activation() || lost_cuda;
+    Finding finding{"package-shadowed", unexpected ? Severity::warning : Severity::note,
+                    format("Python imports {} from {}, not this environment's {}", package.title(),
+                           by_user_site ? "your user site" : "PYTHONPATH", hidden.front().version),
+                    Layer::package, package.name};
+    finding.evidence = {format("{} comes before {}.", package.path, hidden.front().path)};
+    const std::string origin = by_user_site ? "" : origin_of(*subject.machine, "PYTHONPATH", package.site);
+    if (!origin.empty()) finding.evidence.push_back(format("PYTHONPATH is set in {}.", origin));
+    finding.advice = {by_user_site ? "Uninstall that copy, or set PYTHONNOUSERSITE=1."
+                                   : "Take that folder off PYTHONPATH."};
+    finding.remedy = {.variable = by_user_site ? "PYTHONNOUSERSITE" : "PYTHONPATH", .value = "1"};
+    if (!by_user_site) {
+      Strings kept = words(subject.files().value_of("PYTHONPATH"), ":");
+      std::erase_if(kept, [&](const std::string& entry) {
+        return subject.files().real(entry) == subject.files().real(package.site);
+      });
+      finding.remedy.value = kept.empty() ? std::nullopt : std::optional(join(kept, ":"));
+    }
+    if (unexpected) {
+      fold_into(finding, findings, [&](const Finding& symptom) {
+        return symptom.package == package.name &&
+               (symptom.code == "cpu-only-build" ? lost_cuda : symptom.layer != Layer::gpu);
+      });
+    }
+    findings.push_back(std::move(finding));
+  }
+}
+
+}  // namespace cuwhy

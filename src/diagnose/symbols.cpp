@@ -1,0 +1,140 @@
+// Libraries that are all found, but do not fit each other.
+#include "base/format.h"
+#include "base/path.h"
+#include "catalog/libraries.h"
+#include "diagnose/checks.h"
+#include "diagnose/copies.h"
+
+namespace cuwhy {
+namespace {
+
+std::string wanted_text(const Unresolved& missing) {
+  return missing.symbol.empty() ? "version " + missing.version : missing.symbol;
+}
+
+bool provides(const Binary& binary, const Unresolved& missing) {
+  if (missing.symbol.empty()) return has(binary.header().defined_versions, missing.version);
+  Import symbol = Import::of(missing.symbol);
+  symbol.version = missing.version;
+  return binary.defines(symbol);
+}
+
+/// The library that should have had it, and other copies of that library that do.
+std::pair<ObjectId, Strings> better_copies(const Files& files, const Analysis& analysis, const Unresolved& missing) {
+  const Graph& graph = analysis.graph();
+  for (const ObjectId id :
+       missing.provider == no_object ? graph.objects[missing.object].dependencies : std::vector{missing.provider}) {
+    Strings copies = right_copies(analysis, graph.objects[id].soname());
+    std::erase_if(copies, [&](const std::string& copy) { return !provides(*files.binary(copy), missing); });
+    if (!copies.empty()) return {id, copies};
+  }
+  return {missing.provider, {}};
+}
+
+std::string newest_version(const Header& header, std::string_view family) {
+  Version newest;
+  for (const std::string& name : header.defined_versions) {
+    if (before(name, "_") == family) newest = std::max(newest, Version::parse(after(name, "_")));
+  }
+  return format("{}_{}", family, newest);
+}
+
+Finding too_old(const Analysis& analysis, const Unresolved& missing, const Strings& copies) {
+  const Graph& graph = analysis.graph();
+  const Object& user = graph.objects[missing.object];
+  const Object& old = graph.objects[missing.provider];
+  Finding finding = analysis.finding("system-library-too-old", graph.requests[user.request],
+                                     format("{} is too old for {}", old.soname(), analysis.package.name));
+  finding.library = old.soname();
+  finding.path = old.path;
+  finding.evidence = {format("{} needs {}.", user.path, missing.version),
+                      format("{} has nothing newer than {}, and is found through {}.", old.path,
+                             newest_version(old.header(), before(missing.version, "_")),
+                             describe_route(analysis, graph.requests[old.request]))};
+  if (missing.version.starts_with("GLIBC_")) {
+    finding.advice = {
+        "Use an older build of the package, a newer distribution or a container. Replacing glibc by hand breaks the "
+        "system."};
+    return finding;
+  }
+  finding.remedy = {.wanted = {old.soname()}, .copies = copies, .wrong = {old.path}};
+  if (!copies.empty()) finding.advice.push_back(describe_copy(analysis, copies.front()));
+  finding.advice.emplace_back(
+      "Update the package that owns the old copy; in conda that is libstdcxx-ng. Do not copy the file by hand.");
+  return finding;
+}
+
+Finding finding_for(const Files& files, const Analysis& analysis, const Unresolved& missing) {
+  const Graph& graph = analysis.graph();
+  const Object& user = graph.objects[missing.object];
+  if (missing.provider != no_object && matches_any({"GLIBC_*", "GLIBCXX_*", "CXXABI_*", "GCC_*"}, missing.version) &&
+      missing.symbol.empty()) {
+    return too_old(analysis, missing,
+                   missing.version.starts_with("GLIBC_") ? Strings{} : better_copies(files, analysis, missing).second);
+  }
+  const auto [culprit, copies] = better_copies(files, analysis, missing);
+  if (culprit == no_object) {
+    Finding finding = analysis.finding("symbol-missing", graph.requests[user.request],
+                                       format("{} needs a symbol that no loaded library has", user.file_name()));
+    finding.evidence = {format("{} needs {}.", user.path, wanted_text(missing))};
+    finding.advice = {
+        "It was built against other versions of the libraries that it links. Install it and them from one release."};
+    return finding;
+  }
+  const Object& wrong = graph.objects[culprit];
+  const Request& request = graph.requests[wrong.request];
+  Finding finding =
+      copies.empty()
+          ? analysis.finding("symbol-missing", request,
+                             format("the {} that loads is too old or too new for {}", wrong.soname(), user.file_name()))
+          : analysis.finding("library-shadowed", request, format("a wrong {} wins over the right one", wrong.soname()));
+  finding.consequence = analysis.finding("", graph.requests[user.request], "").consequence;
+  finding.evidence = {format("{} needs {}.", user.path, wanted_text(missing)),
+                      format("{} lacks it, and is found through {}.", wrong.path, describe_route(analysis, request))};
+  finding.remedy = {.wanted = {wrong.soname()}, .copies = copies, .wrong = {wrong.path}};
+  finding.advice = {copies.empty()
+                        ? format("Install the {} of the same release as {}.", wrong.soname(), user.file_name())
+                        : describe_copy(analysis, copies.front())};
+  return finding;
+}
+
+bool matters(const Analysis& analysis, const Unresolved& missing) {
+  const Graph& graph = analysis.graph();
+  const Request& opening = graph.requests[missing.request];
+  if (missing.request < analysis.first_request || opening.how.need == Need::optional) return false;
+  const bool about_cuda = catalog::library(graph.objects[missing.object].soname()) ||
+                          (missing.provider != no_object && catalog::library(graph.objects[missing.provider].soname()));
+  if (missing.symbol.empty() || (about_cuda && !missing.on_first_call)) return true;
+  // A library on its own may count on the program that loads it, and a guessed script may lack an earlier step.
+  const bool on_its_own = graph.objects.front().header().kind == ObjectKind::library;
+  if (on_its_own || analysis.package.load_is_guessed) return false;
+  if (!missing.on_first_call) return true;
+  return about_cuda && std::ranges::none_of(graph.objects, [&](const Object& each) {
+           return !each.unloaded && provides(*each.binary, missing);
+         });
+}
+
+}  // namespace
+
+void check_symbols(const Case& subject, Findings& findings) {
+  for (const Analysis& analysis : subject.analyses) {
+    const Graph& graph = analysis.graph();
+    std::vector<ObjectId> told;
+    for (const Unresolved& missing : graph.unresolved) {
+      if (has(told, missing.object) || !matters(analysis, missing)) continue;
+      told.push_back(missing.object);
+      const auto explained = [&](ObjectId id) {
+        return id != no_object && is_explained(findings, analysis, graph.requests[graph.objects[id].request]);
+      };
+      if (explained(missing.object) || explained(missing.provider)) continue;
+      Finding finding = finding_for(subject.files(), analysis, missing);
+      finding.severity =
+          analysis.severity(missing.on_first_call ? Need::feature : graph.requests[missing.request].how.need);
+      if (missing.on_first_call)
+        finding.consequence = "Everything loads. The program dies if it ever calls that function.";
+      findings.push_back(std::move(finding));
+    }
+  }
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,50 @@
+// CUDA reads CUDA_VISIBLE_DEVICES from the left, and stops at the first entry that names no GPU.
+#include "base/format.h"
+#include "diagnose/checks.h"
+#include "machine/origins.h"
+
+namespace cuwhy {
+namespace {
+
+bool names_a_gpu(std::string_view entry, const std::vector<Gpu>& gpus, bool all_known) {
+  if (entry.starts_with("MIG-")) return true;
+  if (entry.starts_with("GPU-")) {
+    return !all_known ||
+           std::ranges::any_of(gpus, [&](const Gpu& gpu) { return gpu.uuid.empty() || gpu.uuid.starts_with(entry); });
+  }
+  const Version index = Version::parse(entry);
+  return index && (!all_known || static_cast<std::size_t>(index.major()) < gpus.size());
+}
+
+}  // namespace
+
+void check_visible_devices(const Case& subject, Findings& findings) {
+  const std::string variable = "CUDA_VISIBLE_DEVICES";
+  const auto value = subject.files().variable(variable);
+  std::vector<Gpu> gpus = subject.machine->hardware().gpus;
+  if (!value || gpus.empty()) return;
+  std::erase_if(gpus, [](const Gpu& gpu) { return !gpu.passed_in; });
+  const bool all_known = !gpus.empty() && !(gpus.front().address.empty() && gpus.front().uuid.empty());
+  const Strings entries = split(*value, ",");
+  const auto first_bad = std::ranges::find_if_not(
+      entries, [&](const std::string& entry) { return names_a_gpu(trim(entry), gpus, all_known); });
+  const bool hides_all = first_bad == entries.begin();
+  if (!hides_all && (first_bad == entries.end() || first_bad->empty() || *first_bad == "-1")) return;
+
+  Finding finding{"gpu-hidden", hides_all ? Severity::error : Severity::warning,
+                  hides_all ? format("{}=\"{}\" hides every GPU", variable, *value)
+                            : format("{}=\"{}\" names a GPU that is not there", variable, *value),
+                  Layer::gpu};
+  if (all_known)
+    finding.evidence.push_back(format("This machine has {}, numbered from 0.", counted(gpus.size(), "GPU")));
+  if (const std::string origin = origin_of(*subject.machine, variable, ""); !origin.empty())
+    finding.evidence.push_back(format("It is set in {}.", origin));
+  finding.consequence = hides_all ? "CUDA will find no GPU (error 100)."
+                                  : format("CUDA ignores \"{}\" and all that follows it.", *first_bad);
+  finding.advice = {"Unset it, or set it to the numbers or UUIDs of GPUs that exist."};
+  finding.remedy.variable = variable;
+  if (!hides_all) finding.remedy.value = join({entries.begin(), first_bad}, ",");
+  findings.push_back(std::move(finding));
+}
+
+}  // namespace cuwhy
