@@ -1,0 +1,95 @@
+#include "base/format.h"
+#include "base/path.h"
+#include "base/shell.h"
+#include "catalog/libraries.h"
+#include "machine/toolkits.h"
+#include "repair/routes.h"
+
+namespace cuwhy {
+namespace {
+
+constexpr int first_split_toolkit = 12;
+
+/// Adds what one item takes, or gives false if conda-forge lacks it.
+bool add_item(const Order& order, const Item& item, Strings& specifications, Action& action) {
+  const Machine& machine = *order.machine;
+  const std::string& prefix = machine.python()->prefix;
+  const std::string folder = prefix + "/lib";
+  const Version cuda = item.cuda();
+  const bool split_up = cuda.major() >= first_split_toolkit;
+  const catalog::Library* library = catalog::library(item.name);
+  if (!cuda || cuda < Version{9, 2}) return false;
+  if (item.is_cudnn()) {
+    const auto choice = choose_cudnn(item, [](const catalog::CudnnSeries& series) { return series.conda; });
+    if (!choice) return false;
+    add_once(specifications, format("cudnn={}", choice->version.first(2)));
+    append(action.removes, machine.files().glob(folder, "libcudnn*.so*"));
+    append(action.adds, describe_cudnn(machine, folder, *choice, "$ORIGIN"));
+  } else if (item.name == compiler_tools) {
+    if (!split_up) return false;
+    add_once(specifications, order.for_build ? "cuda-nvcc" : "cuda-nvcc-tools");
+    append(action.adds, describe_compiler_tools(prefix));
+  } else if (!library || library->conda.empty() || catalog::soname(library->stem, cuda) != item.name) {
+    return false;
+  } else if (split_up || library->group == catalog::Group::extra) {
+    add_once(specifications,
+             library->conda + (order.for_build && library->group == catalog::Group::toolkit ? "-dev" : ""));
+    append(action.adds, describe_package(machine, folder, library->stem, cuda, "$ORIGIN"));
+  } else {
+    add_once(specifications, format("cudatoolkit={}", cuda));
+    for (const std::string& stem : catalog::core_stems()) {
+      if (!catalog::soname(stem, cuda).empty())
+        action.adds.push_back(describe_library(machine, folder, stem, cuda, "$ORIGIN"));
+    }
+  }
+  add_once(specifications, cuda < Version{11, 2} ? format("cudatoolkit={}", cuda)
+                                                 : format("cuda-version={}", split_up ? cuda.first(1) : cuda));
+  return true;
+}
+
+}  // namespace
+
+Strings conda_command(const Machine& machine, const std::string& verb) {
+  const Files& files = machine.files();
+  std::string tool;
+  // Each tool notes its own command line in the environment's history.
+  const std::string history = files.head(machine.python()->prefix + "/conda-meta/history");
+  for (const std::string name : {"conda", "mamba", "micromamba"}) {
+    if (!files.which(name).empty() && (tool.empty() || contains(history, name + " create"))) tool = name;
+  }
+  for (const std::string variable : {"CONDA_EXE", "MAMBA_EXE"}) {
+    if (tool.empty()) tool = files.value_of(variable);
+  }
+  Strings command{tool.empty() ? "conda" : tool, verb, "-y", "-p", machine.python()->prefix};
+  return command;
+}
+
+Offer offer_conda(const Order& order) {
+  const Machine& machine = *order.machine;
+  if (!machine.python() || machine.python()->kind != Python::Kind::conda)
+    return Offer::refused("this Python is not in a conda environment");
+  Action action{.kind = Action::Kind::install, .trial = Trial::catalog};
+  Strings specifications;
+  for (const Item& item : order.items) {
+    if (!add_item(order, item, specifications, action))
+      return Offer::refused(format("conda-forge has no {}", describe(item)));
+  }
+  Strings command = conda_command(machine, "install");
+  // conda does nothing for a package that its records say is there, however its files are.
+  const std::vector<CondaPackage> present = conda_packages_in(machine.files(), machine.python()->prefix);
+  const bool recorded = std::ranges::any_of(specifications, [&](const std::string& each) {
+    return !each.starts_with("cuda-version") &&
+           find_where(present, [&](const CondaPackage& package) { return package.name == before(each, "="); });
+  });
+  if (recorded && !order.items.front().is_cudnn()) command.emplace_back("--force-reinstall");
+  append(command, {"-c", "conda-forge"});
+  append(command, specifications);
+  action.runs = {command};
+  action.commands = {command_line(command)};
+  action.undo = {
+      format("conda list -p {} --revisions, then conda install --revision N", quote(machine.python()->prefix))};
+  action.summary = format("installs {} into {}", listed(specifications), machine.python()->prefix);
+  return {action};
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,100 @@
+#include "repair/plan.h"
+
+#include "base/format.h"
+#include "base/shell.h"
+
+namespace cuwhy {
+namespace {
+
+using Kind = VariableEdit::Kind;
+
+/// Adding to a list is written so that it keeps whatever the variable holds when the line runs.
+Strings variable_commands(const std::vector<Action>& actions, const std::string& name,
+                          const std::optional<std::string>& value) {
+  Strings front;
+  Strings back;
+  for (const Action& action : actions) {
+    if (action.kind != Action::Kind::variable || action.edit.name != name) continue;
+    if (action.edit.kind != Kind::prepend && action.edit.kind != Kind::append) return {assignment(name, value)};
+    action.edit.kind == Kind::prepend ? front.insert(front.begin(), action.edit.value)
+                                      : back.insert(back.end(), action.edit.value);
+  }
+  Strings commands;
+  if (!front.empty()) commands.push_back(extension(name, join(front, ":"), ':', true));
+  if (!back.empty()) commands.push_back(extension(name, join(back, ":"), ':', false));
+  return commands;
+}
+
+}  // namespace
+
+std::string_view name_of(Trial trial) {
+  return std::array<std::string_view, 3>{"real-files", "catalog", "untried"}.at(static_cast<std::size_t>(trial));
+}
+
+std::optional<std::string> VariableEdit::applied_to(const std::optional<std::string>& old) const {
+  if (kind == Kind::set) return value;
+  Strings entries = kind == Kind::unset ? Strings{} : split(old.value_or(""), name == "LD_LIBRARY_PATH" ? ":;" : ":");
+  if (kind == Kind::drop) std::erase(entries, value);
+  if (kind == Kind::prepend) entries.insert(entries.begin(), value);
+  if (kind == Kind::append) entries.push_back(value);
+  return entries.empty() ? std::nullopt : std::optional(join(entries, ":"));
+}
+
+Trial Plan::trial() const {
+  Trial worst = Trial::real_files;
+  for (const Action& action : actions) worst = std::max(worst, action.trial);
+  return worst;
+}
+
+bool Plan::needs_root() const { return std::ranges::any_of(actions, &Action::needs_root); }
+
+Strings Plan::changes() const {
+  Strings summaries;
+  for (const Action& action : actions) {
+    if (!action.summary.empty()) add_once(summaries, action.summary);
+  }
+  return summaries;
+}
+
+Strings Plan::commands() const {
+  Strings all;
+  for (const Action& action : actions) {
+    for (const std::string& command : action.commands) {
+      if (!command.ends_with("ldconfig") && has(all, command)) continue;
+      std::erase(all, command);
+      all.push_back(command);
+    }
+  }
+  for (const auto& [name, value] : variables) append(all, variable_commands(actions, name, value));
+  return all;
+}
+
+Strings Plan::undo() const {
+  Strings all;
+  if (!variables.empty()) all.emplace_back("open a new shell");
+  for (auto action = actions.rbegin(); action != actions.rend(); ++action) {
+    for (const std::string& step : action->undo) add_once(all, step);
+  }
+  return all;
+}
+
+VariableChanges variable_changes(const std::vector<Action>& actions, const Variables& before) {
+  VariableChanges changes;
+  for (const Action& action : actions) {
+    if (action.kind != Action::Kind::variable) continue;
+    const std::string& name = action.edit.name;
+    if (!changes.contains(name) && before.contains(name)) changes[name] = before.at(name);
+    changes[name] = action.edit.applied_to(changes[name]);
+  }
+  return changes;
+}
+
+Variables with_changes(Variables variables, const VariableChanges& changes) {
+  for (const auto& [name, value] : changes) {
+    variables.erase(name);
+    if (value) variables[name] = *value;
+  }
+  return variables;
+}
+
+}  // namespace cuwhy

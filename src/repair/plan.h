@@ -1,0 +1,75 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "source/overlay.h"
+
+namespace cuwhy {
+
+/// How a plan was tried, from best to worst.
+enum class Trial : std::uint8_t { real_files, catalog, untried };
+std::string_view name_of(Trial trial);
+
+struct VariableEdit {
+  enum class Kind : std::uint8_t { set, unset, prepend, append, drop };
+
+  Kind kind = Kind::set;
+  std::string name;
+  std::string value{};  ///< For the last three kinds, one entry of a colon-separated list.
+
+  std::optional<std::string> applied_to(const std::optional<std::string>& old) const;
+  bool operator==(const VariableEdit&) const = default;
+};
+
+/// A file that an install would bring, as far as the catalog knows it.
+struct DescribedFile {
+  std::string path;
+  BinaryPtr binary{};
+  std::string text{};
+};
+
+/// One step of a plan: what to tell the user, what it does to a simulated machine, and what --apply does.
+struct Action {
+  enum class Kind : std::uint8_t { variable, link, move_aside, install, manual };
+
+  Kind kind = Kind::manual;
+  std::string summary{};
+  Strings commands{};  ///< For sh. Those of variables come from the plan, which merges them.
+  Strings undo{};
+  bool needs_root = false;
+  Trial trial = Trial::real_files;
+
+  VariableEdit edit{};
+  std::string path{};
+  std::string target{};
+  std::vector<Strings> runs{};  ///< An install's commands as arguments; empty if --apply cannot carry it out.
+  std::vector<DescribedFile> adds{};
+  Strings removes{};
+  bool rebuilds_cache = false;
+};
+
+/// Variable to new value; none to unset it.
+using VariableChanges = std::map<std::string, std::optional<std::string>>;
+
+struct Plan {
+  std::string via;
+  std::vector<Action> actions{};
+  VariableChanges variables{};
+  Strings solves{};     ///< Keys of findings.
+  Strings remaining{};  ///< Summaries of the errors that it leaves, which have other causes.
+  Strings notes{};
+
+  Trial trial() const;
+  bool needs_root() const;
+  Strings changes() const;
+  Strings commands() const;
+  Strings undo() const;
+};
+
+VariableChanges variable_changes(const std::vector<Action>& actions, const Variables& before);
+Variables with_changes(Variables variables, const VariableChanges& changes);
+
+}  // namespace cuwhy

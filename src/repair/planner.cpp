@@ -1,0 +1,145 @@
+// Which routes are tried, and in what order their plans are offered.
+#include "repair/planner.h"
+
+#include "base/format.h"
+#include "catalog/libraries.h"
+#include "machine/cudnn.h"
+#include "machine/toolkits.h"
+#include "repair/solver.h"
+#include "repair/untried.h"
+
+namespace cuwhy {
+namespace {
+
+Route on_disk(const Machine& machine, bool use_root) {
+  const std::string state = state_folder(machine);
+  return {use_root ? "system" : "environment", nullptr, {state.empty() ? "" : state + "/lib", true, use_root, false}};
+}
+
+std::vector<Route> installing_routes(const Machine& machine) {
+  const Freedom as_user = on_disk(machine, false).freedom;
+  const Freedom as_admin{as_user.link_folder, true, true, true};
+  return {{"conda", offer_conda, as_user}, {"pip", offer_pip, as_user},        {"apt", offer_apt, as_admin},
+          {"dnf", offer_dnf, as_admin},    {"pacman", offer_pacman, as_admin}, {"archive", offer_archive, as_user}};
+}
+
+/// Whether its refusal is worth telling to someone who did not ask for this route.
+bool applies(const Machine& machine, const std::string& via) {
+  const System& system = machine.system();
+  if (via == "conda") return machine.python() && machine.python()->kind == Python::Kind::conda;
+  if (via == "apt") return system.is_like("debian") || system.is_like("ubuntu");
+  if (via == "dnf") return system.is_like("rhel") || system.is_like("fedora");
+  return via != "pacman" || system.is_like("arch");
+}
+
+/// What compiling against the target's CUDA and cuDNN needs, and the machine lacks.
+std::vector<Item> missing_for_build(const Case& subject) {
+  const Machine& machine = *subject.machine;
+  std::vector<Item> items;
+  for (const Analysis& analysis : subject.analyses) {
+    if (!analysis.cuda() || !analysis.package.host.empty()) continue;
+    const auto fits = [&](const Toolkit& each) {
+      return each.has_compiler && each.has_headers && catalog::cudnn_suits_cuda(each.version, analysis.cuda());
+    };
+    if (std::ranges::none_of(find_toolkits(machine), fits)) items.push_back({std::string(compiler_tools), &analysis});
+    const std::string name = format("libcudnn.so.{}", analysis.package.cudnn.value.major());
+    const bool has_headers = std::ranges::any_of(machine.survey().copies(name), [&](const std::string& copy) {
+      const std::string folder = header_folder(machine.files(), copy.substr(0, copy.rfind('/')), "cudnn*.h");
+      const Version version = folder.empty() ? Version{} : cudnn_header_version(machine.files(), folder);
+      return version && analysis.package.accepts_cudnn(version);
+    });
+    if (analysis.package.cudnn.value && !has_headers) items.push_back({name, &analysis});
+    break;
+  }
+  return items;
+}
+
+bool is_covered(const std::vector<Plan>& plans, const Finding& finding) {
+  return std::ranges::any_of(plans, [&](const Plan& plan) { return has(plan.solves, finding.key()); });
+}
+
+void add_untried(const Diagnosis& diagnosis, std::vector<Plan>& plans) {
+  for (const Finding& finding : diagnosis.findings) {
+    if (finding.severity == Severity::note || is_covered(plans, finding)) continue;
+    std::optional<Plan> plan = direct_plan(diagnosis.subject, finding);
+    if (!plan) plan = other_build_plan(diagnosis.subject, finding);
+    if (plan) plans.push_back(std::move(*plan));
+  }
+}
+
+/// Stable, so that among plans for the same cause the routes keep their order.
+void put_root_cause_first(const Findings& findings, std::vector<Plan>& plans) {
+  std::ranges::stable_sort(plans, {}, [&](const Plan& plan) {
+    return std::ranges::find_if(findings, [&](const Finding& each) { return has(plan.solves, each.key()); }) -
+           findings.begin();
+  });
+}
+
+void add_on_disk(Solver& solver, const Diagnosis& diagnosis, std::vector<Plan>& plans) {
+  const bool has_lasting_cure = std::ranges::any_of(
+      diagnosis.findings, [](const Finding& each) { return each.remedy.rebuild_cache || !each.remedy.links.empty(); });
+  for (const bool use_root : {true, false}) {
+    auto plan = use_root && !has_lasting_cure ? std::nullopt
+                                              : solver.solve(on_disk(*diagnosis.subject.machine, use_root), {}).plan;
+    if (plan && plan->needs_root() == use_root) plans.push_back(std::move(*plan));
+  }
+}
+
+}  // namespace
+
+const Strings& route_names() {
+  static const Strings names{"pip", "conda", "apt", "dnf", "pacman", "archive"};
+  return names;
+}
+
+Plans plan_fixes(const Diagnosis& diagnosis, const Target& target, const Wish& wish) {
+  const Machine& machine = *diagnosis.subject.machine;
+  Solver solver(diagnosis, target, wish.for_build);
+  const std::vector<Item> for_build = wish.for_build ? missing_for_build(diagnosis.subject) : std::vector<Item>{};
+  Plans result;
+  const auto try_route = [&](const Route& route) {
+    Solution solution = solver.solve(route, for_build);
+    if (solution.plan) result.plans.push_back(std::move(*solution.plan));
+    if (!solution.plan && !solution.refusal.empty()) result.refusals.push_back({route.via, solution.refusal});
+  };
+  const std::vector<Route> routes = installing_routes(machine);
+  for (const Route& route : routes) {
+    if (route.via == wish.via) try_route(route);
+  }
+  if (result.plans.empty()) {
+    if (for_build.empty()) add_on_disk(solver, diagnosis, result.plans);
+    for (const Route& route : routes) {
+      if (route.via != wish.via && applies(machine, route.via)) try_route(route);
+    }
+  }
+  add_untried(diagnosis, result.plans);
+  if (wish.via.empty()) put_root_cause_first(diagnosis.findings, result.plans);
+  return result;
+}
+
+std::vector<Plan> best_fixes(const Diagnosis& diagnosis, const Target& target) {
+  std::vector<Plan> plans;
+  const auto is_open = [&](const Finding& each) {
+    return each.severity == Severity::error && !is_covered(plans, each);
+  };
+  if (std::ranges::none_of(diagnosis.findings, is_open)) return plans;
+  Solver solver(diagnosis, target, false);
+  add_on_disk(solver, diagnosis, plans);
+  for (const Route& route : installing_routes(*diagnosis.subject.machine)) {
+    if (std::ranges::none_of(diagnosis.findings, is_open) || !applies(*diagnosis.subject.machine, route.via)) continue;
+    if (auto plan = solver.solve(route, {}).plan) plans.push_back(std::move(*plan));
+  }
+  add_untried(diagnosis, plans);
+  return plans;
+}
+
+Plan plan_variables(const Diagnosis& diagnosis, const Target& target, const std::string& link_folder) {
+  Solver solver(diagnosis, target, false);
+  Plan nothing{.via = "environment"};
+  for (const Finding& finding : diagnosis.findings) {
+    if (finding.severity == Severity::error) nothing.remaining.push_back(finding.summary);
+  }
+  return solver.solve({"environment", nullptr, {link_folder, false, false, false}}, {}).plan.value_or(nothing);
+}
+
+}  // namespace cuwhy

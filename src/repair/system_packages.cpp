@@ -1,0 +1,218 @@
+// apt and dnf from NVIDIA's repositories, and pacman from Arch's own. Only library packages are ever named:
+// "cuda" and "cuda-X-Y" would pull in a driver.
+#include "base/format.h"
+#include "base/shell.h"
+#include "catalog/cuda.h"
+#include "catalog/embedded.h"
+#include "catalog/libraries.h"
+#include "machine/toolkits.h"
+#include "repair/moves.h"
+#include "repair/routes.h"
+
+namespace cuwhy {
+namespace {
+
+const Value& repositories() { return catalog::table("repositories"); }
+
+const Value* repository_of(const System& system, std::string_view manager) {
+  std::string name = system.id + Version::parse(system.release).first(1).text();
+  if (system.is_like("rhel") || system.is_like("centos"))
+    name = "rhel" + Version::parse(system.release).first(1).text();
+  if (!system.codename.empty()) name = "ubuntu" + repositories()["ubuntu"][system.codename].text();
+  if (system.id == "ubuntu") name = "ubuntu" + replace_all(system.release, ".", "");
+  return find_where(repositories()["repository"].items(), [&](const Value& each) {
+    return each["name"].text() == name && each["manager"].text() == manager;
+  });
+}
+
+bool within(const Value& bounds, const Version& version) {
+  return bounds.items().front().version() <= version.first(2) &&
+         (bounds.items().size() < 2 || version.first(2) <= bounds.items().back().version());
+}
+
+bool is_set_up(const Files& files, const std::string& address) {
+  for (const std::string_view pattern :
+       {"etc/apt/sources.list", "etc/apt/sources.list.d/*", "etc/yum.repos.d/*.repo"}) {
+    for (const std::string& file : files.glob("/", pattern)) {
+      if (std::ranges::any_of(lines(files.text(file)), [&](const std::string& line) {
+            return !line.starts_with('#') && contains(line, after(address, ".com"));
+          }))
+        return true;
+    }
+  }
+  return false;
+}
+
+/// The packages for an order, in apt's or dnf's spelling.
+class Basket {
+ public:
+  Basket(const Order& order, const Value& repository)
+      : order_(order), repository_(repository), apt_(repository["manager"].text() == "apt") {}
+
+  bool add(const Item& item) { return item.is_cudnn() ? add_cudnn(item) : add_toolkit(item); }
+
+  Offer offer() {
+    const Machine& machine = *order_.machine;
+    const std::string tool = apt_ ? "apt-get" : (repository_["name"].text() == "rhel7" ? "yum" : "dnf");
+    add_repository_steps(tool);
+    Strings install{tool, "install"};
+    if (apt_) install.emplace_back("--no-install-recommends");
+    append(install, specifications_);
+    action_.commands.push_back(as_root(machine, command_line(install)));
+    // Up to cuDNN 8 the CUDA is only in the version, so the next upgrade would swap it.
+    if (apt_ && !held_.empty()) action_.commands.push_back(as_root(machine, "apt-mark hold " + join(held_, " ")));
+    action_.undo = {as_root(machine, format("{} remove {}", tool, join(names_, " ")))};
+    action_.summary = format("installs {} from NVIDIA's repository", listed(names_, 3));
+    return {action_, "",
+            std::ranges::any_of(order_.items, &Item::is_cudnn) ? Strings{cudnn_downloads_note()} : Strings{}};
+  }
+
+ private:
+  void add_package(const std::string& name, const std::string& version) {
+    add_once(names_, name);
+    add_once(specifications_, version.empty() ? name : name + (apt_ ? "=" : "-") + version);
+  }
+
+  std::string development() const { return apt_ ? "-dev" : "-devel"; }
+
+  bool add_cudnn(const Item& item) {
+    const auto choice = choose_cudnn(item, [&](const catalog::CudnnSeries& series) {
+      return within(repository_["cudnn"], series.last) ? series.cuda : std::vector<Version>{};
+    });
+    if (!choice) return false;
+    const int major = choice->version.major();
+    const std::string name = format("libcudnn{}", major);
+    const std::string series = choice->version.first(2).text();
+    const std::string tail = major >= 9 ? format("-cuda-{}", choice->cuda) : "";
+    const std::string version = major >= 9 ? series + ".*"
+                                           : format("{}.*{}cuda{}{}", series, apt_ ? "+" : ".", choice->cuda,
+                                                    choice->cuda.size() < 2 ? ".*" : "");
+    add_package(name + tail, version);
+    if (order_.for_build && major >= 9 && choice->version.minor() >= 10) add_package(name + "-headers" + tail, version);
+    if (order_.for_build) add_package(name + development() + tail, version);
+    if (major < 9) held_ = order_.for_build ? Strings{name, name + development()} : Strings{name};
+    needs_old_repository_ = needs_old_repository_ || major < 8;
+    needs_repository_ = needs_repository_ || major >= 8;
+    const std::string folder =
+        apt_ ? format("/usr/lib/{}-linux-gnu", order_.machine->native_setup().cpu.name()) : "/usr/lib64";
+    append(action_.removes, order_.machine->files().glob(folder, format("libcudnn*.so.{}*", major)));
+    append(action_.adds, describe_cudnn(*order_.machine, folder, *choice, "$ORIGIN"));
+    return true;
+  }
+
+  bool add_toolkit(const Item& item) {
+    const catalog::Library* library = catalog::library(item.name);
+    const bool is_compiler = item.name == compiler_tools;
+    if (!item.cuda() || (!is_compiler && (!library || library->nvidia.empty()))) return false;
+    // Within a major, a later release serves as long as the library keeps its name.
+    const Version cuda = std::max(catalog::full_release(item.cuda()), repository_["cuda"].items().front().version());
+    if (!within(repository_["cuda"], cuda) || cuda.major() != item.cuda().major() ||
+        (!is_compiler && catalog::soname(library->stem, cuda) != item.name))
+      return false;
+    needs_repository_ = true;
+    const std::string tag = format("-{}-{}", cuda.major(), cuda.minor());
+    const std::string root = format("/usr/local/cuda-{}", cuda);
+    if (is_compiler) {
+      add_package((order_.for_build || cuda < Version{9, 1} ? "cuda-toolkit" : "cuda-nvcc") + tag, "");
+      append(action_.adds, describe_compiler_tools(root));
+      action_.adds.push_back({root + "/version.txt", nullptr, format("CUDA Version {}", cuda)});
+      return true;
+    }
+    const std::string name = cuda.major() < 11 ? replace_all(library->nvidia, "lib", "cuda-") : library->nvidia;
+    if (library->nvidia == "libcublas" && cuda >= Version{10, 1} && cuda.major() == 10) {
+      add_package("libcublas10", cuda.minor() == 1 ? "10.2.1.*" : "10.2.2.*");
+    } else {
+      add_package(name + (order_.for_build ? development() : "") + tag, "");
+    }
+    append(action_.adds, describe_package(*order_.machine, root + "/lib64", library->stem, cuda, "$ORIGIN"));
+    action_.adds.push_back({format("/etc/ld.so.conf.d/cuda{}.conf", tag), nullptr, root + "/lib64\n"});
+    return true;
+  }
+
+  void add_repository_steps(const std::string& tool) {
+    const Machine& machine = *order_.machine;
+    const std::string& name = repository_["name"].text();
+    const std::string cpu =
+        machine.native_setup().cpu.machine == Cpu::aarch64 ? "sbsa" : machine.native_setup().cpu.name();
+    const auto address = [&](std::string_view kind) {
+      return format("{}/{}/repos/{}/{}", repositories()["nvidia"].text(), kind, name, cpu);
+    };
+    const auto step = [&](const std::string& command) { action_.commands.push_back(as_root(machine, command)); };
+    if (needs_repository_ && !is_set_up(machine.files(), address("cuda"))) {
+      const std::string& keyring = repositories()["keyring"].text();
+      if (apt_) action_.commands.push_back(format("wget {}/{}", address("cuda"), keyring));
+      step(apt_ ? "dpkg -i " + keyring
+                : format("{} --add-repo {}/cuda-{}.repo", tool == "yum" ? "yum-config-manager" : "dnf config-manager",
+                         address("cuda"), name));
+    }
+    if (needs_old_repository_ && !is_set_up(machine.files(), address("machine-learning"))) {
+      step(format("apt-key adv --fetch-keys {}/{}", address("machine-learning"), repositories()["old_key"].text()));
+      action_.commands.push_back(format("echo 'deb {} /' | {}", address("machine-learning"),
+                                        as_root(machine, "tee /etc/apt/sources.list.d/nvidia-ml.list")));
+    }
+    if (apt_ && !action_.commands.empty()) step("apt-get update");
+  }
+
+  const Order& order_;
+  const Value& repository_;
+  bool apt_;
+  Action action_{.kind = Action::Kind::install, .needs_root = true, .trial = Trial::catalog, .rebuilds_cache = true};
+  Strings names_;
+  Strings specifications_;
+  Strings held_;
+  bool needs_repository_ = false;
+  bool needs_old_repository_ = false;
+};
+
+Offer offer_from_nvidia(const Order& order, std::string_view manager) {
+  const System& system = order.machine->system();
+  if (system.is_jetson)
+    return Offer::refused("a Jetson's CUDA and cuDNN come with its JetPack release, and cannot be chosen one by one");
+  const Value* repository = repository_of(system, manager);
+  if (!repository)
+    return Offer::refused(format("cuwhy knows no {} repository of NVIDIA's for {} {}", manager,
+                                 system.id.empty() ? "this system" : system.id, system.release));
+  Basket basket(order, *repository);
+  for (const Item& item : order.items) {
+    if (!basket.add(item))
+      return Offer::refused(
+          format("NVIDIA's repository for {} {} has no {}", system.id, system.release, describe(item)));
+  }
+  return basket.offer();
+}
+
+}  // namespace
+
+Offer offer_apt(const Order& order) { return offer_from_nvidia(order, "apt"); }
+
+Offer offer_dnf(const Order& order) { return offer_from_nvidia(order, "dnf"); }
+
+Offer offer_pacman(const Order& order) {
+  const Machine& machine = *order.machine;
+  if (!machine.system().is_like("arch")) return Offer::refused("this system does not use pacman");
+  const Version cuda = catalog::cuda_releases().back().version;
+  const CudnnChoice cudnn{catalog::cudnn_series().back().last, cuda.first(1)};
+  Action action{.kind = Action::Kind::install, .needs_root = true, .trial = Trial::catalog, .rebuilds_cache = true};
+  Strings names;
+  for (const Item& item : order.items) {
+    const bool current = item.is_cudnn()
+                             ? catalog::suffix_of(item.name).major() == cudnn.version.major()
+                             : item.name == compiler_tools || catalog::group_of(item.name) == catalog::Group::toolkit;
+    if (item.cuda().major() != cuda.major() || !current) {
+      return Offer::refused(format("pacman has only the current CUDA {} and cuDNN {}, not {}", cuda.major(),
+                                   cudnn.version.major(), describe(item)));
+    }
+    add_once(names, item.is_cudnn() ? "cudnn" : "cuda");
+    if (item.is_cudnn()) append(action.adds, describe_cudnn(machine, "/usr/lib", cudnn, "$ORIGIN"));
+  }
+  for (const std::string& stem : catalog::core_stems())
+    action.adds.push_back(describe_library(machine, "/opt/cuda/lib64", stem, cuda, "$ORIGIN"));
+  append(action.adds, describe_compiler_tools("/opt/cuda"));
+  action.adds.push_back({"/etc/ld.so.conf.d/cuda.conf", nullptr, "/opt/cuda/lib64\n"});
+  action.commands = {as_root(machine, "pacman -S " + join(names, " "))};
+  action.undo = {as_root(machine, "pacman -R " + join(names, " "))};
+  action.summary = format("installs {}, with headers", listed(names));
+  return {action};
+}
+
+}  // namespace cuwhy
