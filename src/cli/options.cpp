@@ -1,0 +1,44 @@
+#include "cli/options.h"
+
+#include "source/host.h"
+
+namespace cuwhy {
+
+Look Options::look() const {
+  constexpr int narrowest = 40;
+  constexpr int widest = 120;
+  Variables own = host::environment();
+  const bool suits = host::is_terminal(host::Channel::output) && own["NO_COLOR"].empty() && own["TERM"] != "dumb";
+  Look look{value("--color") == "always" || (value("--color") != "never" && suits), given("--verbose")};
+  if (const int width = host::terminal_width(); width != 0)
+    look.width = static_cast<std::size_t>(std::clamp(width, narrowest, widest));
+  return look;
+}
+
+const std::vector<Command>& commands() {
+  static const std::vector<Command> all{check_command(), needs_command(), why_command(), tree_command(), list_command(),
+                                        fix_command(),   env_command(),   run_command(), help_command()};
+  return all;
+}
+
+const std::vector<Parameter>& common_parameters() {
+  static const std::vector<Parameter> all{
+      {"--python", "PATH", "Inspect this interpreter or environment"},
+      {"--root", "DIR", "Treat this folder as the machine"},
+      {"--pid", "N", "Take the interpreter and variables of this process"},
+      {"--env", "NAME=VALUE", "Set a variable for the inspected process", {}, Parameter::Count::many},
+      {"--gpu", "CAPABILITY", "Judge for this GPU, such as 8.6"},
+      {"--driver", "VERSION", "Judge for this driver, such as 550.54.14"},
+      {"--format", "FORMAT", "text or json", {"text", "json"}},
+      {"--json", "", "Short for --format json"},
+      {"--color", "WHEN", "auto, always or never", {"auto", "always", "never"}},
+      {"--verbose", "", "Show more"},
+  };
+  return all;
+}
+
+Parameter target_parameter() {
+  return {"TARGET", "", "A package, NAME==VERSION, an environment, a program, a library or a package file"};
+}
+
+}  // namespace cuwhy

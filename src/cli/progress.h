@@ -1,0 +1,12 @@
+#pragma once
+
+#include "source/archive_source.h"
+
+namespace cuwhy {
+
+/// Draws on standard error, only if that is a terminal and only for work that takes a while.
+Progress progress_bar();
+/// To be called before anything else is printed.
+void erase_progress_bar();
+
+}  // namespace cuwhy

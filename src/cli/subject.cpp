@@ -1,0 +1,161 @@
+#include "cli/subject.h"
+
+#include "base/format.h"
+#include "base/path.h"
+#include "catalog/cuda.h"
+#include "cli/progress.h"
+#include "repair/preview.h"
+#include "source/archive_source.h"
+#include "source/disk_source.h"
+#include "source/host.h"
+
+namespace cuwhy {
+namespace {
+
+std::string root_of(const Options& options) {
+  if (!options.given("--root")) return "";
+  const std::string root = host::real_path(options.value("--root"));
+  if (root.empty() || host::status(root).value.kind != FileKind::folder)
+    throw Error(format("--root {} is not a folder", options.value("--root")));
+  return root == "/" ? "" : root;
+}
+
+/// Takes over the process's variables and working folder, and gives its program as it was started.
+std::string read_process(const Files& files, const std::string& pid, Context& context) {
+  if (!parse_number(pid)) throw Error(format("--pid takes a process number, not {}", pid));
+  const std::string folder = "/proc/" + pid;
+  if (!files.exists(folder)) throw Error(format("there is no process {}", pid));
+  const auto environment = files.bytes(folder + "/environ");
+  if (!environment) throw Error(format("process {} belongs to another user; run cuwhy as that user", pid));
+  const std::string_view nul("\0", 1);
+  context.variables.clear();
+  for (const std::string& entry : words(environment.value, nul))
+    context.variables.emplace(before(entry, "="), after(entry, "="));
+  if (const std::string working = files.link_target(folder + "/cwd"); files.is_folder(working))
+    context.working_folder = working;
+
+  // The kernel resolves a venv's link away, so the name on the command line tells more, if it is the same program.
+  const std::string program(before(files.link_target(folder + "/exe"), " (deleted)"));
+  const std::string called(before(files.bytes(folder + "/cmdline").value, nul));
+  Strings guesses{path::join(context.working_folder, called)};
+  for (const std::string& each : contains(called, "/") ? Strings{} : words(context.variables["PATH"], ":"))
+    guesses.push_back(path::join(each, called));
+  if (context.variables.contains("VIRTUAL_ENV")) guesses.push_back(context.variables["VIRTUAL_ENV"] + "/bin/python");
+  const std::string* same = find_where(guesses, [&](const std::string& guess) {
+    return files.is_file(guess) && (program.empty() || files.real(guess) == files.real(program));
+  });
+  return same ? path::normalize(*same) : program;
+}
+
+Assumed assumed_of(const Options& options) {
+  Assumed assumed;
+  if (const std::string text = options.value("--gpu"); options.given("--gpu")) {
+    const auto architecture = Architecture::parse(text.starts_with("sm_") ? text : "sm_" + text);
+    assumed.gpu = architecture ? architecture->capability() : Version::parse_whole(text);
+    const bool newer_than_catalog = assumed.gpu > catalog::gpu_families().back().capability;
+    if (assumed.gpu.size() != 2 || (!catalog::gpu_family(assumed.gpu) && !newer_than_catalog)) {
+      throw Error(format("--gpu {} is no compute capability; an RTX 3090 is 8.6, an A100 8.0 and an H100 9.0", text));
+    }
+  }
+  if (const std::string text = options.value("--driver"); options.given("--driver")) {
+    assumed.driver = Version::parse_whole(text);
+    if (assumed.driver.major() < 100)
+      throw Error(
+          format("--driver {} is no driver version; those look like 550.54.14, and are not CUDA's number", text));
+    // A bare branch means its newest release.
+    if (assumed.driver.size() == 1)
+      assumed.driver = std::max(assumed.driver, catalog::oldest_driver(catalog::newest_cuda(assumed.driver)));
+  }
+  return assumed;
+}
+
+void resolve_target(const std::string& text, const std::string& root, const Files& files, Subject& subject,
+                    std::string& python) {
+  const bool is_path = contains(text, "/") || text.starts_with('.') || is_archive_name(text) || contains(text, ".so");
+  if (is_archive_name(text) && !files.is_folder(text)) {
+    const std::string place = files.exists(text) ? root + files.real(text) : host::real_path(text);
+    if (place.empty()) throw Error(format("there is no file {}", text));
+    subject.archive = open_archive(place, progress_bar());
+    subject.archive_name = text;
+  } else if (files.is_folder(text) && !interpreter_in(files, text).empty()) {
+    python = text;
+  } else if (!is_path) {
+    if (contains(text, "==") && !Version::parse(after(text, "==")))
+      throw Error(format("{} has no version after ==", text));
+    const bool is_own_file = files.head(text, 4) == "\177ELF";
+    subject.target = is_own_file ? Target{Target::Kind::file, files.tidy(text)}
+                                 : Target{contains(text, "==") ? Target::Kind::release : Target::Kind::package, text};
+  } else if (!files.exists(text)) {
+    const Resolved& place = files.resolve(text);
+    throw Error(place.is_link ? format("{} is a link to {}, which does not exist", text, place.path)
+                              : format("there is no file or folder {}", text));
+  } else if (files.is_folder(text)) {
+    subject.target = {Target::Kind::folder, files.tidy(text)};
+  } else if (glob_match("python*", path::name(text)) && !contains(text, ".so")) {
+    python = text;
+  } else {
+    const BinaryPtr binary = files.binary(text);
+    if (!binary) throw Error(format("cannot read {}", text));
+    if (binary->header().format == Format::other)
+      throw Error(format("{} is not a program, a library or a package file", text));
+    if (!binary->header().damage.empty()) throw Error(format("{} is damaged: {}", text, binary->header().damage));
+    subject.target = {Target::Kind::file, files.tidy(text)};
+  }
+}
+
+}  // namespace
+
+Subject open_subject(const Options& options) {
+  const std::string root = root_of(options);
+  Context context;
+  if (!options.given("--root")) context = {host::environment(), host::working_folder(), true};
+  Subject subject;
+  std::string python = options.value("--python");
+  std::string target = options.value("TARGET");
+  if (options.given("--pid")) {
+    const std::string program =
+        read_process(Files(std::make_shared<DiskSource>(root, context)), options.value("--pid"), context);
+    std::string& taker = path::name(program).starts_with("python") ? python : target;
+    const bool is_shell = matches_any({"sh", "bash", "zsh", "fish", "dash", "tcsh"}, path::name(program));
+    if (taker.empty() && !is_shell) taker = program;
+  }
+  for (const std::string& setting : options.values("--env")) {
+    if (!contains(setting, "=") || setting.starts_with('='))
+      throw Error(format("--env takes NAME=VALUE, not {}", setting));
+    context.variables[std::string(before(setting, "="))] = after(setting, "=");
+  }
+  const auto source = std::make_shared<DiskSource>(root, context);
+  if (!target.empty()) resolve_target(target, root, Files(source), subject, python);
+  subject.target.deep = options.given("--deep");
+  subject.machine = std::make_unique<Machine>(source, python, assumed_of(options));
+  if (!python.empty()) subject.machine->python();  // a wrong --python is an error for every command
+  return subject;
+}
+
+Subject open_installed_subject(const Options& options) {
+  Subject subject = open_subject(options);
+  if (!subject.archive) return subject;
+  Preview preview = preview_install(*subject.machine, subject.archive, subject.archive_name);
+  subject.machine = std::move(preview.machine);
+  subject.target = preview.target;
+  subject.remarks.push_back(format("This is how it would be with {} installed{}.", path::name(subject.archive_name),
+                                   preview.assumed_wheels.empty()
+                                       ? ""
+                                       : format(", and with the {} that pip would add, as the catalog describes them",
+                                                counted(preview.assumed_wheels.size(), "NVIDIA wheel"))));
+  return subject;
+}
+
+std::string describe_no_packages(const Machine& machine) {
+  if (!machine.python()) return "there is no Python on PATH; name one with --python, or give a program or library";
+  return format("{} has no package that uses CUDA; name another Python with --python, or give a program or library",
+                machine.python()->executable);
+}
+
+void require_live(const Options& options, std::string_view what) {
+  for (const std::string name : {"--root", "--gpu", "--driver"}) {
+    if (options.given(name)) throw Error(format("{} works on this machine as it is, so it cannot take {}", what, name));
+  }
+}
+
+}  // namespace cuwhy

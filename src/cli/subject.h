@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "cli/options.h"
+#include "frameworks/target.h"
+
+namespace cuwhy {
+
+/// The machine and the target that a command line names.
+struct Subject {
+  std::unique_ptr<Machine> machine;
+  Target target;
+  std::shared_ptr<const Source> archive;  ///< If the target is a package file.
+  std::string archive_name;
+  Strings remarks;
+};
+
+/// Throws Error for an option or target that makes no sense.
+Subject open_subject(const Options& options);
+/// The same, with a package file installed in simulation.
+Subject open_installed_subject(const Options& options);
+/// Why there is nothing to judge, for a Python that has no GPU package.
+std::string describe_no_packages(const Machine& machine);
+/// Throws Error unless the options leave the machine as it is, for commands that run or change something.
+void require_live(const Options& options, std::string_view what);
+
+}  // namespace cuwhy

@@ -1,0 +1,130 @@
+#include "report/findings.h"
+
+#include "base/format.h"
+#include "base/unicode.h"
+#include "report/plans.h"
+
+namespace cuwhy {
+namespace {
+
+Tone tone_of(Severity severity) {
+  if (severity == Severity::note) return Tone::faint;
+  return severity == Severity::error ? Tone::error : Tone::warning;
+}
+
+const Plan* plan_for(const Finding& finding, const std::vector<Plan>& plans) {
+  return find_where(plans, [&](const Plan& plan) { return has(plan.solves, finding.key()); });
+}
+
+Span mark_of(const Status& status) {
+  if (!status.worst) return {"✓ ", Tone::good};
+  return {*status.worst == Severity::error ? "✗ " : "! ", tone_of(*status.worst)};
+}
+
+}  // namespace
+
+void write_chain(Page& page, const std::string& package, const std::vector<Link>& chain) {
+  if (chain.empty()) return;
+  std::vector<std::vector<Span>> rows;
+  for (const Link& link : chain) {
+    if (link.is_internal && !page.verbose()) continue;
+    const std::string step = std::string(3 * rows.size(), ' ') + "└─ " + link.name;
+    rows.push_back({{step, link.path.empty() ? Tone::error : Tone::plain},
+                    {page.verbose() ? std::string(trim(link.path + "  " + link.note)) : link.note, Tone::faint}});
+  }
+  page.line("  " + package);
+  page.table(rows, 2);
+}
+
+Value chain_data(const std::vector<Link>& chain) {
+  return Value::each(chain, [](const Link& link) {
+    return Value::Map{{"name", link.name}, {"path", Value::or_null(link.path)}, {"note", link.note}};
+  });
+}
+
+void write_findings(Page& page, const Findings& findings, const std::vector<Plan>& plans) {
+  std::vector<const Plan*> shown;
+  for (const Finding& finding : findings) {
+    page.gap();
+    page.paragraph(finding.summary, 2,
+                   {format("{}[{}]: ", name_of(finding.severity), finding.code), tone_of(finding.severity)},
+                   Tone::strong);
+    if (finding.severity == Severity::note && !page.verbose()) continue;
+    write_chain(page, finding.package, finding.chain);
+    for (const std::string& sentence : finding.evidence) page.paragraph(sentence, 2);
+    page.paragraph(finding.consequence, 2);
+    if (finding.chain.size() + finding.evidence.size() > 1) page.gap();
+    page.paragraph(join(finding.advice, " "), 2);
+    const Plan* plan = plan_for(finding, plans);
+    if (!plan) continue;
+    if (has(shown, plan)) {
+      page.line("  The fix above also mends this.");
+      continue;
+    }
+    shown.push_back(plan);
+    page.line(
+        {{"  fix", Tone::good}, {format(" ({}{})", describe_trial(*plan), plan->needs_root() ? "; needs root" : "")}});
+    for (const std::string& command : plan->commands()) page.line("    " + command, Tone::command);
+  }
+}
+
+Value findings_data(const Findings& findings, const std::vector<Plan>& plans) {
+  return Value::each(findings, [&](const Finding& finding) {
+    const Plan* plan = plan_for(finding, plans);
+    return Value::Map{{"code", finding.code},
+                      {"severity", name_of(finding.severity)},
+                      {"summary", finding.summary},
+                      {"package", Value::or_null(finding.package)},
+                      {"library", Value::or_null(finding.library)},
+                      {"path", Value::or_null(finding.path)},
+                      {"chain", chain_data(finding.chain)},
+                      {"evidence", finding.evidence},
+                      {"consequence", Value::or_null(finding.consequence)},
+                      {"advice", finding.advice},
+                      {"fix", plan ? plan_data(*plan) : Value()}};
+  });
+}
+
+void write_verdict(Page& page, const Findings& findings) {
+  const std::size_t errors = count(findings, Severity::error);
+  const std::size_t warnings = count(findings, Severity::warning);
+  page.gap();
+  if (errors + warnings == 0) {
+    page.line("No problem found.", Tone::good);
+    return;
+  }
+  page.line(format("{}{}. More: cuwhy help {}", errors == 0 ? "No error" : counted(errors, "error"),
+                   warnings == 0 ? "" : ", " + counted(warnings, "warning"), findings.front().code));
+}
+
+int exit_status(const Findings& findings) { return count(findings, Severity::error) == 0 ? 0 : 1; }
+
+Report check_report(const Diagnosis& diagnosis, const std::vector<Plan>& plans, const Strings& remarks,
+                    const Look& look) {
+  Page page(look);
+  const std::vector<Status> statuses = overview(diagnosis);
+  std::size_t width = 0;
+  for (const Status& status : statuses) width = std::max(width, display_width(status.title) + 2);
+  for (const Status& status : statuses)
+    page.line({mark_of(status), {padded(status.title, width), Tone::strong}, {status.text}});
+  Strings said = remarks;
+  if (look.verbose) append(said, explanations(diagnosis));
+  if (!said.empty()) page.gap();
+  for (const std::string& sentence : said) page.paragraph(sentence, 2, {""});
+  write_findings(page, diagnosis.findings, plans);
+  write_verdict(page, diagnosis.findings);
+
+  const Python* python = diagnosis.subject.machine->python();
+  const Value stack = Value::each(statuses, [](const Status& status) {
+    return Value::Map{
+        {"name", status.title}, {"text", status.text}, {"status", status.worst ? name_of(*status.worst) : "ok"}};
+  });
+  return {page.text(),
+          Value::Map{{"python", python ? Value(python->executable) : Value()},
+                     {"stack", stack},
+                     {"remarks", said},
+                     {"findings", findings_data(diagnosis.findings, plans)}},
+          exit_status(diagnosis.findings)};
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "diagnose/diagnosis.h"
+#include "repair/planner.h"
+#include "report/report.h"
+
+namespace cuwhy {
+
+/// A package's name with the libraries below it, each a step further in.
+void write_chain(Page& page, const std::string& package, const std::vector<Link>& chain);
+Value chain_data(const std::vector<Link>& chain);
+
+/// Each finding with the first plan that solves it. Notes are shortened unless the page is verbose.
+void write_findings(Page& page, const Findings& findings, const std::vector<Plan>& plans);
+Value findings_data(const Findings& findings, const std::vector<Plan>& plans);
+/// "1 error. More: cuwhy help CODE".
+void write_verdict(Page& page, const Findings& findings);
+int exit_status(const Findings& findings);
+
+/// `remarks` are shown under the overview.
+Report check_report(const Diagnosis& diagnosis, const std::vector<Plan>& plans, const Strings& remarks,
+                    const Look& look);
+
+}  // namespace cuwhy

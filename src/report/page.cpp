@@ -1,0 +1,60 @@
+#include "report/page.h"
+
+#include <array>
+
+#include "base/format.h"
+#include "base/unicode.h"
+
+namespace cuwhy {
+
+std::string padded(std::string_view text, std::size_t width) {
+  return std::string(text) + std::string(width - std::min(width, display_width(printable(text))), ' ');
+}
+
+void Page::line(const std::vector<Span>& spans) {
+  constexpr std::array<std::string_view, 7> codes{"", "1", "2", "32", "1;33", "1;31", "36"};
+  std::string shown;
+  for (const Span& span : spans) {
+    const bool colored = look_.color && span.tone != Tone::plain && !span.text.empty();
+    shown += colored ? format("\033[{}m{}\033[0m", codes.at(static_cast<std::size_t>(span.tone)), printable(span.text))
+                     : printable(span.text);
+  }
+  text_ += shown.substr(0, shown.find_last_not_of(' ') + 1) + "\n";
+}
+
+void Page::paragraph(std::string_view text, std::size_t indent, const Span& lead, Tone tone) {
+  Span start = lead;
+  std::string body;
+  for (const std::string& word : split(text, " ")) {
+    if (!body.empty() && display_width(start.text) + display_width(body) + 1 + display_width(word) > look_.width) {
+      line({start, {body, tone}});
+      start = {std::string(indent, ' ')};
+      body.clear();
+    }
+    body += (body.empty() ? "" : " ") + word;
+  }
+  if (!body.empty()) line({start, {body, tone}});
+}
+
+void Page::gap() {
+  if (!text_.empty() && !text_.ends_with("\n\n")) text_ += '\n';
+}
+
+void Page::table(const std::vector<std::vector<Span>>& rows, std::size_t indent) {
+  std::vector<std::size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t column = 0; column < row.size(); ++column)
+      widths[column] = std::max(widths[column], display_width(printable(row[column].text)));
+  }
+  for (const auto& row : rows) {
+    std::vector<Span> spans{{std::string(indent, ' ')}};
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      spans.push_back({column + 1 == row.size() ? row[column].text : padded(row[column].text, widths[column] + 2),
+                       row[column].tone});
+    }
+    line(spans);
+  }
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,93 @@
+#include "report/plans.h"
+
+#include "base/format.h"
+#include "report/findings.h"
+
+namespace cuwhy {
+namespace {
+
+Value variables_data(const Plan& plan) {
+  Value variables = Value::Map{};
+  for (const auto& [name, value] : plan.variables) variables.set(name, value ? Value(*value) : Value());
+  return variables;
+}
+
+}  // namespace
+
+std::string describe_trial(const Plan& plan) {
+  if (plan.trial() == Trial::untried) return "not tried: cuwhy cannot simulate this";
+  return format("tried in simulation{}: {}", plan.trial() == Trial::catalog ? ", from the catalog's description" : "",
+                plan.remaining.empty() ? "everything loads" : "this fault is gone");
+}
+
+void write_plan(Page& page, const Plan& plan, const std::string& title) {
+  page.gap();
+  page.line({{title, Tone::strong}, {format(": {}, {}", plan.via, plan.needs_root() ? "needs root" : "no root")}});
+  for (const std::string& change : plan.changes()) page.paragraph(change, 4, {"  - "});
+  for (const std::string& command : plan.commands()) page.line("    " + command, Tone::command);
+  page.paragraph(describe_trial(plan), 4, {"  "}, plan.trial() == Trial::untried ? Tone::warning : Tone::good);
+  for (const std::string& error : plan.remaining) page.paragraph(error, 4, {"  still wrong: "});
+  for (const std::string& step : plan.undo()) page.line("  undo: " + step, Tone::faint);
+}
+
+Value plan_data(const Plan& plan) {
+  return Value::Map{{"via", plan.via},
+                    {"commands", plan.commands()},
+                    {"changes", plan.changes()},
+                    {"needs_root", plan.needs_root()},
+                    {"tried", name_of(plan.trial())},
+                    {"env", variables_data(plan)},
+                    {"undo", plan.undo()},
+                    {"remaining", plan.remaining},
+                    {"notes", plan.notes}};
+}
+
+Report fix_report(const Diagnosis& diagnosis, const Plans& plans, const Look& look) {
+  Page page(look);
+  for (const Analysis& analysis : diagnosis.subject.analyses) {
+    const Package& package = analysis.package;
+    if (package.cuda.basis != Basis::table || !package.cuda.value) continue;
+    page.paragraph(
+        format("By the table of official builds, {} needs CUDA {} and {}. A build from elsewhere may differ.",
+               package.title(), package.cuda.value, package.wanted_cudnn()));
+  }
+  for (const Finding& finding : diagnosis.findings) {
+    if (finding.severity == Severity::note ||
+        (finding.severity == Severity::warning && finding.layer == Layer::gpu && finding.remedy.variable.empty()))
+      continue;
+    page.paragraph(finding.summary, 2,
+                   {format("{}[{}]: ", name_of(finding.severity), finding.code),
+                    finding.severity == Severity::error ? Tone::error : Tone::warning});
+    if (std::ranges::none_of(plans.plans, [&](const Plan& plan) { return has(plan.solves, finding.key()); }))
+      page.paragraph("No plan mends this. " + join(finding.advice, " "), 2);
+  }
+  if (page.text().empty() && plans.plans.empty() && plans.refusals.empty()) page.line("Nothing to fix.", Tone::good);
+  Strings notes;
+  for (const Plan& plan : plans.plans) {
+    write_plan(page, plan, format("Plan {}", &plan - plans.plans.data() + 1));
+    for (const std::string& note : plan.notes) add_once(notes, note);
+  }
+  if (!plans.refusals.empty()) page.gap();
+  for (const Refusal& refusal : plans.refusals)
+    page.paragraph(format("Not with {}: {}.", refusal.via, refusal.reason), 2, {""});
+  for (const std::string& note : notes) {
+    page.gap();
+    page.paragraph(note);
+  }
+  const Value refusals = Value::each(
+      plans.refusals, [](const Refusal& each) { return Value::Map{{"via", each.via}, {"reason", each.reason}}; });
+  return {page.text(),
+          Value::Map{{"plans", Value::each(plans.plans, plan_data)},
+                     {"refused", refusals},
+                     {"findings", findings_data(diagnosis.findings, {})}},
+          exit_status(diagnosis.findings)};
+}
+
+Report env_report(const Plan& plan, Shell shell) {
+  std::string script;
+  for (const auto& [name, value] : plan.variables) script += assignment(name, value, shell) + "\n";
+  return {script, Value::Map{{"env", variables_data(plan)}, {"remaining", plan.remaining}},
+          plan.remaining.empty() ? 0 : 1};
+}
+
+}  // namespace cuwhy

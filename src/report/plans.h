@@ -1,0 +1,19 @@
+#pragma once
+
+#include "base/shell.h"
+#include "diagnose/diagnosis.h"
+#include "repair/planner.h"
+#include "report/report.h"
+
+namespace cuwhy {
+
+/// "tried in simulation: everything loads".
+std::string describe_trial(const Plan& plan);
+void write_plan(Page& page, const Plan& plan, const std::string& title);
+Value plan_data(const Plan& plan);
+
+Report fix_report(const Diagnosis& diagnosis, const Plans& plans, const Look& look);
+/// Its text is only what the shell should run.
+Report env_report(const Plan& plan, Shell shell);
+
+}  // namespace cuwhy

@@ -1,0 +1,156 @@
+#include "base/format.h"
+#include "base/path.h"
+#include "catalog/libraries.h"
+#include "diagnose/copies.h"
+#include "report/findings.h"
+#include "report/graph.h"
+
+namespace cuwhy {
+namespace {
+
+/// The request that searched for it: the one that loaded the object, or the one that failed.
+const Request& deciding(const Graph& graph, const Request& request) {
+  return request.reused && !request.winner() ? graph.requests[graph.objects[request.object].request] : request;
+}
+
+/// For each distinct name, the requests for it, those that matter most first.
+std::vector<std::vector<const Request*>> requests_for(const Analysis& analysis, const std::string& query) {
+  const Graph& graph = analysis.graph();
+  std::vector<const Request*> all;
+  for (std::size_t index = analysis.first_request; index < graph.requests.size(); ++index) {
+    const Request& request = graph.requests[index];
+    if (is_meant(query, request.name) && (request.how.by == no_object || !graph.objects[request.how.by].unloaded))
+      all.push_back(&request);
+  }
+  const auto is_side_issue = [](const Request* each) {
+    return each->abandoned || each->certainty == Certainty::possible;
+  };
+  std::ranges::stable_sort(all, {}, is_side_issue);
+  const bool has_main = !all.empty() && !is_side_issue(all.front());
+  std::vector<std::vector<const Request*>> groups;
+  for (const Request* request : all) {
+    if (has_main && request->abandoned) continue;
+    auto* group = find_where(groups, [&](const auto& each) {
+      return path::name(each.front()->name) == path::name(request->name) && each.front()->object == request->object;
+    });
+    group ? group->push_back(request) : groups.push_back({request});
+  }
+  return groups;
+}
+
+void write_search(Page& page, const Graph& graph, const Request& request) {
+  Strings routes;
+  for (const std::size_t index : request.searched) add_once(routes, graph.describe(graph.folders[index]));
+  if (!routes.empty()) page.line("  Searched, in order:");
+  for (const std::string& route : routes) {
+    page.line("    " + route);
+    std::size_t absent = 0;
+    for (const std::size_t index : request.searched) {
+      const SearchFolder& folder = graph.folders[index];
+      if (graph.describe(folder) != route || folder.place == Place::cache) continue;
+      // A wheel's RPATH can list dozens of its build machine's folders.
+      const bool hidden = !folder.exists && folder.owner != no_object && !page.verbose();
+      absent += hidden ? 1 : 0;
+      if (!hidden) page.line({{"      " + folder.path}, {folder.exists ? "" : "  (no such folder)", Tone::faint}});
+    }
+    if (absent != 0)
+      page.line(format("      ({} that {} not exist)", counted(absent, "folder"), absent == 1 ? "does" : "do"),
+                Tone::faint);
+  }
+  if (!request.candidates.empty()) page.line("  Files of that name on the path:");
+  for (const Candidate& candidate : request.candidates) {
+    const Tone tone = candidate.verdict == Verdict::outranked ? Tone::faint : Tone::error;
+    page.line({{"    " + candidate.path},
+               {"  " + describe(candidate), candidate.verdict == Verdict::chosen ? Tone::good : tone}});
+  }
+}
+
+Strings copies_off_path(const Case& subject, const Request& request) {
+  Strings copies = subject.machine->survey().copies(path::name(request.name));
+  std::erase_if(copies, [&](const std::string& copy) {
+    return std::ranges::any_of(request.candidates, [&](const Candidate& each) {
+      return subject.files().in_real_folder(each.path) == subject.files().in_real_folder(copy);
+    });
+  });
+  return copies;
+}
+
+[[noreturn]] void fail_to_find(const Case& subject, const std::string& query) {
+  Strings names;
+  Strings packages;
+  for (const Analysis& analysis : subject.analyses) {
+    packages.push_back(analysis.package.name);
+    for (const Request& request : analysis.graph().requests)
+      append(names, {path::name(request.name), catalog::stem_of(request.name)});
+  }
+  const std::string guess = closest(query, names);
+  throw Error(format("nothing that {} loads asks for {}{}", listed(packages), query,
+                     guess.empty() ? "; cuwhy tree shows all that does" : format("; did you mean {}?", guess)));
+}
+
+}  // namespace
+
+bool is_meant(const std::string& query, const std::string& name) {
+  const std::string file = path::name(name);
+  const std::string wanted = path::name(query);
+  if (contains(wanted, ".so")) return file == wanted || file.starts_with(wanted + ".");
+  return lower(catalog::stem_of(file)) == lower(catalog::stem_of(wanted));
+}
+
+Report why_report(const Case& subject, const std::string& query, const Look& look) {
+  Page page(look);
+  Value::List chains;
+  bool fails = false;
+  for (const Analysis& analysis : subject.analyses) {
+    const Graph& graph = analysis.graph();
+    for (const std::vector<const Request*>& group : requests_for(analysis, query)) {
+      const Request& request = *group.front();
+      const Request& search = deciding(graph, request);
+      const std::string path = request.object == no_object ? "" : graph.objects[request.object].path;
+      const bool matters = request.failed() && request.how.need != Need::optional;
+      fails = fails || matters;
+      const Strings elsewhere = copies_off_path(subject, search);
+      Strings others;
+      for (const Request* each : group) {
+        if (each->how.by != request.how.by && each->how.by != no_object)
+          add_once(others, graph.objects[each->how.by].file_name());
+      }
+
+      page.gap();
+      const std::string outcome = matters ? " cannot be loaded" : " is not loaded, and is not needed";
+      page.line(
+          {{path::name(request.name), matters ? Tone::error : Tone::strong}, {path.empty() ? outcome : " is " + path}});
+      write_chain(page, analysis.package.name, chain_to(graph, request));
+      if (!others.empty())
+        page.paragraph(format("Also asked for by {}.", listed(others, page.verbose() ? others.size() : 6)), 2);
+      if (request.certainty != Certainty::possible || page.verbose()) write_search(page, graph, search);
+      if (!elsewhere.empty()) page.line("  Off the path:");
+      for (const std::string& copy : elsewhere) page.line("    " + copy);
+
+      const Value searched = Value::each(search.searched, [&](std::size_t index) {
+        const SearchFolder& folder = graph.folders[index];
+        return Value::Map{{"folder", folder.path},
+                          {"through", name_of(folder.place)},
+                          {"exists", folder.exists},
+                          {"owner", folder.owner == no_object ? Value() : Value(graph.objects[folder.owner].path)}};
+      });
+      const Value candidates = Value::each(search.candidates, [](const Candidate& each) {
+        return Value::Map{{"path", each.path}, {"verdict", name_of(each.verdict)}, {"reason", describe(each)}};
+      });
+      chains.emplace_back(Value::Map{{"package", analysis.package.name},
+                                     {"objects", chain_data(chain_to(graph, request))},
+                                     {"library", path::name(request.name)},
+                                     {"path", Value::or_null(path)},
+                                     {"certainty", name_of(request.certainty)},
+                                     {"need", name_of(request.how.need)},
+                                     {"also_asked_by", others},
+                                     {"searched", searched},
+                                     {"candidates", candidates},
+                                     {"off_path", elsewhere}});
+    }
+  }
+  if (chains.empty()) fail_to_find(subject, query);
+  return {page.text(), Value::Map{{"chains", chains}}, fails ? 1 : 0};
+}
+
+}  // namespace cuwhy
