@@ -31,7 +31,7 @@ if(CUWHY_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-# Each folder is a library that links only the one before it, so a folder can use only those above it in this list.
+# Each folder is a library that links only those before it; scripts/lint holds the includes to the same order.
 set(layers base catalog binary source machine loader frameworks diagnose repair report cli)
 foreach(layer IN LISTS layers)
   file(GLOB sources CONFIGURE_DEPENDS src/${layer}/*.cpp)

@@ -35,7 +35,9 @@ const Plan& choose(const Options& options, const Machine& machine, const std::ve
   }
   if (!via.empty() && plans.front().via != via)
     throw Error(format("{0} cannot mend this; cuwhy fix --via {0} says why", via));
-  const Plan* plan = find_where(plans, [&](const Plan& each) { return obstacle_to_applying(machine, each).empty(); });
+  const Plan* plan = find_where(plans, [&](const Plan& each) {
+    return (via.empty() || each.via == via) && obstacle_to_applying(machine, each).empty();
+  });
   if (!plan)
     throw Error(format("cuwhy cannot apply the best plan: {}; cuwhy fix prints its commands",
                        obstacle_to_applying(machine, plans.front())));

@@ -17,7 +17,9 @@ void print_json(const Value& data) {
 }
 
 int answer(const Strings& arguments) {
-  bool as_json = false;
+  // Even a command line that cannot be parsed gets its complaint as JSON.
+  const Strings own(arguments.begin(), std::ranges::find(arguments, "--"));
+  bool as_json = has(own, "--json");
   try {
     const Invocation invocation = parse_arguments(arguments);
     as_json = invocation.options.wants_json();

@@ -13,7 +13,7 @@ Report needs(const Options& options) {
   }
   std::vector<Needs> all;
   for (const Package& package : find_packages(*subject.machine, subject.target))
-    all.push_back(needs_of(*subject.machine, package, subject.target.deep));
+    all.push_back(needs_of(*subject.machine, package, subject.target.deep, subject.archive_name));
   if (all.empty()) throw Error(describe_no_packages(*subject.machine));
   return needs_report(all, options.look());
 }

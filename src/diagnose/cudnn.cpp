@@ -140,7 +140,10 @@ std::optional<Finding> wrong_version(const Case& subject, const Analysis& analys
       format("cuDNN {} loads, but {} needs {}", cudnn.release.version.first(3), package.name, package.wanted_cudnn()));
   finding.evidence.push_back(
       format("{} was built with cuDNN {}, according to {}.", package.name, package.cudnn.value, package.cudnn.source));
-  finding.consequence = "The import will work. The first step that uses cuDNN will fail on the version check.";
+  finding.consequence =
+      package.name == "torch"
+          ? "torch raises \"cuDNN version incompatibility\" when it first asks for the version, as recurrent layers do."
+          : "The import will work. The first step that uses cuDNN will fail on the version check.";
   if (package.cudnn.basis == Basis::table) {
     finding.severity = Severity::warning;
     finding.consequence =
@@ -165,6 +168,21 @@ std::optional<Finding> drops_gpu(const Case& subject, const Analysis& analysis, 
   return finding;
 }
 
+/// libcudnn only forwards, so an older one does no harm. A newer one may forward to functions that the parts lack.
+std::optional<Finding> newer_front(const Case& subject, const Analysis& analysis, const LoadedCudnn& cudnn) {
+  const Version front = release_of(subject.files(), *cudnn.front).version;
+  if (!cudnn.release.version || front.first(2) <= cudnn.release.version.first(2)) return std::nullopt;
+  Finding finding = about(subject, analysis, cudnn, request_of(analysis, *cudnn.core), "cudnn-mixed",
+                          format("{} is of cuDNN {}, but it loads the parts of {}", cudnn.front->soname(),
+                                 front.first(3), cudnn.release.version.first(3)));
+  finding.severity = Severity::warning;
+  finding.evidence = {
+      format("{} is found through {}.", cudnn.core->path, describe_route(analysis, request_of(analysis, *cudnn.core)))};
+  finding.consequence = "It works until a function of the newer release is called.";
+  finding.advice.emplace_back("Leave one complete cuDNN within the loader's reach.");
+  return finding;
+}
+
 }  // namespace
 
 void check_cudnn(const Case& subject, Findings& findings) {
@@ -175,7 +193,7 @@ void check_cudnn(const Case& subject, Findings& findings) {
                           }) != nullptr;
     for (const LoadedCudnn& cudnn : hopeless ? std::vector<LoadedCudnn>{} : loaded_cudnn(analysis)) {
       if (is_explained(findings, analysis, request_of(analysis, *cudnn.front))) continue;
-      for (const auto check : {mixed, for_other_cuda, wrong_version, drops_gpu}) {
+      for (const auto check : {mixed, for_other_cuda, wrong_version, drops_gpu, newer_front}) {
         auto finding = check(subject, analysis, cudnn);
         if (!finding) continue;
         findings.push_back(std::move(*finding));

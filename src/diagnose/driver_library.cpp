@@ -22,6 +22,10 @@ void explain_mismatch(const Machine& machine, const Version& library, Finding& f
   if (!finding.remedy.copies.empty()) return;
   if (machine.system().is_container) {
     finding.advice.emplace_back("Remove the driver packages from the image: the host must supply libcuda.");
+  } else if (on_disk == module && library < module) {
+    finding.advice.push_back(
+        format("This libcuda is left over from an older driver. Install the libraries of {}; a reboot does not help.",
+               module));
   } else if (on_disk == module) {
     finding.advice.push_back(format(
         "A reboot would load {} again. Finish the upgrade, so that every driver package is {}.", module, library));

@@ -78,9 +78,11 @@ Finding not_loaded(const Machine& machine, const Version& installed) {
     finding.remedy.commands = std::move(commands);
     return finding;
   };
-  if (holder.starts_with("vfio") || holder == "pci-stub") {
-    return because(": the GPU is set aside for a virtual machine", {format("The {} is bound to {}.", gpu.name, holder)},
-                   {"Remove its id from the vfio settings, and reboot."}, {});
+  if (!holder.empty() && holder != "nouveau" && !holder.starts_with("nova")) {
+    return because(
+        format(": {} holds the GPU", holder), {format("The {} is bound to {}.", gpu.name, holder)},
+        {"That is usually done to pass it to a virtual machine. Remove it from that module's settings, and reboot."},
+        {});
   }
   if (family && family->last_driver && installed.major() > family->last_driver.major()) {
     return because(": it is too new for this GPU",
@@ -120,9 +122,14 @@ Finding not_loaded(const Machine& machine, const Version& installed) {
                     "at the next boot."},
                    {});
   }
-  return because("", {"The nvidia kernel module is not loaded."},
-                 {"Load it, or reboot if the driver was just installed. If that fails, dmesg says why."},
-                 {"modprobe nvidia"});
+  Finding finding = because("", {"The nvidia kernel module is not loaded."},
+                            {"Load it, or reboot if the driver was just installed. If that fails, dmesg says why."},
+                            {"modprobe nvidia"});
+  if (!module.path.empty() && !files.which("nvidia-modprobe").empty()) {
+    finding.severity = Severity::warning;
+    finding.consequence = "This may be harmless: the first CUDA program will try to load it, through nvidia-modprobe.";
+  }
+  return finding;
 }
 
 Finding missing(const Machine& machine) {

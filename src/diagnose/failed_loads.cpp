@@ -44,9 +44,12 @@ Failure classify(const Case& subject, const Analysis& analysis, const LoaderSetu
   for (const Candidate& candidate : request.candidates) {
     // A folder that cannot be entered is only a suspect, and a deleted file that the cache still lists is simply
     // missing.
-    const bool hearsay =
-        (candidate.verdict == Verdict::unreadable && !files.exists(candidate.path) && !failure.copies.empty()) ||
-        (candidate.verdict == Verdict::absent && failure.copies.empty());
+    const bool closed_folder = candidate.verdict == Verdict::unreadable && !files.exists(candidate.path) &&
+                               !files.resolve(candidate.path).is_link &&
+                               analysis.graph().folders[candidate.folder].place != Place::cache;
+    const bool hearsay = (closed_folder && (!failure.copies.empty() ||
+                                            !matches_any({"*cud*", "*nvidia*"}, path::parent(candidate.path)))) ||
+                         (candidate.verdict == Verdict::absent && failure.copies.empty());
     if (!failure.culprit && !hearsay && !code_of(analysis.graph(), candidate).empty()) failure.culprit = &candidate;
   }
   if (failure.culprit) failure.code = code_of(analysis.graph(), *failure.culprit);
@@ -208,7 +211,18 @@ Finding finding_for(const Case& subject, const Analysis& analysis, const LoaderS
     if (candidate.verdict != Verdict::outranked)
       finding.evidence.push_back(format("{}: {}.", candidate.path, describe(candidate)));
   }
-  if (!first.copies.empty()) finding.advice.push_back(describe_copy(analysis, first.copies.front()));
+  Strings folders;
+  for (const Failure& failure : failures) {
+    if (!failure.copies.empty()) add_once(folders, path::parent(failure.copies.front()));
+  }
+  std::string common = folders.empty() ? "" : folders.front();
+  while (std::ranges::any_of(folders, [&](const std::string& folder) { return !path::is_within(folder, common); }))
+    common = path::parent(common);
+  if (folders.size() == 1 && !first.copies.empty())
+    finding.advice.push_back(describe_copy(analysis, first.copies.front()));
+  if (folders.size() > 1)
+    finding.advice.push_back(format("Right copies are in {}.",
+                                    common.ends_with("/nvidia") ? "the wheels below " + common : listed(folders)));
   explain(subject, analysis, setup, failures, names, finding);
   allow_for_preloading(analysis.package, failures, finding);
   return finding;
@@ -243,8 +257,10 @@ void check_failed_loads(const Case& subject, Findings& findings) {
       Failure failure = classify(subject, analysis, analysis.process->setup(), *request);
       const catalog::Group group = catalog::group_of(failure.name);
       const bool folds = group == catalog::Group::toolkit || group == catalog::Group::cudnn;
-      const std::string key =
-          format("{} {}", failure.code, folds ? std::to_string(static_cast<int>(group)) : failure.name);
+      // What is merely off the path has one cure; what is missing has one for the toolkit and one for cuDNN.
+      const bool one_cure = failure.code == "library-not-on-path" || failure.code == "stale-loader-cache";
+      const std::string family = one_cure ? "" : std::to_string(static_cast<int>(group));
+      const std::string key = format("{} {}", failure.code, folds ? family : failure.name);
       add_once(order, key);
       groups[key].push_back(std::move(failure));
     }

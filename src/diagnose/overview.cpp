@@ -1,6 +1,7 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "catalog/cuda.h"
+#include "catalog/libraries.h"
 #include "diagnose/copies.h"
 #include "diagnose/diagnosis.h"
 #include "diagnose/driver.h"
@@ -11,7 +12,10 @@ namespace {
 
 std::optional<Severity> worst(const Findings& findings, Layer layer, const std::string& package) {
   const Finding* first = find_where(findings, [&](const Finding& each) {
-    return each.severity != Severity::note && each.layer == layer && (layer == Layer::gpu || each.package == package);
+    const bool touches = each.layer == layer || std::ranges::any_of(each.remedy.wanted, [&](const std::string& name) {
+                           return layer != Layer::package && layer_of(name) == layer;
+                         });
+    return each.severity != Severity::note && touches && (layer == Layer::gpu || each.package == package);
   });
   return first ? std::optional(first->severity) : std::nullopt;
 }
@@ -52,7 +56,8 @@ std::string cuda_text(const Analysis& analysis) {
     const ObjectId id = graph.find(pattern);
     if (id == no_object || id < analysis.first_object) continue;
     const Object& object = graph.objects[id];
-    const Version version = pattern == "libcudart.so*" ? object.binary->release().cuda : Version{};
+    const Version version =
+        pattern == "libcudart.so*" ? object.binary->release().cuda : catalog::cuda_of(object.soname());
     return format("{} in {}", version ? version.text() : object.soname(), path::parent(object.real_path));
   }
   return "";

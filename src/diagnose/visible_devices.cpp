@@ -42,7 +42,9 @@ void check_visible_devices(const Case& subject, Findings& findings) {
   finding.consequence = hides_all ? "CUDA will find no GPU (error 100)."
                                   : format("CUDA ignores \"{}\" and all that follows it.", *first_bad);
   finding.advice = {"Unset it, or set it to the numbers or UUIDs of GPUs that exist."};
-  finding.remedy.variable = variable;
+  // Hiding every GPU on purpose, or a scheduler's allotment, is not for a fix to override.
+  const bool deliberate = value->empty() || value->starts_with('-') || *value == "NoDevFiles";
+  if (!deliberate && !subject.files().variable("SLURM_JOB_ID")) finding.remedy.variable = variable;
   if (!hides_all) finding.remedy.value = join({entries.begin(), first_bad}, ",");
   findings.push_back(std::move(finding));
 }

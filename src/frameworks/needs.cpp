@@ -32,7 +32,7 @@ Version glibc_of_tag(std::string_view tag) {
   return Version::parse(replace_all(after(tag, "manylinux_"), "_", ".")).first(2);
 }
 
-Needs needs_of(const Machine& machine, const Package& package, bool deep) {
+Needs needs_of(const Machine& machine, const Package& package, bool deep, const std::string& file_name) {
   const Files& files = machine.files();
   Needs needs{package, package.libraries, {}, gpu_targets(files, package)};
   Strings own = package.program.empty() && !package.path.empty() ? libraries_below(files, package.path) : Strings{};
@@ -44,7 +44,11 @@ Needs needs_of(const Machine& machine, const Package& package, bool deep) {
       add_once(needs.bundled, path::name(file));
   }
 
-  const Strings tags = package.distribution ? wheel_tags(files, *package.distribution) : Strings{};
+  Strings tags = package.distribution ? wheel_tags(files, *package.distribution) : Strings{};
+  if (const Strings parts = split(before(path::name(file_name), ".whl"), "-");
+      file_name.ends_with(".whl") && parts.size() >= 5) {
+    tags.push_back(join({parts.end() - 3, parts.end()}, "-"));
+  }
   for (const std::string& tag : tags) {
     needs.platform = after(after(tag, "-"), "-");
     const Version promised = glibc_of_tag(tag);

@@ -44,7 +44,8 @@ Value installed_packages(const Machine& machine, const std::string& via) {
   return packages;
 }
 
-/// Only what the install itself changed, once that is known, so that the user's later installs stay.
+/// Only what the install itself changed, so that the user's later installs stay. If it never finished, that is taken
+/// to be NVIDIA's packages.
 void restore_packages(const Machine& machine, const Journal& journal, const Value& entry) {
   const std::string& via = entry["via"].text();
   const Value* done = find_where(journal.entries(), [&](const Value& each) {
@@ -53,7 +54,9 @@ void restore_packages(const Machine& machine, const Journal& journal, const Valu
   const Value now = installed_packages(machine, via);
   Strings names = done ? (*done)["changed"].texts() : Strings{};
   for (const Value* side : {&now, &entry["before"]}) {
-    for (const auto& package : done ? Value::Map{} : side->entries()) add_once(names, package.first);
+    for (const auto& [name, how] : done ? Value::Map{} : side->entries()) {
+      if (matches_any({"nvidia-*", "cuda*", "cudnn", "libcu*", "libnv*", "nccl"}, name)) add_once(names, name);
+    }
   }
   Strings remove;
   Strings install;

@@ -60,8 +60,7 @@ Strings conda_command(const Machine& machine, const std::string& verb) {
   for (const std::string variable : {"CONDA_EXE", "MAMBA_EXE"}) {
     if (tool.empty()) tool = files.value_of(variable);
   }
-  Strings command{tool.empty() ? "conda" : tool, verb, "-y", "-p", machine.python()->prefix};
-  return command;
+  return {tool.empty() ? "conda" : tool, verb, "-y", "-p", machine.python()->prefix};
 }
 
 Offer offer_conda(const Order& order) {
@@ -86,8 +85,17 @@ Offer offer_conda(const Order& order) {
   append(command, specifications);
   action.runs = {command};
   action.commands = {command_line(command)};
-  action.undo = {
-      format("conda list -p {} --revisions, then conda install --revision N", quote(machine.python()->prefix))};
+  Strings restore = conda_command(machine, "install");
+  Strings remove = conda_command(machine, "remove");
+  const std::size_t bare = restore.size();
+  append(restore, {"--no-deps", "-c", "conda-forge"});
+  for (const std::string& specification : specifications) {
+    const std::string name(before(specification, "="));
+    const CondaPackage* old = find_where(present, [&](const CondaPackage& each) { return each.name == name; });
+    old ? restore.push_back(format("{}={}={}", name, old->version, old->build)) : remove.push_back(name);
+  }
+  if (remove.size() > bare) action.undo.push_back(command_line(remove));
+  if (remove.size() - bare < specifications.size()) action.undo.push_back(command_line(restore));
   action.summary = format("installs {} into {}", listed(specifications), machine.python()->prefix);
   return {action};
 }

@@ -66,14 +66,13 @@ bool is_crowded(const Files& files, const std::string& folder) {
          }) > few;
 }
 
-Move add_folders(const Files& files, const Strings& chosen, Kind kind) {
+Move add_folders(const Files& files, const Strings& chosen, Kind kind, bool even_crowded = false) {
   Strings folders;
   for (const std::string& file : chosen) add_once(folders, path::parent(file));
   if (kind == Kind::prepend) std::ranges::reverse(folders);
   Move move;
   for (const std::string& folder : folders) {
-    if (folder.find_first_of(":;") != std::string::npos || (kind == Kind::prepend && is_crowded(files, folder)))
-      return {};
+    if (folder.find_first_of(":;") != std::string::npos || (!even_crowded && is_crowded(files, folder))) return {};
     const std::string what = folders.size() == 1 ? folder : format("{} folders of libraries", folders.size());
     move.push_back(edit(kind, library_path, folder,
                         format("puts {} {} LD_LIBRARY_PATH", what, kind == Kind::prepend ? "first on" : "last on")));
@@ -207,11 +206,12 @@ std::vector<Move> moves_for(const Machine& machine, const Finding& finding, cons
       in_front.insert(in_front.begin(), drop_entry(machine, remedy.bad_entry));
     moves.push_back(in_front);
     moves.push_back(private_links(machine, chosen, freedom.link_folder));
-    moves.push_back(add_folders(files, chosen, Kind::append));
+    if (remedy.wrong.empty()) moves.push_back(add_folders(files, chosen, Kind::append, true));
   }
   if (!freedom.move_first) moves.push_back(aside);
-  moves.push_back(preload(chosen_files(files, remedy, 0),
-                          "loads the right libraries first, with LD_PRELOAD, because no path outranks the wrong ones"));
+  moves.push_back(preload(chosen_files(files, remedy, 0), "loads the right libraries first, with LD_PRELOAD"));
+
+  moves.push_back(add_folders(files, chosen_files(files, remedy, 0), Kind::append, true));
 
   std::erase_if(moves, [&](const Move& move) {
     return move.empty() || std::ranges::any_of(move, [&](const Action& action) {

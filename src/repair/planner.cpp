@@ -63,7 +63,11 @@ void add_untried(const Diagnosis& diagnosis, std::vector<Plan>& plans) {
     if (finding.severity == Severity::note || is_covered(plans, finding)) continue;
     std::optional<Plan> plan = direct_plan(diagnosis.subject, finding);
     if (!plan) plan = other_build_plan(diagnosis.subject, finding);
-    if (plan) plans.push_back(std::move(*plan));
+    if (!plan) continue;
+    for (const Finding& other : diagnosis.findings) {
+      if (other.severity == Severity::error && &other != &finding) plan->remaining.push_back(other.summary);
+    }
+    plans.push_back(std::move(*plan));
   }
 }
 

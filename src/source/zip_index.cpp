@@ -11,7 +11,9 @@ constexpr std::uint64_t overflowed = 0xFFFFFFFF;
 constexpr std::uint64_t largest_directory = 512 * limits::mib;
 
 std::string read_extent(const host::File& file, const Extent& extent) {
-  if (extent.size > std::min(file.size(), largest_directory)) throw Malformed("its directory is larger than the file");
+  if (extent.size > file.size()) throw Malformed("its directory is larger than the file");
+  if (extent.size > largest_directory)
+    throw Error(format("a zip file's directory is larger than {} MiB, the limit", largest_directory / limits::mib));
   std::string bytes(extent.size, '\0');
   bytes.resize(file.read_at(extent.offset, bytes.data(), bytes.size()));
   return bytes;
