@@ -29,7 +29,7 @@ Version nearest(const Strings& shipped, const Version& wanted) {
 
 std::optional<Package> read_bitsandbytes(const Reading& reading) {
   const Files& files = reading.files();
-  if (!files.is_file(reading.site + "/bitsandbytes/__init__.py")) return std::nullopt;
+  if (!files.is_file(path::join(reading.site, "bitsandbytes/__init__.py"))) return std::nullopt;
   Package package = reading.start("bitsandbytes", "bitsandbytes", {"bitsandbytes*"});
   package.host = "torch";
   const Strings shipped = files.glob(package.path, "libbitsandbytes_cuda*.so");

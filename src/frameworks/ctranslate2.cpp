@@ -1,12 +1,13 @@
 // CTranslate2's wheel has the CUDA runtime built in and opens cuBLAS by name. Up to 4.6.2 it also bundles
 // cuDNN's small front library, but none of the parts that this one goes on to open.
+#include "base/path.h"
 #include "catalog/libraries.h"
 #include "frameworks/readers.h"
 
 namespace cuwhy {
 
 std::optional<Package> read_ctranslate2(const Reading& reading) {
-  if (!reading.files().is_file(reading.site + "/ctranslate2/__init__.py")) return std::nullopt;
+  if (!reading.files().is_file(path::join(reading.site, "ctranslate2/__init__.py"))) return std::nullopt;
   Package package = reading.start("ctranslate2", "ctranslate2", {"ctranslate2"});
   const std::string entry = reading.module(package, package.path + "/_ext");
   const std::string core = reading.first(reading.site, {"ctranslate2.libs/libctranslate2*.so*",

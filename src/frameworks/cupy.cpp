@@ -1,5 +1,6 @@
 #include "base/format.h"
 #include "base/json.h"
+#include "base/path.h"
 #include "catalog/libraries.h"
 #include "frameworks/readers.h"
 
@@ -32,7 +33,7 @@ void open_as_pathfinder(Process& process, const std::string& name, const Version
 
 std::optional<Package> read_cupy(const Reading& reading) {
   const Files& files = reading.files();
-  if (!files.is_file(reading.site + "/cupy/__init__.py")) return std::nullopt;
+  if (!files.is_file(path::join(reading.site, "cupy/__init__.py"))) return std::nullopt;
   Package package = reading.start("cupy", "cupy", {"cupy", "cupy-*", "amd-cupy"});
   const std::string record_file = package.path + "/.data/_wheel.json";
   const std::string name = package.distribution ? package.distribution->name : "";
@@ -40,7 +41,7 @@ std::optional<Package> read_cupy(const Reading& reading) {
   package.backend_source = record_file;
   if (package.backend != Backend::cuda) return package;
   package.cuda = {parse_json(files.text(record_file)).value_or(Value())["cuda"].version(), record_file};
-  const std::string backends = reading.site + "/cupy_backends/cuda";
+  const std::string backends = path::join(reading.site, "cupy_backends/cuda");
   const std::string runtime = reading.module(package, backends + "/api/runtime");
   package.binaries = {runtime, reading.module(package, backends + "/libs/cublas")};
   // CuPy compiles its kernels for the GPU at hand, so this one module says nothing of which GPUs it serves.

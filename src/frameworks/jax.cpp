@@ -37,7 +37,7 @@ std::optional<Package> read_jax(const Reading& reading) {
   const std::string versions =
       reading.first(reading.site, {"jax_cuda*_plugin/_versions*.so", "jaxlib/cuda/_versions*.so"});
   const std::string kernels = reading.first(reading.site, {"jax_cuda*_plugin", "jaxlib/cuda/_solver*.so"});
-  if (plugin.empty() && kernels.empty() && !files.is_folder(reading.site + "/jaxlib")) return std::nullopt;
+  if (plugin.empty() && kernels.empty() && !files.is_folder(path::join(reading.site, "jaxlib"))) return std::nullopt;
   Package package = reading.start("jax", "jaxlib", {"jaxlib", "jax-cuda*"});
   package.backend_source = "no jax-cuda plugin beside " + package.path;
   package.backend = plugin.empty() && kernels.empty() ? Backend::cpu : Backend::cuda;
@@ -59,10 +59,10 @@ std::optional<Package> read_jax(const Reading& reading) {
     package.libraries.push_back(catalog::soname(stem, package.cuda.value));
   if (package.cudnn.value) package.libraries.push_back(format("libcudnn.so.{}", package.cudnn.value.major()));
   std::erase(package.libraries, "");
-  package.xla =
-      XlaSearch{{reading.site + "/nvidia/cuda_nvcc", format("{}/nvidia/cu{}", reading.site, package.cuda.value.major()),
-                 "/usr/local/cuda", "/opt/cuda", files.value_of("CUDA_ROOT"), files.value_of("CUDA_HOME"),
-                 path::normalize(reading.site + "/../../..")}};
+  package.xla = XlaSearch{{path::join(reading.site, "nvidia/cuda_nvcc"),
+                           format("{}/nvidia/cu{}", reading.site, package.cuda.value.major()), "/usr/local/cuda",
+                           "/opt/cuda", files.value_of("CUDA_ROOT"), files.value_of("CUDA_HOME"),
+                           path::normalize(path::join(reading.site, "../../.."))}};
   std::erase(package.xla->roots, "");
 
   const std::string runtime = plugin.empty() ? reading.first(reading.site, {"jaxlib/xla_extension.so"}) : plugin;

@@ -40,8 +40,13 @@ Needs needs_of(const Machine& machine, const Package& package, bool deep, const 
   append(own, package.program.empty() && package.path.size() > 1 ? libraries_below(files, package.path + ".libs")
                                                                  : Strings{});
   for (const std::string& file : own) {
-    if (catalog::library(file) && (path::name(file).starts_with("lib") || file.ends_with(".dll")))
-      add_once(needs.bundled, path::name(file));
+    if (!catalog::library(file) || !(path::name(file).starts_with("lib") || file.ends_with(".dll"))) continue;
+    // Of libx.so, libx.so.8 and libx.so.8.9.7, the one that programs ask for.
+    const auto cost = [](const std::string& name) { return std::pair(name.ends_with(".so"), name.size()); };
+    std::string* same = find_where(
+        needs.bundled, [&](const std::string& each) { return catalog::stem_of(each) == catalog::stem_of(file); });
+    if (!same) needs.bundled.push_back(path::name(file));
+    if (same && cost(path::name(file)) < cost(*same)) *same = path::name(file);
   }
 
   Strings tags = package.distribution ? wheel_tags(files, *package.distribution) : Strings{};
@@ -59,8 +64,10 @@ Needs needs_of(const Machine& machine, const Package& package, bool deep, const 
                                !(needs.wanted.empty() && needs.bundled.empty()) && !tags.empty() &&
                                (needs.glibc.value || needs.platform.starts_with("win"));
   Fact linked_glibc;
-  for (const std::string& file : records_suffice ? Strings{} : package.binaries) {
-    const BinaryPtr binary = files.binary(file);
+  for (const std::string& file : package.binaries) {
+    // A tag can promise more than the files keep, and a small file costs nothing to ask.
+    const BinaryPtr binary =
+        records_suffice && files.resolve(file).info.size > limits::mib ? nullptr : files.binary(file);
     if (!binary) continue;
     const Header& header = binary->header();
     if (needs.platform.empty() && header.format != Format::other)

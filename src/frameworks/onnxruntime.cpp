@@ -1,4 +1,5 @@
 #include "base/format.h"
+#include "base/path.h"
 #include "base/records.h"
 #include "catalog/libraries.h"
 #include "frameworks/readers.h"
@@ -7,7 +8,7 @@ namespace cuwhy {
 
 std::optional<Package> read_onnxruntime(const Reading& reading) {
   const Files& files = reading.files();
-  const std::string folder = reading.site + "/onnxruntime/capi";
+  const std::string folder = path::join(reading.site, "onnxruntime/capi");
   if (!files.is_folder(folder)) return std::nullopt;
   const std::string record_file = folder + "/build_and_package_info.py";
   const std::string record = files.text(record_file);

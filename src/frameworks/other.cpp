@@ -111,7 +111,7 @@ bool describe_nvidia_library(const Reading& reading, Package& package, const std
 /// The file that speaks for a bundle of NVIDIA's libraries.
 std::string spokesman(const Strings& all) {
   for (const std::string_view stem :
-       {"cudnn_ops_infer", "cudnn_graph", "cudnn", "nvinfer", "nccl", "cudart", "cublasLt"}) {
+       {"cudnn_ops_infer", "cudnn_graph", "cudnn", "nvinfer", "nccl", "cudart", "cublasLt", "cuda"}) {
     if (const auto* file = find_where(all, [&](const std::string& each) { return catalog::stem_of(each) == stem; }))
       return *file;
   }

@@ -90,10 +90,10 @@ std::string library_name(const Records& records, const Package& package, const s
 XlaSearch xla_search(const Reading& reading, const Records& records, const Version& version) {
   XlaSearch search{{records::macro(records.config, "TF_CUDA_TOOLKIT_PATH"), "/usr/local/cuda"},
                    version < Version{2, 19}};
-  if (version >= Version{2, 14}) search.roots.push_back(reading.site + "/nvidia/cuda_nvcc");
+  if (version >= Version{2, 14}) search.roots.push_back(path::join(reading.site, "nvidia/cuda_nvcc"));
   if (version >= Version{2, 18}) {
     append(search.roots,
-           {"/opt/cuda", reading.files().value_of("CUDA_HOME"), path::normalize(reading.site + "/../../..")});
+           {"/opt/cuda", reading.files().value_of("CUDA_HOME"), path::normalize(path::join(reading.site, "../../.."))});
   }
   std::erase(search.roots, "");
   return search;

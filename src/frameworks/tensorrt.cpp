@@ -5,7 +5,7 @@ namespace cuwhy {
 
 std::optional<Package> read_tensorrt(const Reading& reading) {
   const std::string bindings = reading.first(reading.site, {"tensorrt_bindings/tensorrt*.so", "tensorrt/tensorrt*.so"});
-  const std::string wheel_folder = reading.site + "/tensorrt_libs";
+  const std::string wheel_folder = path::join(reading.site, "tensorrt_libs");
   const std::string core = reading.first(wheel_folder, {"libnvinfer.so.*", "nvinfer_??.dll"});
   if (bindings.empty() && core.empty()) return std::nullopt;
   Package package = reading.start("tensorrt", path::parent(bindings.empty() ? core : bindings),

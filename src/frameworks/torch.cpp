@@ -110,7 +110,7 @@ void read_libraries_from_wheels(const Reading& reading, Package& package) {
 }  // namespace
 
 std::optional<Package> read_torch(const Reading& reading) {
-  const std::string record_file = reading.site + "/torch/version.py";
+  const std::string record_file = path::join(reading.site, "torch/version.py");
   if (!reading.files().is_file(record_file)) return std::nullopt;
   const std::string record = reading.files().text(record_file);
   Package package = reading.start("torch", "torch", {"torch"});

@@ -109,7 +109,7 @@ Hardware read_hardware(const Files& files, const System& system, const Assumed& 
 
   if (assumed.gpu) {
     const catalog::GpuFamily* family = catalog::gpu_family(assumed.gpu);
-    hardware.gpus = {{format("an assumed {}GPU", family ? family->family + " " : ""), assumed.gpu}};
+    hardware.gpus = {{format("assumed {}GPU", family ? family->family + " " : ""), assumed.gpu}};
   }
   if (assumed.driver) hardware.module_version = assumed.driver;
   return hardware;

@@ -69,22 +69,30 @@ Offer offer_conda(const Order& order) {
     return Offer::refused("this Python is not in a conda environment");
   Action action{.kind = Action::Kind::install, .trial = Trial::catalog};
   Strings specifications;
+  Strings replaced;
   for (const Item& item : order.items) {
+    if (item.is_cudnn()) append(replaced, {"cudnn", "libcudnn*"});
+    if (const catalog::Library* library = catalog::library(item.name); library && !item.is_cudnn()) {
+      replaced.push_back(item.cuda().major() < first_split_toolkit && library->group == catalog::Group::toolkit
+                             ? "cudatoolkit"
+                             : library->conda);
+    }
     if (!add_item(order, item, specifications, action))
       return Offer::refused(format("conda-forge has no {}", describe(item)));
   }
   Strings command = conda_command(machine, "install");
-  // conda does nothing for a package that its records say is there, however its files are.
+  // conda leaves alone a package whose name and version fit, whatever its build or its files, so that goes first.
   const std::vector<CondaPackage> present = conda_packages_in(machine.files(), machine.python()->prefix);
-  const bool recorded = std::ranges::any_of(specifications, [&](const std::string& each) {
-    return !each.starts_with("cuda-version") &&
-           find_where(present, [&](const CondaPackage& package) { return package.name == before(each, "="); });
-  });
-  if (recorded && !order.items.front().is_cudnn()) command.emplace_back("--force-reinstall");
+  Strings clear = conda_command(machine, "remove");
+  clear.emplace_back("--force");
+  for (const CondaPackage& package : present) {
+    if (matches_any(replaced, package.name)) clear.push_back(package.name);
+  }
+  if (clear.back() != "--force") action.runs.push_back(clear);
   append(command, {"-c", "conda-forge"});
   append(command, specifications);
-  action.runs = {command};
-  action.commands = {command_line(command)};
+  action.runs.push_back(command);
+  for (const Strings& run : action.runs) action.commands.push_back(command_line(run));
   Strings restore = conda_command(machine, "install");
   Strings remove = conda_command(machine, "remove");
   const std::size_t bare = restore.size();

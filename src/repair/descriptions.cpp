@@ -49,7 +49,7 @@ std::optional<CudnnChoice> choose_cudnn(
 
 std::string describe(const Item& item) {
   const std::string cuda = item.cuda() ? format("CUDA {}", item.cuda()) : "an unknown CUDA";
-  if (!item.is_cudnn()) return format("{} of {}", item.name, cuda);
+  if (!item.is_cudnn()) return format("{} for {}", item.name, cuda);
   const Package& package = item.user->package;
   return format(
       "{} for {}",

@@ -91,6 +91,10 @@ Move private_links(const Machine& machine, const Strings& chosen, const std::str
                         .target = file};
     move.push_back(
         file_action(machine, action, {{"mkdir", "-p", folder}, {"ln", "-sfn", file, link}}, {"rm", "-r", folder}));
+    if (catalog::group_of(file) == catalog::Group::cudnn && !move.back().needs_root) {
+      move.back().commands.back() =
+          format("ln -sf {}/libcudnn*.so.{} {}", quote(path::parent(file)), catalog::suffix_of(file), quote(folder));
+    }
   }
   if (!has(split(machine.files().value_of(library_path), ":"), folder))
     move.push_back(edit(Kind::prepend, library_path, folder, "puts that folder first on LD_LIBRARY_PATH"));

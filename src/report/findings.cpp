@@ -110,7 +110,7 @@ Report check_report(const Diagnosis& diagnosis, const std::vector<Plan>& plans, 
   Strings said = remarks;
   if (look.verbose) append(said, explanations(diagnosis));
   if (!said.empty()) page.gap();
-  for (const std::string& sentence : said) page.paragraph(sentence, 2, {""});
+  for (const std::string& sentence : said) page.paragraph(sentence);
   write_findings(page, diagnosis.findings, plans);
   write_verdict(page, diagnosis.findings);
 

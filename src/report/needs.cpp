@@ -59,8 +59,8 @@ void write_one(Page& page, const Needs& needs) {
   page.gap();
   page.line(
       {{package.title(), Tone::strong},
-       {package.path.empty() || package.site == "/" || package.site.ends_with(".data/purelib") ? ""
-                                                                                               : "  " + package.path,
+       {package.path.size() < 2 || package.site == "/" || package.site.ends_with(".data/purelib") ? ""
+                                                                                                  : "  " + package.path,
         Tone::faint}});
   if (package.backend == Backend::cpu || package.backend == Backend::other_gpu) {
     row("CUDA", "none: it was built without", package.backend_source.starts_with('/') ? package.backend_source : "");

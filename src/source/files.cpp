@@ -45,6 +45,7 @@ Resolved Files::step(const std::string& path, int depth) const {
   const auto info = source_->status(here);
   if (info.presence == Presence::not_recorded) throw Error(format("nothing was recorded about {}", here));
   if (!info) return {info.presence == Presence::unreadable ? Fault::denied : Fault::missing, here, {}};
+  if (path.ends_with('/') && info.value.kind == FileKind::file) return {Fault::not_a_folder, here, {}};
   if (info.value.kind != FileKind::link) return {Fault::none, here, info.value, folder.links};
   const auto target = source_->link_target(here);
   if (!target) return {Fault::denied, here, {}};

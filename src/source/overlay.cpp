@@ -76,6 +76,7 @@ Answer<std::vector<FolderEntry>> Overlay::list(const std::string& path) const {
     std::erase_if(entries.value, [&](const FolderEntry& entry) { return entry.name == name; });
     if (each->second.info) entries.value.push_back({name, each->second.info.value.kind});
   }
+  std::ranges::sort(entries.value, {}, &FolderEntry::name);
   return entries;
 }
 
