@@ -32,7 +32,14 @@ std::string advice_for(const Gpu& gpu, const Package& package, const Architectur
 
 void check_architectures(const Case& subject, Findings& findings) {
   std::vector<Gpu> gpus = subject.machine->hardware().gpus;
-  std::erase_if(gpus, [](const Gpu& gpu) { return !gpu.passed_in; });
+  // A UUID says exactly which GPU is chosen. A number does not: CUDA counts from the fastest.
+  const Strings chosen = words(subject.files().value_of("CUDA_VISIBLE_DEVICES"), ", ");
+  const bool by_uuid =
+      !chosen.empty() && std::ranges::all_of(chosen, [](const std::string& each) { return each.starts_with("GPU-"); });
+  std::erase_if(gpus, [&](const Gpu& gpu) {
+    const auto names_it = [&](const std::string& each) { return gpu.uuid.starts_with(each); };
+    return !gpu.passed_in || (by_uuid && !gpu.uuid.empty() && std::ranges::none_of(chosen, names_it));
+  });
   for (const Analysis& analysis : gpus.empty() ? std::span<const Analysis>{} : subject.analyses) {
     const Package& package = analysis.package;
     const bool told_of_host = find_where(findings, [&](const Finding& each) {

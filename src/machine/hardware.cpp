@@ -107,6 +107,10 @@ Hardware read_hardware(const Files& files, const System& system, const Assumed& 
   const bool unclear = std::ranges::any_of(hardware.gpus, [](const Gpu& gpu) { return !gpu.capability; });
   if (unclear && hardware.module_loaded && !assumed.gpu) ask_nvidia_smi(files, system, hardware);
 
+  if (find_where(hardware.gpus, [](const Gpu& gpu) { return gpu.bound_to == "nvidia"; })) {
+    for (Gpu& gpu : hardware.gpus) gpu.passed_in = gpu.passed_in && gpu.bound_to == "nvidia";
+  }
+
   if (assumed.gpu) {
     const catalog::GpuFamily* family = catalog::gpu_family(assumed.gpu);
     hardware.gpus = {{format("assumed {}GPU", family ? family->family + " " : ""), assumed.gpu}};

@@ -14,7 +14,7 @@ struct Gpu {
   std::string address{};  ///< On the PCI bus.
   std::string uuid{};
   std::string bound_to{};  ///< The kernel driver that holds it.
-  bool passed_in = true;   ///< False if a container was not given its device node.
+  bool passed_in = true;   ///< False if CUDA cannot see it: a container lacks its node, or another driver has it.
 
   /// "GeForce RTX 3090 (8.6)".
   std::string text() const;

@@ -36,13 +36,15 @@ std::string expanded(std::string line, const Variables& known, const std::string
   return line;
 }
 
-/// Whether the line holds `piece` whole, and not as the start of a longer path.
+/// Whether the line holds `piece` whole, and not as a part of a longer path or name.
 bool mentions(std::string_view line, std::string_view piece) {
   if (piece.empty()) return true;
-  for (std::string_view rest = line; contains(rest, piece);) {
-    rest = after(rest, piece);
+  constexpr std::string_view edges = ":;=\"' \t$(){},+";
+  for (std::size_t at = line.find(piece); at != std::string_view::npos; at = line.find(piece, at + 1)) {
+    std::string_view rest = line.substr(at + piece.size());
     if (rest.starts_with('/')) rest.remove_prefix(1);
-    if (rest.empty() || contains(":;\"' \t$)},", rest.substr(0, 1))) return true;
+    if ((at == 0 || contains(edges, line.substr(at - 1, 1))) && (rest.empty() || contains(edges, rest.substr(0, 1))))
+      return true;
   }
   return false;
 }
@@ -71,7 +73,7 @@ std::string origin_of(const Machine& machine, const std::string& variable, const
       const std::string line = expanded(replace_all(raw, "~/", "$HOME/"), known, variable);
       // Lua modules join paths with a function, so for a module it is enough that it names the install.
       const bool in_module = has(modules, file) && contains(text, path::parent(sought));
-      if (contains(raw, variable) && (mentions(raw, sought) || mentions(line, sought) || in_module)) {
+      if (mentions(raw, variable) && (mentions(raw, sought) || mentions(line, sought) || in_module)) {
         return format("{}{}, line {}", has(modules, file) ? "the environment module " : "", file, number);
       }
       note_assignment(line, known);

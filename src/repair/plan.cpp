@@ -75,6 +75,9 @@ Strings Plan::undo() const {
   for (auto action = actions.rbegin(); action != actions.rend(); ++action) {
     for (const std::string& step : action->undo) add_once(all, step);
   }
+  const Action* cache =
+      find_where(actions, [](const Action& each) { return each.rebuilds_cache && each.kind == Action::Kind::manual; });
+  if (cache && !all.empty()) append(all, cache->commands);
   return all;
 }
 

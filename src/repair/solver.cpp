@@ -28,6 +28,13 @@ bool only_drops(const Move& move) {
   });
 }
 
+/// Whether the move puts the folder of a faulty file on the path. Another folder in front would only start a race.
+bool lets_in(const Move& move, const std::string& file) {
+  return !file.empty() && std::ranges::any_of(move, [&](const Action& each) {
+    return each.edit.kind != VariableEdit::Kind::drop && each.edit.value == path::parent(file);
+  });
+}
+
 /// What this plan installs goes before any other copy.
 Finding preferring_installed(Finding finding, const Offer& install) {
   Strings installed;
@@ -113,6 +120,9 @@ std::optional<std::pair<Solver::State, Solver::Outcome>> Solver::search(const St
     // Taking an entry away only to put others in its place is no small change.
     if (unmoved ||
         (only_drops(move) && std::ranges::any_of(result.findings, [&](const Finding& each) { return is_new(each); })))
+      continue;
+    if (std::ranges::any_of(result.findings,
+                            [&](const Finding& each) { return is_new(each) && lets_in(move, each.path); }))
       continue;
     if (auto found = search(next, result, goals, route)) return found;
   }

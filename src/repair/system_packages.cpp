@@ -61,7 +61,8 @@ class Basket {
     action_.commands.push_back(as_root(machine, command_line(install)));
     // Up to cuDNN 8 the CUDA is only in the version, so the next upgrade would swap it.
     if (apt_ && !held_.empty()) action_.commands.push_back(as_root(machine, "apt-mark hold " + join(held_, " ")));
-    action_.undo = {as_root(machine, format("{} remove {}", tool, join(names_, " ")))};
+    if (apt_ && !held_.empty()) action_.undo = {as_root(machine, "apt-mark unhold " + join(held_, " "))};
+    action_.undo.push_back(as_root(machine, format("{} remove {}", tool, join(names_, " "))));
     action_.summary = format("installs {} from NVIDIA's repository", listed(names_, 3));
     return {action_, "",
             std::ranges::any_of(order_.items, &Item::is_cudnn) ? Strings{cudnn_downloads_note()} : Strings{}};
