@@ -1,0 +1,133 @@
+"""Real framework installs, and the real loader's account of what they load."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+HOME = Path(os.environ.get("CUWHY_REAL", Path.home() / ".cache/cuwhy-dev/real"))
+CONDA_CUDA_11 = ["python=3.11", "cudnn=8.9.7.29=hbc23b4c_3", "cudatoolkit=11.8.0"]
+CONDA_CUDNN_FOR_CUDA_12 = "cudnn=8.9.7.29=h092f7fd_3"
+CONDA = {
+    "tf": ["tensorflow=2.14.0=cuda118*", *CONDA_CUDA_11],
+    "torch": ["pytorch=2.3.1=cuda118_py311*", *CONDA_CUDA_11],
+    "cudnn-cuda12": ["--no-deps", CONDA_CUDNN_FOR_CUDA_12],
+}
+CU11 = [f"nvidia-{name}-cu11" for name in ("cuda-runtime", "cublas", "cufft", "curand", "cusolver", "cusparse")]
+PIP = {
+    "tf212": ["tensorflow==2.12.0", *CU11, "nvidia-cudnn-cu11==8.6.0.163"],
+    "tf216": ["tensorflow[and-cuda]==2.16.1"],
+    "tfnew": ["tensorflow[and-cuda]"],
+    "torch12": ["torch==2.5.1", "torchvision==0.20.1", "xformers==0.0.28.post3"],
+    "torchnew": ["torch", "torchvision", "torchaudio", "bitsandbytes"],
+    "jax": ["jax[cuda12]"],
+    "ort": ["onnxruntime-gpu[cuda,cudnn]"],
+    "cupy": ["cupy-cuda12x[ctk]"],
+    "ct2": ["ctranslate2"],
+}
+
+
+def run(*command, env=None, check=True):
+    return subprocess.run(
+        list(map(str, command)), env=os.environ | (env or {}), capture_output=True, text=True, check=check
+    )
+
+
+def cuwhy(*arguments, env=None):
+    done = run(os.environ["CUWHY"], *arguments, "--json", env=env, check=False)
+    assert done.returncode in (0, 1), done.stderr
+    return json.loads(done.stdout)
+
+
+def errors(*arguments, env=None):
+    return [f for f in cuwhy("check", *arguments, env=env)["findings"] if f["severity"] == "error"]
+
+
+def pip(prefix, *arguments):
+    run(sys.executable, "-m", "venv", HOME / "pip")
+    run(HOME / "pip/bin/pip", "--python", prefix / "bin/python", *arguments)
+
+
+def stack(name):
+    """The environment's folder; it is installed on first use and kept."""
+    prefix = HOME / name
+    if not prefix.exists():
+        try:
+            if name in CONDA:
+                cuda = "12.0" if name == "cudnn-cuda12" else "11.8"
+                run(
+                    "micromamba",
+                    "create",
+                    "-y",
+                    "-p",
+                    prefix,
+                    "-c",
+                    "conda-forge",
+                    *CONDA[name],
+                    env={"CONDA_OVERRIDE_CUDA": cuda},
+                )
+            else:
+                run(sys.executable, "-m", "venv", prefix)
+                pip(prefix, "install", *PIP[name])
+        except BaseException:
+            shutil.rmtree(prefix, ignore_errors=True)
+            raise
+    return prefix
+
+
+def site(prefix):
+    return next(prefix.glob("lib/python3.*[0-9][0-9]/site-packages"))
+
+
+def wheel(requirement, *flags):
+    folder = HOME / "wheels"
+    name, version = requirement.split("==")
+    pattern = f"{name.replace('-', '_')}-{version}-*.whl"
+    if not any(folder.glob(pattern)):
+        run(sys.executable, "-m", "venv", HOME / "pip")
+        run(HOME / "pip/bin/pip", "download", "--no-deps", "--only-binary", ":all:", "-d", folder, *flags, requirement)
+    return next(folder.glob(pattern))
+
+
+def python(prefix, code, env=None):
+    return run(prefix / "bin/python", "-c", code, env=env, check=False)
+
+
+def really_loaded(prefix, code, env=None):
+    """The real path of each library that the code loads, by the name that the loader knows it by."""
+    done = python(prefix, code, env={"LD_DEBUG": "files"} | (env or {}))
+    assert done.returncode == 0, re.sub(r"(?m)^ +\d+:.*\n", "", done.stderr)[-2000:]
+    loaded = {}
+    for path in re.findall(r"calling init: (\S+)", done.stderr):
+        loaded.setdefault(os.path.basename(path), os.path.realpath(path))
+    return loaded
+
+
+# TensorFlow's own check of its GPU libraries, which it otherwise runs only when it sees a GPU. It returns a status
+# through a hidden pointer.
+TENSORFLOW_OPENS_CUDA = """
+import ctypes, os, tensorflow
+core = ctypes.CDLL(os.path.dirname(tensorflow.__file__) + "/libtensorflow_cc.so.2")
+core._ZN3tsl8internal9DsoLoader22TryDlopenCUDALibrariesEv(ctypes.create_string_buffer(64))
+"""
+# Makes cuDNN 8.9 open cuBLASLt without a GPU, through an exported helper of its own.
+CUDNN_OPENS_CUBLAS = (
+    TENSORFLOW_OPENS_CUDA
+    + """
+ctypes.CDLL("libcudnn.so.8").cudnnGetVersion()
+helper = "_ZN5cudnn30cublasLtMatmulPreferenceCreateEPP32cublasLtMatmulPreferenceOpaque_t"
+getattr(ctypes.CDLL("libcudnn_ops_infer.so.8"), helper)(ctypes.byref(ctypes.c_void_p()))
+"""
+)
+
+
+def tensorflow_misses(prefix, env=None):
+    """The CUDA libraries that TensorFlow's own log says it could not open."""
+    log = python(
+        prefix, TENSORFLOW_OPENS_CUDA, env={"TF_CPP_VMODULE": "dso_loader=2", "TF_CPP_MIN_LOG_LEVEL": "0"} | (env or {})
+    ).stderr
+    assert "dso_loader" in log, log[-2000:]
+    return set(re.findall(r"Could not load dynamic library '(libcu[^']+)'", log)) - {"libcuda.so.1"}
