@@ -1,0 +1,37 @@
+import pytest
+
+pytest.register_assert_rewrite("stand_in")
+
+import stand_in_packages as packages  # noqa: E402
+from stand_in import LIB, SITE, StandIn  # noqa: E402
+
+
+@pytest.fixture
+def bare(tmp_path):
+    """No GPU, no venv and no package."""
+    return StandIn(tmp_path / "machine")
+
+
+@pytest.fixture
+def box(bare):
+    """An RTX 3090 with its driver, and an empty venv."""
+    bare.gpu()
+    bare.driver()
+    bare.venv()
+    return bare
+
+
+@pytest.fixture
+def tf(box):
+    """A sound TensorFlow 2.12 on the system's CUDA 11.8 and cuDNN 8.6."""
+    box.put(SITE, packages.tensorflow())
+    box.put(LIB, packages.cudnn("8.6.0.163", "11.8"))
+    box.toolkit("11.8")
+    return box
+
+
+@pytest.fixture
+def torch(box):
+    """A sound PyTorch 2.3 with NVIDIA's wheels for CUDA 12."""
+    box.put(SITE, packages.torch() | packages.cuda_wheels("12.3") | packages.cudnn_wheel("8.9.2.26", "12.3"))
+    return box

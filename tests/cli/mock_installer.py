@@ -1,0 +1,39 @@
+"""Stands in for pip and conda. It installs from the folder $SHELF, which has a sub-folder for each name==version."""
+
+import fnmatch
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+verb, *arguments = sys.argv[1:]
+is_conda = "-p" in arguments
+target = Path(arguments[arguments.index("-p") + 1]) if is_conda else Path(__file__).parents[1]
+wanted = [word for before, word in zip(["", *arguments], arguments, strict=False) if before not in ("-p", "-c")]
+wanted = [word for word in wanted if not word.startswith(("-", "cuda-version"))]
+
+
+def remove(name):
+    files = []
+    for record in target.glob(f"{name.replace('-', '_')}-*.dist-info/RECORD"):
+        files += [target / line.split(",")[0] for line in record.read_text().splitlines()]
+    for record in target.glob(f"conda-meta/{name}-*.json"):
+        files += [record, *(target / file for file in json.loads(record.read_text())["files"])]
+    for file in files:
+        file.unlink(missing_ok=True)
+        for folder in file.parents:
+            if folder.exists() and not any(folder.iterdir()):
+                folder.rmdir()
+
+
+for requirement in wanted:
+    name, version, *_ = [*requirement.replace("==", "=").split("="), ""]
+    if verb != "install":
+        remove(name)
+        continue
+    found = [each for each in Path(os.environ["SHELF"]).iterdir() if fnmatch.fnmatch(each.name, f"{name}=={version}*")]
+    if not found:
+        sys.exit(f"No matching distribution found for {requirement}")
+    remove(name)
+    shutil.copytree(found[0], target, dirs_exist_ok=True, copy_function=shutil.copy)

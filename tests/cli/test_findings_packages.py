@@ -1,0 +1,177 @@
+"""The Packages codes, each beside a sound machine that resembles it."""
+
+import pytest
+import stand_in_packages as packages
+from stand_in import HOME, LIB, SITE
+from stand_in_elf import gpu_code, program
+
+
+@pytest.mark.parametrize(
+    ("name", "build"),
+    [
+        ("torch", lambda: packages.torch("2.3.1+cpu", None)),
+        ("tensorflow", lambda: packages.tensorflow(cuda=None)),
+        ("jax", lambda: packages.jax(plugin=None)),
+        ("onnxruntime", lambda: packages.onnxruntime("onnxruntime")),
+    ],
+)
+def test_cpu_only_build(box, name, build):
+    box.put(SITE, build())
+    box.toolkit("12.3")
+    box.assert_finds("error", "cpu-only-build", name)
+
+
+def test_a_cpu_build_beside_a_working_framework_is_only_a_note(torch):
+    torch.put(SITE, packages.onnxruntime("onnxruntime"))
+    torch.assert_sound(notes=["cpu-only-build"])
+    torch.assert_finds("error", "cpu-only-build", given=["onnxruntime"])
+
+
+@pytest.mark.parametrize(
+    ("tag", "evidence"),
+    [
+        ("cp311-cp311-manylinux2014_aarch64", "aarch64"),
+        ("cp311-cp311-win_amd64", "win_amd64"),
+        ("cp38-cp38-manylinux2014_x86_64", "3.8"),
+    ],
+)
+def test_platform_unsupported(tf, tag, evidence):
+    tf.put(SITE, packages.tensorflow(tag=tag))
+    tf.assert_finds("error", "platform-unsupported", evidence)
+
+
+@pytest.mark.parametrize("tag", ["cp38-abi3-manylinux_2_17_x86_64", "py3-none-any", "cp311-cp311-linux_x86_64"])
+def test_tags_that_fit(tf, tag):
+    tf.put(SITE, packages.tensorflow(tag=tag))
+    tf.assert_sound()
+
+
+def test_a_gpu_newer_than_the_build(torch):
+    torch.driver("575.51.03")
+    torch.gpu((0x2684, "NVIDIA GeForce RTX 4090"))
+    torch.assert_sound()
+    torch.gpu((0x2B85, "NVIDIA GeForce RTX 5090"))
+    torch.assert_finds("error", "gpu-arch-unsupported", "RTX 5090", "sm_120", "sm_90", "12.8")
+
+
+def test_a_gpu_older_than_the_build(torch):
+    torch.gpu((0x1B06, "NVIDIA GeForce GTX 1080 Ti"))
+    torch.put(SITE, packages.torch(gpus="sm_60 sm_80"))
+    torch.assert_sound()
+    torch.put(SITE, packages.torch(gpus="sm_75 sm_80 compute_80"))
+    torch.assert_finds("error", "gpu-arch-unsupported", "GTX 1080 Ti", "sm_75")
+
+
+@pytest.mark.parametrize(
+    ("code", "runs_on", "not_on"),
+    [
+        ("sm_80", "8.9", "9.0"),
+        ("sm_86", "8.6", "8.0"),
+        ("compute_80", "12.0", "7.5"),
+        ("sm_100a", "10.0", "10.3"),
+        ("compute_90a", "9.0", "10.0"),
+        ("sm_100f", "10.3", "12.0"),
+    ],
+)
+def test_which_gpus_run_which_code(bare, code, runs_on, not_on):
+    bare.write("/opt/app", program(gpu_code(code)))
+    bare.assert_sound("/opt/app", "--gpu", runs_on)
+    bare.assert_finds("error", "gpu-arch-unsupported", code, given=["/opt/app", "--gpu", not_on])
+
+
+def test_a_stray_container_does_not_make_a_gpu_supported(bare):
+    bare.write("/opt/app", program(gpu_code("sm_70 sm_90", *["sm_90"] * 99)))
+    bare.assert_finds("error", "gpu-arch-unsupported", "sm_90", given=["/opt/app", "--gpu", "7.0"])
+
+
+@pytest.mark.parametrize("name", ["flash-attn", "xformers", "my-kernels"])
+def test_an_extension_for_another_torch(torch, name):
+    torch.put(SITE, packages.torch_extension(name, "2.5.8"))
+    torch.assert_sound()
+    torch.put(SITE, packages.torch_extension(name, "2.5.8", "_ZN3c104cuda9SetDeviceEi"))
+    torch.assert_finds("error", "companion-mismatch", name, "_ZN3c104cuda9SetDeviceEi")
+
+
+def test_an_extension_for_the_other_string_abi(torch):
+    symbol = "_ZN3c105ErrorC2ENSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
+    torch.put(SITE, packages.torch_extension("flash-attn", "2.5.8", symbol))
+    torch.assert_finds("error", "companion-mismatch", "ABI")
+
+
+@pytest.mark.parametrize(
+    ("version", "pin", "evidence"), [("0.18.1+cu118", "2.3.1", "11.8"), ("0.15.2+cu121", "2.0.1", "2.0.1")]
+)
+def test_torchvision_out_of_step(torch, version, pin, evidence):
+    torch.put(SITE, packages.torch_extension("torchvision", "0.18.1+cu121", requires=["torch (==2.3.1)"]))
+    torch.assert_sound()
+    torch.remove(f"{SITE}/torchvision*")
+    torch.put(SITE, packages.torch_extension("torchvision", version, requires=[f"torch (=={pin})"]))
+    torch.assert_finds("error", "companion-mismatch", "torchvision", evidence)
+
+
+def test_bitsandbytes_lacks_the_library_for_this_cuda(torch):
+    torch.put(SITE, packages.bitsandbytes("11.8"))
+    torch.assert_finds("error", "companion-mismatch", "libbitsandbytes_cuda123.so")
+    torch.put(SITE, packages.bitsandbytes("11.8", "12.3"))
+    torch.assert_sound()
+
+
+def test_a_jax_plugin_of_another_version(box):
+    box.put(LIB, packages.cudnn("9.1.0.70", "12.3"))
+    box.toolkit("12.3")
+    box.put(SITE, packages.jax())
+    box.assert_sound()
+    box.remove(f"{SITE}/jax*")
+    box.put(SITE, packages.jax(plugin="0.4.30"))
+    box.assert_finds("error", "companion-mismatch", "0.4.30", "0.4.35")
+
+
+def test_a_wheel_for_another_cuda_overwrites_cudnn(torch):
+    torch.put(SITE, packages.nvidia_wheel("nccl", "11.8", "2.20.5", {"libnccl.so.2": b""}))
+    torch.assert_sound()
+    torch.put(SITE, packages.cudnn_wheel("8.7.0.84", "11.8"))
+    torch.assert_finds("error", "packages-overwritten", "nvidia-cudnn-cu11", "nvidia-cudnn-cu12")
+
+
+def test_wheels_for_two_majors_whose_files_differ_in_name(torch):
+    torch.put(SITE, packages.cuda_wheels("11.8"))
+    assert [each for each in torch.findings() if each["severity"] != "note"] == []
+
+
+def test_the_cpu_onnxruntime_overwrites_the_gpu_one(box):
+    box.put(SITE, packages.onnxruntime() | packages.onnxruntime("onnxruntime"))
+    box.assert_finds("error", "packages-overwritten", "onnxruntime-gpu", "both")
+
+
+def test_pythonpath_shadows_the_environment(torch):
+    torch.put("/opt/old", packages.torch("1.13.1+cpu", None))
+    torch.assert_sound()
+    torch.env["PYTHONPATH"] = "/opt/old"
+    torch.assert_finds("error", "package-shadowed", "/opt/old/torch", f"{SITE}/torch", "PYTHONPATH")
+
+
+def test_the_user_site_shadows_conda_but_not_a_venv(torch):
+    torch.put(f"{HOME}/.local/lib/python3.11/site-packages", packages.torch("1.13.1+cpu", None))
+    torch.assert_sound()
+    torch.conda()
+    torch.path(SITE).rename(torch.path(f"{torch.env['CONDA_PREFIX']}/lib/python3.11/site-packages"))
+    torch.assert_finds("error", "package-shadowed", f"{HOME}/.local", "PYTHONNOUSERSITE")
+    torch.env["PYTHONNOUSERSITE"] = "1"
+    torch.assert_sound()
+
+
+def test_xla_tools_missing(tf):
+    tf.remove("/usr/local/cuda")
+    tf.env["CUDA_DIR"] = "/usr/local/cuda-11.8"
+    tf.assert_finds("warning", "xla-tools-missing", "libdevice", "ptxas", "/usr/local/cuda-11.8")
+    tf.env["XLA_FLAGS"] = "--xla_gpu_cuda_data_dir=/usr/local/cuda-11.8"
+    tf.assert_sound()
+
+
+def test_a_toolkit_unlike_the_wheels_cuda_is_explained_and_not_raised(torch):
+    torch.toolkit("11.8")
+    torch.env["PATH"] += ":/usr/local/cuda/bin"
+    torch.assert_sound()
+    assert "nvidia-smi" not in torch.cuwhy("check").stdout
+    verbose = torch.cuwhy("check", "--verbose").stdout
+    assert "nvidia-smi" in verbose and "12.4" in verbose and "nvcc" in verbose
