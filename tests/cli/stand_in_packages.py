@@ -276,7 +276,7 @@ def cupy(pathfinder=False):
 
 def ctranslate2(version, cudnn_major):
     """It bundles cuDNN's front library alone, under a name of its own."""
-    core, front = "libctranslate2-1a2b.so.4", f"libcudnn-3c4d.so.{cudnn_major}.1.0"
+    core, front = "libctranslate2-1a2b3c4d.so.4", f"libcudnn-5e6f7a8b.so.{cudnn_major}.1.0"
     parts = [f"libcudnn_{part}.so.{cudnn_major}" for part in CUDNN_PARTS[cudnn_major]]
     code = holds("libcublas.so.12") + gpu_code("sm_70 sm_80 compute_86")
     files = {

@@ -98,6 +98,7 @@ def test_driver_stub(torch):
 
 def test_a_stub_is_known_by_its_bytes_not_its_folder(torch):
     torch.write(f"{LIB}/libcuda.so.1", packages.driver_stub())
+    torch.ldconfig()
     torch.assert_finds("error", "driver-stub", f"{LIB}/libcuda.so.1")
 
 
