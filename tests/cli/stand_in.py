@@ -211,9 +211,8 @@ class StandIn:
 
     def assert_sound(self, *arguments, notes=()):
         found = self.findings(*arguments)
-        assert [(each["severity"], each["code"]) for each in found] == [("note", code) for code in notes], outline(
-            found
-        )
+        expected = [("note", code) for code in notes]
+        assert [(each["severity"], each["code"]) for each in found] == expected, outline(found)
 
     def assert_finds(self, severity, code, *evidence, given=(), alone=True):
         """The first finding is this one and mentions all of `evidence`; its symptoms are no errors of their own."""

@@ -62,6 +62,16 @@ def test_a_gpu_older_than_the_build(torch):
     torch.assert_finds("error", "gpu-arch-unsupported", "GTX 1080 Ti", "sm_75")
 
 
+def test_choosing_only_the_unsupported_gpu(torch):
+    torch.gpu((0x1B06, "NVIDIA GeForce GTX 1080 Ti"), 1)
+    torch.put(SITE, packages.torch(gpus="sm_80"))
+    torch.assert_finds("warning", "gpu-arch-unsupported", "GTX 1080 Ti", "CUDA_VISIBLE_DEVICES")
+    torch.env["CUDA_VISIBLE_DEVICES"] = "GPU-5fa0c1de"
+    assert all(each["severity"] == "note" for each in torch.findings())
+    torch.env["CUDA_VISIBLE_DEVICES"] = "GPU-5fa1c1de"
+    torch.assert_finds("error", "gpu-arch-unsupported", "GTX 1080 Ti")
+
+
 @pytest.mark.parametrize(
     ("code", "runs_on", "not_on"),
     [

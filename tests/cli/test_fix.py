@@ -186,6 +186,7 @@ def test_an_old_copy_that_would_still_win_is_moved_aside(lacking):
         lacking.remove(source)
     lacking.ldconfig()
     lacking.assert_sound()
+    assert ("apt-mark hold" in script(plan)) == ("apt-mark unhold" in " ".join(plan["undo"]))
 
 
 def test_a_plan_that_would_break_another_package_is_not_shown(torch):
