@@ -36,11 +36,11 @@ def test_every_code_in_the_sources_is_listed():
     """A code is the first argument of a Finding or of a function that makes one, or is assigned to a `code`."""
     sources = text_below("src", "*.cpp", "*.h")
     makers = "|".join({*re.findall(r"\bFinding&? (?:\w+::)?(\w+)[({]", sources), "Finding", "start"})
-    emitted = set(re.findall(rf"\b(?:{makers})[({{]\s*(?:[\w*&(), \n]*,\s*)?{NAME}", sources))
+    emitted = set(re.findall(rf"\b(?:{makers})[({{]\s*(?:[\w*&().?:,\s]*,\s*)?{NAME}", sources))
     for statement in re.findall(r"\bcode (?:=|==|!=) [^;,)]*|\bstring code_of\(.*?\n}", sources, re.DOTALL):
         emitted |= set(re.findall(NAME, statement))
     in_data = set(re.findall(rf"\bcode = {NAME}", text_below("data", "*.toml")))
-    assert {"cudnn-mixed", "no-gpu", "driver-stub", "corrupt-library", "library-missing"} <= emitted
+    assert {"cudnn-for-other-cuda", "no-gpu", "driver-stub", "corrupt-library", "library-missing"} <= emitted
     assert (emitted | in_data) - set(CODES) == set()
 
 
