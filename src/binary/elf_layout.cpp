@@ -43,7 +43,8 @@ void ElfLayout::read_identity() {
   if (bytes.u8(5) != 1 && bytes.u8(5) != 2) throw Malformed("unknown ELF data encoding");
   if (bytes.u8(6) != 1 || bytes.u32(20) != 1) throw Malformed("ELF file version does not match current one");
   if (bytes.u8(7) != 0 && bytes.u8(7) != 3) throw Malformed("ELF file OS ABI invalid");
-  if (bytes.u8(7) == 0 && bytes.u8(8) != 0) throw Malformed("ELF file ABI version invalid");
+  constexpr unsigned newest_gnu_abi = 3;
+  if (bytes.u8(8) > (bytes.u8(7) == 0 ? 0 : newest_gnu_abi)) throw Malformed("ELF file ABI version invalid");
   if (bytes.number(9, 7) != 0) throw Malformed("nonzero padding in e_ident");
   const std::uint16_t type = bytes.u16(16);
   if (type != executable_type && type != shared_type) throw Malformed("only ET_DYN and ET_EXEC can be loaded");

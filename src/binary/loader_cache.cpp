@@ -12,7 +12,8 @@ constexpr std::uint64_t old_entry = 12;
 constexpr std::uint64_t new_header = 48;
 constexpr std::uint64_t new_entry = 24;
 
-/// The extension's offsets count from the start of the file, and its strings from the new header.
+/// The loader counts all of the extension's offsets from the start of the file. ldconfig counts those of the names
+/// from the new header, so in the combined format the loader matches none of them.
 Strings read_hwcaps_levels(const Bytes& file, const Bytes& cache) {
   constexpr std::uint32_t extension_magic = 0xEAA42174;
   constexpr std::uint32_t hwcaps_tag = 1;
@@ -22,9 +23,9 @@ Strings read_hwcaps_levels(const Bytes& file, const Bytes& cache) {
     if (extension == 0 || file.u32(extension) != extension_magic) return levels;
     for (std::uint64_t index = 0; index < file.u32(extension + 4); ++index) {
       const Bytes section = file.slice(extension + 8 + index * 16, 16);
+      const Bytes content = file.slice(section.u32(8), section.u32(12));
       if (section.u32(0) != hwcaps_tag) continue;
-      const Bytes names = file.slice(section.u32(8), section.u32(12));
-      for (std::uint64_t at = 0; at + 4 <= names.size(); at += 4) levels.emplace_back(cache.c_string(names.u32(at)));
+      for (std::uint64_t at = 0; at + 4 <= content.size(); at += 4) levels.emplace_back(file.c_string(content.u32(at)));
     }
   } catch (const Malformed&) {
     levels.clear();  // the loader, too, goes on without a damaged extension
@@ -42,7 +43,7 @@ std::vector<CacheEntry> read_new(const Bytes& file, std::uint64_t start) {
                      table.u32(at), table.u64(at + 16), ""};
     if (entry.hwcap >> 42U == 1U << 20U) {
       const std::uint64_t level = entry.hwcap & 0xFFFFFFFFU;
-      entry.hwcaps_level = level < levels.size() ? levels[level] : "unknown";
+      entry.hwcaps_level = level < levels.size() && !levels[level].empty() ? levels[level] : "unknown";
       entry.hwcap = 0;
     }
     entries.push_back(std::move(entry));

@@ -17,6 +17,39 @@ const Header& runnable_header(const Files& files, const std::string& program) {
   return header;
 }
 
+/// The loader complains of a preload that it cannot open, and goes on. But it maps a file that is cut short, and dies.
+bool kills_the_loader(const Request& preload) {
+  const Candidate* winner = preload.winner();
+  return winner && winner->detail.starts_with("the file is cut short");
+}
+
+/// Before glibc 2.30, the search for a versioned symbol ended in an error at the library that the version was asked
+/// of, even if the import was weak. Distributions backported the change, so the message itself is the test.
+bool stops_at_named_library(const Files& files, const LoaderSetup& setup) {
+  return setup.traits.glibc && setup.traits.glibc < Version{2, 30} &&
+         contains(files.bytes(setup.interpreter).value, "with link time reference");
+}
+
+/// Adds the versioned imports that such a loader refuses and a newer one does not.
+void add_moved_symbols(std::vector<Unresolved>& missing, const Graph& graph, ObjectId object,
+                       const std::vector<ObjectId>& scope, const std::function<ObjectId(const std::string&)>& named,
+                       bool lazy) {
+  if (!missing.empty() && missing.front().symbol.empty()) return;
+  const Binary& binary = *graph.objects[object].binary;
+  for (const Import& symbol : binary.imports()) {
+    const ObjectId provider = symbol.version.empty() ? no_object : named(symbol.file);
+    const auto defines = [&](ObjectId id) { return graph.objects[id].binary->defines(symbol); };
+    const auto end = std::ranges::find(scope, provider);
+    if (end == scope.end() || defines(provider) || std::any_of(scope.begin(), end, defines)) continue;
+    const Binding binding = binary.binding(symbol);
+    const bool listed =
+        std::ranges::any_of(missing, [&](const Unresolved& each) { return each.symbol == symbol.name; });
+    if (binding == Binding::never || listed) continue;
+    const bool deferred = binding == Binding::on_first_call && lazy && !binary.header().binds_now;
+    missing.push_back({object, symbol.name, symbol.version, provider, deferred});
+  }
+}
+
 }  // namespace
 
 Process::Process(const Machine& machine, const std::string& program)
@@ -41,10 +74,14 @@ void Process::start(const std::string& program) {
 
   std::vector<ObjectId> group{0};
   for (const std::string& name : setup_->preloads) {
-    // The loader complains of a preload that it cannot open, and goes on.
     const ObjectId object = ask({.name = name, .edge = Edge::preloaded, .how = how});
-    if (object == no_object) graph_.requests.back().how.need = Need::optional;
-    if (object != no_object) add_once(group, object);
+    if (object != no_object) {
+      add_once(group, object);
+    } else if (kills_the_loader(graph_.requests.back())) {
+      graph_.objects.front().incomplete = true;
+    } else {
+      graph_.requests.back().how.need = Need::optional;
+    }
   }
   global_scope_ = load_dependencies(group, 0, how);
   started_ = bind(global_scope_, 0, 0, true);
@@ -120,10 +157,13 @@ bool Process::bind(const std::vector<ObjectId>& group, ObjectId first_new, std::
   for (const ObjectId id : group) add_once(scope, id);
   lazy = lazy && machine_->files().value_of("LD_BIND_NOW").empty();
   const auto named = [&](const std::string& name) { return is_loaded(name) ? by_name_.at(name) : no_object; };
+  const bool strict = first_new < graph_.objects.size() && stops_at_named_library(machine_->files(), *setup_);
   bool bound = true;
   for (const ObjectId id : group) {
     if (id < first_new) continue;
-    for (Unresolved& missing : unresolved_in(graph_, id, scope, named, lazy, machine_->providers())) {
+    std::vector<Unresolved> unresolved = unresolved_in(graph_, id, scope, named, lazy, machine_->providers());
+    if (strict) add_moved_symbols(unresolved, graph_, id, scope, named, lazy);
+    for (Unresolved& missing : unresolved) {
       if (graph_.objects[id].lacks_driver && matches_any({"cu*", "nvml*"}, missing.symbol)) continue;
       missing.request = request;
       bound = bound && missing.on_first_call;

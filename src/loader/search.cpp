@@ -15,6 +15,14 @@ std::size_t token_length(std::string_view text, const std::string& name) {
   return whole ? name.size() + 1 : 0;
 }
 
+/// The loader reads the machine's number in its own byte order, whatever order the file declares.
+bool only_claims_other_byte_order(const Cpu& file, const Cpu& own) {
+  const auto swapped = static_cast<std::uint16_t>(file.machine << 8U | file.machine >> 8U);
+  return Cpu{swapped, file.bits, !file.big_endian} == own;
+}
+
+bool is_relative(std::string_view entry) { return !entry.starts_with('/') && token_length(entry, "ORIGIN") == 0; }
+
 void note(Request& request, Candidate candidate, std::size_t folder) {
   candidate.folder = folder;
   request.candidates.push_back(std::move(candidate));
@@ -38,6 +46,9 @@ Candidate judge_candidate(const Files& files, const std::string& path, const Cpu
   if (!binary) return verdict(Verdict::unreadable);
   const Header& header = binary->header();
   if (header.format == Format::pe) return verdict(Verdict::damaged, "invalid ELF header (it is a Windows file)");
+  if (only_claims_other_byte_order(header.cpu, cpu))
+    return verdict(Verdict::damaged, cpu.big_endian ? "ELF file data encoding not big-endian"
+                                                    : "ELF file data encoding not little-endian");
   if (header.format == Format::elf && header.cpu != cpu) return verdict(Verdict::wrong_cpu, header.cpu.name());
   if (!header.damage.empty()) return verdict(Verdict::damaged, header.damage);
   if (header.kind == ObjectKind::program) return verdict(Verdict::damaged, "it is a program, not a library");
@@ -95,7 +106,8 @@ const Search::List& Search::list(Graph& graph, Place place, ObjectId owner) {
   Strings seen;
   for (const std::string& entry : entries) {
     SearchFolder folder = make_folder(entry, expand(entry, origin), place, owner);
-    if (has(seen, folder.path)) continue;
+    // A relative spelling of what is no folder can still end the list; see try_list.
+    if (has(seen, folder.path) && (folder.exists || !is_relative(entry))) continue;
     seen.push_back(folder.path);
     folders.push_back(graph.folders.size());
     graph.folders.push_back(std::move(folder));
@@ -121,7 +133,7 @@ void Search::try_list(const Graph& graph, const List& folders, Request& request)
     }
     // Any error but "no such file" and "permission denied" ends this list. A folder that is no folder escapes
     // that only if its path is absolute, because relative ones are never checked.
-    const bool relative = !folder.entry.starts_with('/') && !folder.entry.starts_with('$');
+    const bool relative = is_relative(folder.entry);
     if (reached && (folder.exists || relative)) {
       const Fault fault = files_->resolve(path::join(folder.path, request.name)).fault;
       given_up = fault == Fault::loop || fault == Fault::not_a_folder;

@@ -52,6 +52,14 @@ std::map<std::string, Choice> choose(const Files& files, const std::string& fold
   return choices;
 }
 
+void remove_stale_links(const Files& files, const std::string& folder, Overlay& overlay) {
+  for (const FolderEntry& entry : files.list(folder)) {
+    const std::string path = path::join(folder, entry.name);
+    if (entry.kind == FileKind::link && matches_any({"lib*.so.*", "ld-*.so.*"}, entry.name) && !files.exists(path))
+      overlay.remove(files.in_real_folder(path));
+  }
+}
+
 std::string cache_bytes(const std::vector<CacheEntry>& entries, bool big_endian) {
   const auto number = [&](std::uint64_t value) {
     std::string bytes;
@@ -91,6 +99,7 @@ std::vector<ConfiguredFolder> ldconfig_folders(const Files& files, const LoaderS
 void run_ldconfig(const Files& files, const LoaderSetup& setup, Overlay& overlay) {
   std::vector<CacheEntry> entries;
   for (const ConfiguredFolder& configured : ldconfig_folders(files, setup)) {
+    remove_stale_links(files, configured.folder, overlay);
     for (const auto& [name, choice] : choose(files, configured.folder, setup.cpu)) {
       const std::string path = path::join(configured.folder, name);
       const Resolved& present = files.resolve(path);

@@ -97,7 +97,11 @@ void read_cache(const Files& files, const Processor& processor, LoaderSetup& set
 
 Strings LoaderSetup::cached(const std::string& name) const {
   const auto found = cache.find(name);
-  return found == cache.end() ? Strings{} : found->second;
+  if (found != cache.end()) return found->second;
+  // The loader compares runs of digits as numbers, so to it "libx.so.01" is "libx.so.1".
+  const auto alike =
+      std::ranges::find_if(cache, [&](const auto& entry) { return compare_library_names(entry.first, name) == 0; });
+  return alike == cache.end() ? Strings{} : alike->second;
 }
 
 LoaderSetup read_loader_setup(const Files& files, const Cpu& cpu, const std::string& interpreter) {
@@ -117,7 +121,10 @@ LoaderSetup read_loader_setup(const Files& files, const Cpu& cpu, const std::str
 
   const Version& glibc = setup.traits.glibc;
   Processor processor = read_processor(files, cpu, glibc);
-  if (glibc < Version{2, 33}) processor.levels.clear();
+  // Red Hat added glibc-hwcaps to its 2.28, so the version alone does not tell.
+  const bool may_be_backported = glibc >= Version{2, 28} && glibc < Version{2, 33};
+  const bool backported = may_be_backported && contains(files.bytes(setup.interpreter).value, "glibc-hwcaps");
+  if (glibc < Version{2, 33} && !backported) processor.levels.clear();
   if (glibc >= Version{2, 37}) processor.cache_bits = 0;
   setup.platform = processor.platform;
   for (const std::string& level : processor.levels) setup.hardware_folders.push_back("glibc-hwcaps/" + level);
