@@ -23,6 +23,23 @@ bool only_claims_other_byte_order(const Cpu& file, const Cpu& own) {
 
 bool is_relative(std::string_view entry) { return !entry.starts_with('/') && token_length(entry, "ORIGIN") == 0; }
 
+/// Before glibc 2.30, or a distribution's backport, a position-independent program could be loaded as a library.
+bool is_taken_for_a_library(const Files& files, const std::string& path, const LoaderSetup& setup) {
+  const BinaryPtr binary = files.binary(path);
+  if (!setup.traits.glibc || setup.traits.glibc >= Version{2, 30} || !binary) return false;
+  if (binary->header().kind != ObjectKind::program || !binary->header().damage.empty()) return false;
+  constexpr std::string_view shared_type("\3\0", 2);
+  const std::string identity = files.head(path, 18);
+  const std::string loader = files.bytes(setup.interpreter).value;
+  return identity.ends_with(shared_type) && !loader.empty() && !contains(loader, "position-independent executable");
+}
+
+Candidate judge(const Files& files, const std::string& path, const LoaderSetup& setup) {
+  const Candidate candidate = judge_candidate(files, path, setup.cpu);
+  const bool excused = candidate.verdict == Verdict::damaged && is_taken_for_a_library(files, path, setup);
+  return excused ? Candidate{path, 0, Verdict::chosen, ""} : candidate;
+}
+
 void note(Request& request, Candidate candidate, std::size_t folder) {
   candidate.folder = folder;
   request.candidates.push_back(std::move(candidate));
@@ -126,7 +143,7 @@ void Search::try_list(const Graph& graph, const List& folders, Request& request)
       const Resolved& place = files_->resolve(path);
       if (place.fault == Fault::missing && !place.is_link) continue;
       if (reached && !request.winner()) {
-        note(request, judge_candidate(*files_, path, setup_->cpu), index);
+        note(request, judge(*files_, path, *setup_), index);
       } else if (place) {
         note(request, {path, 0, Verdict::outranked, ""}, index);
       }
@@ -152,8 +169,7 @@ void Search::try_cache(Graph& graph, Request& request, bool no_default_folders) 
                         std::ranges::any_of(setup_->traits.default_folders,
                                             [&](const std::string& folder) { return path::is_within(path, folder); });
     if (first) {
-      note(request, barred ? Candidate{path, 0, Verdict::barred, ""} : judge_candidate(*files_, path, setup_->cpu),
-           index);
+      note(request, barred ? Candidate{path, 0, Verdict::barred, ""} : judge(*files_, path, *setup_), index);
     } else if (files_->exists(path)) {
       note(request, {path, 0, Verdict::outranked, ""}, index);
     }
@@ -165,8 +181,7 @@ void Search::run(Graph& graph, Request& request) {
   const ObjectId by = request.how.by;
   if (contains(request.name, "/")) {
     const std::string path = by == no_object ? request.name : expand(request.name, graph.objects[by]);
-    note(request, judge_candidate(*files_, files_->tidy(path), setup_->cpu),
-         list(graph, Place::given_path, no_object).front());
+    note(request, judge(*files_, files_->tidy(path), *setup_), list(graph, Place::given_path, no_object).front());
     return;
   }
   const Header* requester = by == no_object ? nullptr : &graph.objects[by].header();
