@@ -35,7 +35,9 @@ class Root : public testing::Test {
   std::shared_ptr<const Source> disk() const { return std::make_shared<DiskSource>(folder_, Context{}); }
 
   void real_ldconfig(const std::string& format) const {
-    const std::string command = "/sbin/ldconfig -c " + format + " -r '" + folder_ + "' 2>/dev/null";
+    // Where it may not chroot, ldconfig -r looks outside the root to tell a file from a link.
+    const std::string as_root = geteuid() == 0 ? "" : "unshare --map-root-user ";
+    const std::string command = as_root + "/sbin/ldconfig -c " + format + " -r '" + folder_ + "' 2>/dev/null";
     ASSERT_EQ(std::system(command.c_str()), 0);  // NOLINT(cert-env33-c,concurrency-mt-unsafe): the judge is a program
   }
 
