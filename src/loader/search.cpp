@@ -15,6 +15,31 @@ std::size_t token_length(std::string_view text, const std::string& name) {
   return whole ? name.size() + 1 : 0;
 }
 
+/// The loader reads the machine's number in its own byte order, whatever order the file declares.
+bool only_claims_other_byte_order(const Cpu& file, const Cpu& own) {
+  const auto swapped = static_cast<std::uint16_t>(file.machine << 8U | file.machine >> 8U);
+  return Cpu{swapped, file.bits, !file.big_endian} == own;
+}
+
+bool is_relative(std::string_view entry) { return !entry.starts_with('/') && token_length(entry, "ORIGIN") == 0; }
+
+/// Before glibc 2.30, or a distribution's backport, a position-independent program could be loaded as a library.
+bool is_taken_for_a_library(const Files& files, const std::string& path, const LoaderSetup& setup) {
+  const BinaryPtr binary = files.binary(path);
+  if (!setup.traits.glibc || setup.traits.glibc >= Version{2, 30} || !binary) return false;
+  if (binary->header().kind != ObjectKind::program || !binary->header().damage.empty()) return false;
+  constexpr std::string_view shared_type("\3\0", 2);
+  const std::string identity = files.head(path, 18);
+  const std::string loader = files.bytes(setup.interpreter).value;
+  return identity.ends_with(shared_type) && !loader.empty() && !contains(loader, "position-independent executable");
+}
+
+Candidate judge(const Files& files, const std::string& path, const LoaderSetup& setup) {
+  const Candidate candidate = judge_candidate(files, path, setup.cpu);
+  const bool excused = candidate.verdict == Verdict::damaged && is_taken_for_a_library(files, path, setup);
+  return excused ? Candidate{path, 0, Verdict::chosen, ""} : candidate;
+}
+
 void note(Request& request, Candidate candidate, std::size_t folder) {
   candidate.folder = folder;
   request.candidates.push_back(std::move(candidate));
@@ -38,6 +63,9 @@ Candidate judge_candidate(const Files& files, const std::string& path, const Cpu
   if (!binary) return verdict(Verdict::unreadable);
   const Header& header = binary->header();
   if (header.format == Format::pe) return verdict(Verdict::damaged, "invalid ELF header (it is a Windows file)");
+  if (only_claims_other_byte_order(header.cpu, cpu))
+    return verdict(Verdict::damaged, cpu.big_endian ? "ELF file data encoding not big-endian"
+                                                    : "ELF file data encoding not little-endian");
   if (header.format == Format::elf && header.cpu != cpu) return verdict(Verdict::wrong_cpu, header.cpu.name());
   if (!header.damage.empty()) return verdict(Verdict::damaged, header.damage);
   if (header.kind == ObjectKind::program) return verdict(Verdict::damaged, "it is a program, not a library");
@@ -95,7 +123,8 @@ const Search::List& Search::list(Graph& graph, Place place, ObjectId owner) {
   Strings seen;
   for (const std::string& entry : entries) {
     SearchFolder folder = make_folder(entry, expand(entry, origin), place, owner);
-    if (has(seen, folder.path)) continue;
+    // A relative spelling of what is no folder can still end the list; see try_list.
+    if (has(seen, folder.path) && (folder.exists || !is_relative(entry))) continue;
     seen.push_back(folder.path);
     folders.push_back(graph.folders.size());
     graph.folders.push_back(std::move(folder));
@@ -114,14 +143,14 @@ void Search::try_list(const Graph& graph, const List& folders, Request& request)
       const Resolved& place = files_->resolve(path);
       if (place.fault == Fault::missing && !place.is_link) continue;
       if (reached && !request.winner()) {
-        note(request, judge_candidate(*files_, path, setup_->cpu), index);
+        note(request, judge(*files_, path, *setup_), index);
       } else if (place) {
         note(request, {path, 0, Verdict::outranked, ""}, index);
       }
     }
     // Any error but "no such file" and "permission denied" ends this list. A folder that is no folder escapes
     // that only if its path is absolute, because relative ones are never checked.
-    const bool relative = !folder.entry.starts_with('/') && !folder.entry.starts_with('$');
+    const bool relative = is_relative(folder.entry);
     if (reached && (folder.exists || relative)) {
       const Fault fault = files_->resolve(path::join(folder.path, request.name)).fault;
       given_up = fault == Fault::loop || fault == Fault::not_a_folder;
@@ -140,8 +169,7 @@ void Search::try_cache(Graph& graph, Request& request, bool no_default_folders) 
                         std::ranges::any_of(setup_->traits.default_folders,
                                             [&](const std::string& folder) { return path::is_within(path, folder); });
     if (first) {
-      note(request, barred ? Candidate{path, 0, Verdict::barred, ""} : judge_candidate(*files_, path, setup_->cpu),
-           index);
+      note(request, barred ? Candidate{path, 0, Verdict::barred, ""} : judge(*files_, path, *setup_), index);
     } else if (files_->exists(path)) {
       note(request, {path, 0, Verdict::outranked, ""}, index);
     }
@@ -153,8 +181,7 @@ void Search::run(Graph& graph, Request& request) {
   const ObjectId by = request.how.by;
   if (contains(request.name, "/")) {
     const std::string path = by == no_object ? request.name : expand(request.name, graph.objects[by]);
-    note(request, judge_candidate(*files_, files_->tidy(path), setup_->cpu),
-         list(graph, Place::given_path, no_object).front());
+    note(request, judge(*files_, files_->tidy(path), *setup_), list(graph, Place::given_path, no_object).front());
     return;
   }
   const Header* requester = by == no_object ? nullptr : &graph.objects[by].header();
