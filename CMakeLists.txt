@@ -10,6 +10,7 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 find_program(CCACHE ccache)
 if(CCACHE)
@@ -20,6 +21,9 @@ endif()
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
                     -ffunction-sections -fdata-sections)
 add_link_options(-Wl,--gc-sections)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_UNITY_BUILD)
+  add_compile_options(-Wno-subobject-linkage)  # GCC takes each included .cpp for a header
+endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options(-Wno-restrict)  # GCC 12 misjudges std::string's operator+ (GCC bug 105651)
 endif()
@@ -41,6 +45,11 @@ foreach(layer IN LISTS layers)
   target_link_libraries(cuwhy_${layer} PUBLIC ${previous})
   set(previous cuwhy_${layer})
 endforeach()
+
+# Whole builds compile each folder as one file, which saves parsing the standard headers a hundred times.
+# The files that hold a heavy library stay apart, so that a change elsewhere does not compile it again.
+set_source_files_properties(src/base/format.cpp src/base/json.cpp src/catalog/embedded.cpp src/cli/arguments.cpp
+                            ${PROJECT_BINARY_DIR}/embedded_files.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} data/*.toml docs/codes/*.md)
 add_custom_command(
