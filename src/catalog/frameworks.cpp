@@ -12,11 +12,15 @@ std::optional<OfficialBuild> official_build(std::string_view framework, const Ve
   return build.cuda ? std::optional(build) : std::nullopt;
 }
 
+std::string conda_cuda_build(std::string_view framework) {
+  return table("frameworks")["conda_cuda_builds"][framework].text();
+}
+
 std::vector<OtherBuild> other_builds(std::string_view framework) {
   return rows(table("frameworks")["other_builds"][framework], [](const Value& row) {
     const Value::List& gpus = row["gpus"].items();
-    return OtherBuild{row["cuda"].version(), gpus.at(0).version(), gpus.at(1).version(), row["install"].texts(),
-                      row["index"].text()};
+    return OtherBuild{row["cuda"].version(),  gpus.at(0).version(), gpus.at(1).version(),
+                      row["install"].texts(), row["index"].text(),  row["python"].version()};
   });
 }
 

@@ -24,7 +24,11 @@ struct OtherBuild {
   Version newest_gpu;
   Strings install;
   std::string index;
+  Version oldest_python;
 };
+
+/// What to ask conda-forge for to get a CUDA build; empty if not known.
+std::string conda_cuda_build(std::string_view framework);
 
 /// Builds that a user could move to, best first.
 std::vector<OtherBuild> other_builds(std::string_view framework);

@@ -46,7 +46,7 @@ const Plan& choose(const Options& options, const Machine& machine, const std::ve
 
 Report apply(const Options& options, const Machine& machine, const Plan& plan) {
   Page page(options.look());
-  write_plan(page, plan, "Plan");
+  write_plan(page, plan, "Plan", {"cuwhy fix --undo"});
   host::print(host::Channel::error, page.text());
   confirm(options, "Apply it?");
   apply_plan(machine, plan);

@@ -77,7 +77,8 @@ void resolve_target(const std::string& text, const std::string& root, const File
     if (place.empty()) throw Error(format("there is no file {}", text));
     subject.archive = open_archive(place, progress_bar());
     subject.archive_name = text;
-  } else if (files.is_folder(text) && !interpreter_in(files, text).empty()) {
+  } else if (files.is_folder(text) ? !interpreter_in(files, text).empty()
+                                   : is_path && glob_match("python*", path::name(text)) && !contains(text, ".so")) {
     python = text;
   } else if (!is_path) {
     if (contains(text, "==") && !Version::parse(after(text, "==")))
@@ -91,8 +92,7 @@ void resolve_target(const std::string& text, const std::string& root, const File
                               : format("there is no file or folder {}", text));
   } else if (files.is_folder(text)) {
     subject.target = {Target::Kind::folder, files.tidy(text)};
-  } else if (glob_match("python*", path::name(text)) && !contains(text, ".so")) {
-    python = text;
+
   } else {
     const BinaryPtr binary = files.binary(text);
     if (!binary) throw Error(format("cannot read {}", text));

@@ -19,6 +19,7 @@ std::string advice_for(const Gpu& gpu, const Package& package, const Architectur
   const bool too_new =
       std::ranges::any_of(built, [&](const Architecture& each) { return each.capability() < gpu.capability; });
   const std::string target = format("sm_{}{}", gpu.capability.major(), gpu.capability.minor());
+  if (!package.program.empty()) return format("Compile it again with nvcc -arch={}.", target);
   if (too_new && family && package.cuda.value < family->first_cuda) {
     return format("Use a build with {}, which takes CUDA {} or newer. Changing the system's toolkit does not help.",
                   target, family->first_cuda);
@@ -26,6 +27,27 @@ std::string advice_for(const Gpu& gpu, const Package& package, const Architectur
   if (family && family->last_cuda)
     return format("Use an older build that still has {}; the last CUDA for this GPU is {}.", target, family->last_cuda);
   return format("Use a build with {}, or compile one.", target);
+}
+
+/// PTX lets the package's own kernels run on a newer GPU, but not those inside cuBLAS and cuDNN run well.
+void warn_of_old_cuda(const Package& package, const Architectures& built, const std::vector<Gpu>& gpus,
+                      Findings& findings) {
+  const Gpu* gpu = find_where(gpus, [&](const Gpu& each) {
+    const catalog::GpuFamily* family = catalog::gpu_family(each.capability);
+    const auto runs_natively = [&](const Architecture& code) { return !code.ptx && code.runs_on(each.capability); };
+    return family && package.cuda.value && package.cuda.value.major() < family->first_cuda.major() &&
+           std::ranges::none_of(built, runs_natively);
+  });
+  if (!gpu || !package.cudnn.value) return;
+  findings.push_back({.code = "gpu-arch-unsupported",
+                      .severity = Severity::warning,
+                      .summary = format("the CUDA {} that {} uses is older than the {}", package.cuda.value,
+                                        package.name, gpu->text()),
+                      .package = package.name,
+                      .consequence = "The driver must compile every kernel at start-up, which takes minutes, and "
+                                     "cuBLAS and cuDNN may then fail or give wrong results.",
+                      .advice = {advice_for(*gpu, package, built)},
+                      .remedy = {.other_build = true}});
 }
 
 }  // namespace
@@ -53,14 +75,17 @@ void check_architectures(const Case& subject, Findings& findings) {
                                 (!targets.architectures.empty() && std::ranges::none_of(targets.architectures, runs)));
     };
     const Gpu* gpu = find_where(gpus, is_unsupported);
-    if (!gpu) continue;
+    if (!gpu) {
+      warn_of_old_cuda(package, targets.architectures, gpus, findings);
+      continue;
+    }
     Finding finding{"gpu-arch-unsupported", analysis.severity(Need::required),
                     format("{} has no code for the {}", package.title(), gpu->text()), Layer::package, package.name};
     finding.evidence = {
         targets.architectures.empty()
             ? format("It was built for CUDA {}, which no longer supports this GPU.", package.cuda.value)
             : format("It has {}, according to {}.", listed(texts_of(targets.architectures), 16), targets.source)};
-    finding.consequence = "The import will work. The first kernel will fail with \"no kernel image is available\".";
+    finding.consequence = "It will load. The first kernel will fail with \"no kernel image is available\".";
     finding.advice = {advice_for(*gpu, package, targets.architectures)};
     finding.remedy.other_build = true;
     if (!std::ranges::all_of(gpus, is_unsupported)) {

@@ -116,7 +116,10 @@ Case build_case(const Machine& machine, const Target& target, bool with_late_loa
       if (auto torch = result.analysis(package.host) ? std::nullopt : read_torch({machine, site.path}))
         add(std::move(*torch), false);
     }
-    add(std::move(package), target.is_named());
+    const bool named = target.is_named() && (target.kind != Target::Kind::package || !package.distribution ||
+                                             framework_name(target.text) == package.name ||
+                                             package.name.starts_with(package_key(target.text)));
+    add(std::move(package), named);
   }
   return result;
 }

@@ -85,6 +85,9 @@ std::optional<Finding> by_labels(const Files& files, const Package& package, con
     finding.consequence = "Its operators, such as nms, will fail on GPU tensors.";
     return finding;
   }
+  // A record that an earlier install left behind says nothing of the files that are there now.
+  if (package.distribution && Version::parse(package.distribution->version) != Version::parse(package.version))
+    return std::nullopt;
   const Version version = Version::parse(torch.version);
   for (const Requirement& requirement :
        package.distribution ? requirements_of(files, *package.distribution) : std::vector<Requirement>{}) {
@@ -111,6 +114,13 @@ void check_extension(const Case& subject, const Analysis& analysis, const Analys
     finding->evidence.push_back(labelled->summary + ".");
   }
   if (!finding) return;
+  Finding* cause = find_where(findings, [&](const Finding& each) {
+    return each.code == "cpu-only-build" && each.package == torch.name && each.severity == Severity::error;
+  });
+  if (cause) {
+    cause->evidence.push_back(format("As a result, {}.", finding->summary));
+    return;
+  }
   finding->layer = Layer::package;
   finding->library = "";
   if (finding->advice.empty())
@@ -119,7 +129,11 @@ void check_extension(const Case& subject, const Analysis& analysis, const Analys
   // Holding torch where it is makes pip choose the matching release.
   finding->remedy = {.uninstall = {package.name},
                      .install = {package.name, "torch==" + std::string(before(torch.version, "+"))}};
-  if (package.name.starts_with("torch") && contains(torch.version, "+cu"))
+  // The others are compiled against the torch that is there, and pip must not reuse the last build.
+  if (!has(Strings{"torchvision", "torchaudio", "xformers", "bitsandbytes"}, package.name)) {
+    finding->remedy.install = {"--no-deps", "--no-build-isolation", "--no-cache-dir", package.name};
+  }
+  if (has(Strings{"torchvision", "torchaudio", "xformers"}, package.name) && contains(torch.version, "+cu"))
     finding->remedy.index = format("https://download.pytorch.org/whl/{}", after(torch.version, "+"));
   findings.push_back(std::move(*finding));
 }

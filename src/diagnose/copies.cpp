@@ -6,9 +6,23 @@
 #include "catalog/libraries.h"
 #include "machine/cudnn.h"
 #include "machine/origins.h"
+#include "machine/owners.h"
 
 namespace cuwhy {
 namespace {
+
+/// The CUDA that a library came with. Its name does not tell where several majors share it, as with libcurand.so.10.
+Version toolkit_of(const Files& files, const std::string& copy) {
+  Version found;
+  for (const std::string& file : files.glob(path::parent(copy), "libcudart.so.*")) {
+    const Version cuda = files.binary(file) ? files.binary(file)->release().cuda : Version{};
+    if (found && cuda && found.major() != cuda.major()) return {};  // a folder that several toolkits share
+    if (cuda) found = cuda;
+  }
+  if (found || site_of(copy).empty()) return found;
+  const std::string wheel = owner_of(files, copy).package;
+  return glob_match("*-cu1?", wheel) ? Version::parse(wheel.substr(wheel.size() - 2)) : Version{};
+}
 
 bool is_right(const Analysis& analysis, const Process& process, const std::string& name, const std::string& copy) {
   const Files& files = process.machine().files();
@@ -23,6 +37,10 @@ bool is_right(const Analysis& analysis, const Process& process, const std::strin
     const Version& module = process.machine().hardware().module_version;
     return !driver.is_stub && !driver.is_compat && (!module || !driver.version || driver.version == module);
   }
+  if (group == catalog::Group::toolkit && !catalog::cuda_of(name) && analysis.cuda()) {
+    const Version own = toolkit_of(files, copy);
+    return !own || own.major() == analysis.cuda().major();
+  }
   if (group != catalog::Group::cudnn) return true;
   const Cudnn cudnn = cudnn_in(files, path::parent(copy), catalog::suffix_of(name).major());
   return cudnn.complete && suits(analysis, {cudnn.version, cudnn.cuda});
@@ -30,14 +48,10 @@ bool is_right(const Analysis& analysis, const Process& process, const std::strin
 
 /// Lower is better: a toolkit of the very release, or a wheel; then a newer minor; an older one; another major.
 int distance(const Files& files, const std::string& copy, const Version& wanted) {
-  for (const std::string& file : files.glob(path::parent(copy), "libcudart.so.*")) {
-    const BinaryPtr runtime = files.binary(file);
-    const Version cuda = runtime ? runtime->release().cuda : Version{};
-    if (!cuda || !wanted || cuda.starts_with(wanted)) return 0;
-    if (cuda.major() != wanted.major()) return 3;
-    return cuda > wanted ? 1 : 2;
-  }
-  return 0;
+  const Version cuda = site_of(copy).empty() ? toolkit_of(files, copy) : Version{};
+  if (!cuda || !wanted || cuda.starts_with(wanted)) return 0;
+  if (cuda.major() != wanted.major()) return 3;
+  return cuda > wanted ? 1 : 2;
 }
 
 }  // namespace
@@ -68,6 +82,19 @@ Strings right_copies(const Analysis& analysis, const std::string& name) {
   return copies;
 }
 
+std::string link_target_for(const Machine& machine, const std::string& folder, const std::string& soname) {
+  const Files& files = machine.files();
+  std::string best;
+  for (const std::string& file : files.glob(folder, std::string(before(soname, ".so")) + ".so.*")) {
+    const BinaryPtr binary = files.resolve(file).is_link || path::name(file) == soname ? nullptr : files.binary(file);
+    if (!binary || binary->header().soname != soname || !binary->header().damage.empty()) continue;
+    const Version& module = machine.hardware().module_version;
+    if (catalog::group_of(soname) == catalog::Group::driver && module && catalog::suffix_of(file) != module) continue;
+    if (best.empty() || catalog::suffix_of(best) < catalog::suffix_of(file)) best = path::name(file);
+  }
+  return best;
+}
+
 std::vector<LoadedCudnn> loaded_cudnn(const Analysis& analysis) {
   const std::vector<Object>& objects = analysis.graph().objects;
   std::vector<LoadedCudnn> found;
@@ -89,7 +116,7 @@ std::vector<LoadedCudnn> loaded_cudnn(const Analysis& analysis) {
 }
 
 std::string describe(const Release& cudnn) {
-  const std::string version = cudnn.version ? cudnn.version.first(3).text() : "of unknown version";
+  std::string version = cudnn.version ? cudnn.version.first(3).text() : "of unknown version";
   if (!cudnn.cuda) return version;
   return format("{} for CUDA {}", version, cudnn.cuda.first(cudnn.cuda.major() >= 11 ? 1 : 2));
 }

@@ -11,6 +11,9 @@ namespace cuwhy {
 /// Files on the path or off it that could rightly stand for `name` in this package's process, best first.
 Strings right_copies(const Analysis& analysis, const std::string& name);
 
+/// The file in `folder` that the name `soname` ought to be a link to; empty if there is none.
+std::string link_target_for(const Machine& machine, const std::string& folder, const std::string& soname);
+
 struct LoadedCudnn {
   const Object* front = nullptr;  ///< libcudnn itself.
   const Object* core = nullptr;   ///< The part that does the work and holds the version.

@@ -121,7 +121,7 @@ std::optional<Finding> for_other_cuda(const Case& subject, const Analysis& analy
                                  catalog::oldest_driver(built_for), driver);
   } else if (analysis.package.accepts_cudnn(cudnn.release.version)) {
     finding.severity = Severity::warning;
-    finding.consequence = "Everything loads, but with two CUDA releases in one process, which NVIDIA does not support.";
+    finding.consequence = "It loads, but puts two CUDA releases in one process, which NVIDIA does not support.";
   } else {
     finding.consequence = format("{} will also refuse it for its version.", analysis.package.name);
   }

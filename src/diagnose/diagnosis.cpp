@@ -12,6 +12,7 @@ bool is_explained(const Findings& findings, const Analysis& analysis, const Requ
   return std::ranges::any_of(findings, [&](const Finding& finding) {
     if (finding.severity != Severity::error && request.how.need == Need::required) return false;
     // A wrong cuDNN is to blame for all that its parts ask for, and a mismatched extension for all that it does.
+    if (finding.code == "cpu-only-build") return finding.package == analysis.package.host;
     if (finding.code == "companion-mismatch") return finding.package == analysis.package.name;
     return std::ranges::any_of(chain, [&](const Request* step) {
       if (step->object == no_object) return false;

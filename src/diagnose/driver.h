@@ -13,6 +13,8 @@ bool driver_should_load(const Case& subject);
 bool has_driver_files(const Analysis& analysis, const Request& request);
 /// Each process's request for libcuda. Without a package, a bare process asks for it.
 void for_each_driver_request(const Case& subject, const std::function<void(const Analysis&, const Request&)>& visit);
+/// NVIDIA's compatibility libraries refuse these.
+inline bool is_geforce(const Gpu& gpu) { return matches_any({"*GeForce*", "*TITAN*"}, gpu.name); }
 /// The version that decides what CUDA can run: the kernel module's, or that of newer compatibility libraries.
 Version driver_version(const Case& subject);
 

@@ -1,4 +1,5 @@
 #include "base/format.h"
+#include "base/path.h"
 #include "catalog/cuda.h"
 #include "diagnose/checks.h"
 #include "diagnose/driver.h"
@@ -20,11 +21,38 @@ const Gpu* gpu_needing_ptx(const Case& subject, const Package& package) {
   });
 }
 
+void offer_compatibility_libraries(const Machine& machine, const Version& wanted, Finding& finding) {
+  const auto is_for_data_centres = [](const Gpu& gpu) { return !is_geforce(gpu) && !gpu.address.empty(); };
+  if (machine.hardware().gpus.empty() || !std::ranges::all_of(machine.hardware().gpus, is_for_data_centres)) return;
+  for (const std::string& copy : machine.survey().copies(std::string(driver_library))) {
+    const DriverLibrary library = read_driver_library(machine.files(), copy);
+    if (!library.is_compat || library.version < wanted) continue;
+    finding.remedy.wanted = {std::string(driver_library)};
+    finding.remedy.copies = {copy};
+    finding.advice.push_back(
+        format("On a data-centre GPU, the compatibility libraries in {} also serve.", path::parent(copy)));
+    return;
+  }
+}
+
+/// A driver that runs has accepted its GPU, so this concerns only --gpu and --driver.
+void check_against_gpu(const Machine& machine, const Version& driver, Findings& findings) {
+  const catalog::GpuFamily* family = catalog::gpu_family(machine.assumed().gpu);
+  const Version first = family ? catalog::own_driver(family->first_cuda) : Version{};
+  if (!family || driver.major() >= first.major()) return;
+  findings.push_back({.code = "driver-too-old",
+                      .summary = format("driver {} does not know {} GPUs, which need {} or newer", driver,
+                                        family->family, first.major()),
+                      .layer = Layer::gpu,
+                      .advice = {"Upgrade the driver. No build of any package helps."}});
+}
+
 }  // namespace
 
 void check_driver_age(const Case& subject, Findings& findings) {
   const Version driver = driver_version(subject);
   if (!driver) return;
+  check_against_gpu(*subject.machine, driver, findings);
   for (const Analysis& analysis : subject.analyses) {
     const Package& package = analysis.package;
     const Version cuda = analysis.cuda();
@@ -40,27 +68,30 @@ void check_driver_age(const Case& subject, Findings& findings) {
                     Layer::gpu, package.name};
     finding.evidence = {format("{} was built for CUDA {}, and this driver goes up to CUDA {}.", package.title(), cuda,
                                catalog::newest_cuda(driver))};
-    finding.consequence = "CUDA will not initialise (error 35), and the framework will report no GPU.";
+    finding.consequence = "CUDA will not initialise (error 35), so no GPU will be found.";
     if (gpu) {
       finding.evidence.push_back(format(
           "That would do if it had machine code for the {}. It has only PTX, which an older driver cannot compile.",
           gpu->text()));
       finding.consequence = "The first kernel will fail with error 222, \"unsupported PTX version\".";
     }
+    const Version newest = catalog::newest_cuda(driver);
+    const std::string runnable = too_old && newest.major() >= 11 ? format("{}.x", newest.major()) : newest.text();
     const std::vector<Gpu>& gpus = subject.machine->hardware().gpus;
     const catalog::GpuFamily* family = gpus.empty() ? nullptr : catalog::gpu_family(gpus.front().capability);
     if (family && family->last_driver && family->last_driver.major() < wanted.major()) {
-      finding.advice = {format("No such driver exists for {} GPUs. Use a build for CUDA {} or older.", family->family,
-                               catalog::newest_cuda(driver))};
+      finding.advice = {
+          format("No such driver exists for {} GPUs. Use a build for CUDA {} or older.", family->family, runnable)};
     } else {
       const System& system = subject.machine->system();
       const std::string where =
           system.is_wsl ? " in Windows, never inside WSL" : (system.is_container ? " on the host" : "");
       finding.advice = {
           format("Upgrade the driver{}, or use a build for CUDA {} or older. Installing a newer toolkit does not help.",
-                 where, catalog::newest_cuda(driver))};
+                 where, runnable)};
     }
     finding.remedy.other_build = true;
+    offer_compatibility_libraries(*subject.machine, wanted, finding);
     findings.push_back(std::move(finding));
   }
 }

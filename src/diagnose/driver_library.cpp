@@ -11,15 +11,13 @@
 namespace cuwhy {
 namespace {
 
-bool is_geforce(const Gpu& gpu) { return matches_any({"*GeForce*", "*TITAN*"}, gpu.name); }
-
 void explain_mismatch(const Machine& machine, const Version& library, Finding& finding) {
   const Version& module = machine.hardware().module_version;
   const Version on_disk = find_module_file(machine.files(), machine.system().kernel).version;
   finding.consequence =
       "CUDA will not initialise (error 803), and nvidia-smi may say \"Driver/library version mismatch\".";
   if (on_disk) finding.evidence.push_back(format("The module on disk for this kernel is {}.", on_disk));
-  if (!finding.remedy.copies.empty()) return;
+  if (!finding.advice.empty()) return;
   if (machine.system().is_container) {
     finding.advice.emplace_back("Remove the driver packages from the image: the host must supply libcuda.");
   } else if (on_disk == module && library < module) {
@@ -50,21 +48,47 @@ void check_one(const Case& subject, const Analysis& analysis, const Request& req
     std::erase_if(finding.remedy.copies,
                   [&](const std::string& copy) { return machine.files().real(copy) == object.real_path; });
     if (!finding.remedy.copies.empty()) finding.advice = {describe_copy(analysis, finding.remedy.copies.front())};
+    const std::string target = machine.files().link_target(object.path);
+    const std::string right =
+        target.empty() || library.is_compat ? "" : link_target_for(machine, path::parent(object.path), request.name);
+    if (!target.empty()) finding.evidence.push_back(format("It is a link to {}.", target));
+    if (!right.empty()) {
+      finding.remedy.links = {{object.path, right}};
+      finding.advice = {format("The driver's own {} is beside it: point the link there.", right)};
+    }
     return finding;
   };
 
   if (library.is_stub) {
     Finding& finding = start("driver-stub", "the toolkit's stub of libcuda loads in place of the driver");
     finding.consequence = "CUDA will not initialise (error 34). The stub is only for linking.";
-    finding.advice.emplace_back("Keep the stubs folder off every run-time path.");
+    finding.advice.emplace_back("Keep the stub off every run-time path.");
     if (hardware.gpus.empty() && !machine.assumed().any()) finding.severity = Severity::note;
   } else if (machine.system().is_wsl && !library.is_compat && !machine.assumed().any()) {
-    if (path::is_within(object.real_path, "/usr/lib/wsl") || catalog::suffix_of(object.real_path).major() < 100) return;
+    const auto is_linux_driver = [&](const Candidate& each) {
+      return catalog::suffix_of(machine.files().real(each.path)).major() >= 100 &&
+             !read_driver_library(machine.files(), each.path).is_compat;
+    };
+    if (path::is_within(object.real_path, "/usr/lib/wsl") || catalog::suffix_of(object.real_path).major() < 100) {
+      const Candidate* other =
+          machine.system().is_container ? nullptr : find_where(request.candidates, is_linux_driver);
+      if (!other) return;
+      findings.push_back({.code = "wsl-linux-driver",
+                          .severity = Severity::warning,
+                          .summary = "a Linux driver is installed inside WSL",
+                          .layer = Layer::gpu,
+                          .path = other->path,
+                          .evidence = {format("{} loses to the driver that Windows provides, for now.", other->path)},
+                          .consequence = "Its other libraries can still load in place of WSL's.",
+                          .advice = {"Remove the Linux driver's packages."}});
+      return;
+    }
     const Owner owner = owner_of(machine.files(), object.path);
     Finding& finding =
         start("wsl-linux-driver", "a Linux driver is installed inside WSL, and hides the one that Windows provides");
     finding.consequence = "CUDA will find no GPU.";
     finding.advice = {"Remove the Linux driver's packages. In WSL the driver is the one in /usr/lib/wsl/lib."};
+    finding.remedy = {};
     if (owner.manager == "dpkg") finding.remedy.commands = {command_line({"apt-get", "purge", owner.package})};
   } else if (!module || !library.version || library.version == module ||
              (!driver_should_load(subject) && !library.is_compat)) {
@@ -78,13 +102,15 @@ void check_one(const Case& subject, const Analysis& analysis, const Request& req
         start("driver-compat-misused",
               format("compatibility libraries of driver {} hide the newer driver {}", library.version, module));
     finding.consequence = "CUDA will not initialise (error 803).";
-    finding.advice.emplace_back("They only serve on an older driver. Take the compat folder off the path.");
+    finding.advice.emplace_back(
+        "Compatibility libraries serve only on an older driver. Take the compat folder off the path.");
   } else if (!hardware.gpus.empty() && std::ranges::all_of(hardware.gpus, is_geforce)) {
     Finding& finding = start("driver-compat-misused",
                              format("compatibility libraries do not work on the {}", hardware.gpus.front().name));
     finding.consequence = "CUDA will not initialise (error 804).";
     finding.advice.emplace_back(
-        "They are for data-centre GPUs. Take the compat folder off the path, and upgrade the driver if it is then too "
+        "Compatibility libraries are for data-centre GPUs. Take the compat folder off the path, and upgrade the driver "
+        "if it is then too "
         "old.");
   }
 }
@@ -97,7 +123,8 @@ Version driver_version(const Case& subject) {
     const ObjectId id = version ? analysis.graph().find(driver_library) : no_object;
     if (id == no_object) continue;
     const DriverLibrary library = read_driver_library(subject.files(), analysis.graph().objects[id].path);
-    if (library.is_compat) version = std::max(version, library.version);
+    if (library.is_compat && std::ranges::none_of(subject.machine->hardware().gpus, is_geforce))
+      version = std::max(version, library.version);
   }
   return version;
 }

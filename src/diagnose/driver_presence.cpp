@@ -90,6 +90,13 @@ Finding not_loaded(const Machine& machine, const Version& installed) {
                            family->last_driver)},
                    {format("Install driver {}.", family->last_driver)}, {});
   }
+  if (const Version first = family ? catalog::own_driver(family->first_cuda) : Version{};
+      family && installed && installed.major() < first.major()) {
+    return because(
+        ": it is too old for this GPU",
+        {format("Driver {} is installed, but {} GPUs need {} or newer.", installed, family->family, first.major())},
+        {"Upgrade the driver. From Blackwell on, choose its open kernel module."}, {});
+  }
   if (!holder.empty()) {
     const std::string name = holder == "nouveau" ? holder : "nova_core";
     return because(format(": {} holds the GPU", holder),

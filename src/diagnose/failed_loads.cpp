@@ -4,6 +4,7 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "base/shell.h"
+#include "catalog/cudnn.h"
 #include "catalog/libraries.h"
 #include "diagnose/checks.h"
 #include "diagnose/copies.h"
@@ -19,7 +20,7 @@ struct Failure {
   const Request* request = nullptr;
   std::string name;
   std::string code;
-  const Candidate* culprit = nullptr;
+  std::optional<Candidate> culprit;
   Strings copies;
   std::string detail;  ///< The file that lists the copy's folder, or the malformed entry that was meant to.
 };
@@ -36,9 +37,26 @@ std::string code_of(const Graph& graph, const Candidate& candidate) {
   }
 }
 
+/// A link such as /usr/local/cuda whose toolkit was removed, through which the path or the cache still leads.
+std::optional<Candidate> broken_link_on_the_way(const Files& files, const Graph& graph, const Request& request) {
+  if (catalog::group_of(request.name) != catalog::Group::toolkit) return std::nullopt;
+  Strings places;
+  for (const Candidate& candidate : request.candidates) places.push_back(path::parent(candidate.path));
+  for (const std::size_t index : request.searched) {
+    if (graph.folders[index].place == Place::library_path) places.push_back(graph.folders[index].path);
+  }
+  for (std::string place : places) {
+    while (!files.exists(place) && !files.resolve(place).is_link) place = path::parent(place);
+    if (!files.exists(place) && contains(place, "cuda"))
+      return Candidate{place, 0, Verdict::dangling, files.resolve(place).path};
+  }
+  return std::nullopt;
+}
+
 Failure classify(const Case& subject, const Analysis& analysis, const LoaderSetup& setup, const Request& request) {
   const Files& files = subject.files();
-  Failure failure{&request, path::name(request.name), "", request.winner(), {}, ""};
+  Failure failure{&request, path::name(request.name), "", std::nullopt, {}, ""};
+  if (request.winner()) failure.culprit = *request.winner();
   if (!contains(request.name, "/") || catalog::library(failure.name))
     failure.copies = right_copies(analysis, failure.name);
   for (const Candidate& candidate : request.candidates) {
@@ -50,11 +68,14 @@ Failure classify(const Case& subject, const Analysis& analysis, const LoaderSetu
     const bool hearsay = (closed_folder && (!failure.copies.empty() ||
                                             !matches_any({"*cud*", "*nvidia*"}, path::parent(candidate.path)))) ||
                          (candidate.verdict == Verdict::absent && failure.copies.empty());
-    if (!failure.culprit && !hearsay && !code_of(analysis.graph(), candidate).empty()) failure.culprit = &candidate;
+    if (!failure.culprit && !hearsay && !code_of(analysis.graph(), candidate).empty()) failure.culprit = candidate;
+  }
+  if (!failure.culprit || failure.culprit->verdict == Verdict::absent) {
+    if (auto link = broken_link_on_the_way(files, analysis.graph(), request)) failure.culprit = std::move(link);
   }
   if (failure.culprit) failure.code = code_of(analysis.graph(), *failure.culprit);
-  if (!failure.code.empty()) return failure;
-  failure.code = failure.copies.empty() ? "library-missing" : "library-not-on-path";
+  if (!failure.code.empty() && failure.code != "stale-loader-cache") return failure;
+  if (failure.code.empty()) failure.code = failure.copies.empty() ? "library-missing" : "library-not-on-path";
   const std::vector<ConfiguredFolder> configured =
       failure.copies.empty() ? std::vector<ConfiguredFolder>{} : ldconfig_folders(files, setup);
   for (std::string& copy : failure.copies) {
@@ -85,6 +106,32 @@ std::string title_of(const Analysis& analysis, const Strings& names) {
   const Version release = !named || cuda.starts_with(named) ? cuda : named;
   const std::string of = release ? format("CUDA {}", release) : "CUDA";
   return names.size() == 1 ? format("{} of {}", library->title, of) : of;
+}
+
+/// Copying only the real files of a library leaves out the links under which programs ask for it.
+bool explain_missing_links(const Machine& machine, const Strings& names, Finding& finding) {
+  for (const std::string& longer : machine.survey().names(std::string(before(names.front(), ".so")) + ".so.*")) {
+    for (const std::string& copy : machine.survey().copies(longer)) {
+      const std::string folder = path::parent(copy);
+      if (machine.files().exists(path::join(folder, names.front())) ||
+          link_target_for(machine, folder, names.front()) != longer)
+        continue;
+      const bool is_cudnn = catalog::stem_of(longer) == "cudnn";
+      Strings wanted = names;
+      if (is_cudnn) append(wanted, catalog::cudnn_parts(catalog::suffix_of(longer).major()));
+      for (const std::string& name : wanted) {
+        const std::string target =
+            machine.files().exists(path::join(folder, name)) ? "" : link_target_for(machine, folder, name);
+        if (!target.empty()) finding.remedy.links.emplace_back(path::join(folder, name), target);
+      }
+      finding.code = "library-not-on-path";
+      finding.summary =
+          format("{} is installed as {}, but the link that gives it that name is missing", names.front(), copy);
+      finding.advice = {format("Make the links, as ldconfig -n {} would.", quote(folder))};
+      return true;
+    }
+  }
+  return false;
 }
 
 void explain_missing(const Case& subject, const Analysis& analysis, const Strings& names, Finding& finding) {
@@ -118,19 +165,21 @@ void explain_missing(const Case& subject, const Analysis& analysis, const String
   finding.remedy.other_build = catalog::library(first) != nullptr;
 }
 
-void explain_broken_link(const Files& files, const std::vector<Failure>& failures, Finding& finding) {
+void explain_broken_link(const Machine& machine, const std::vector<Failure>& failures, Finding& finding) {
   const Candidate& link = *failures.front().culprit;
   finding.summary = link.verdict == Verdict::link_loop ? format("{} is a loop of links", link.path)
                                                        : format("{} is a link to a file that is gone", link.path);
+  if (path::name(link.path) != failures.front().name) {
+    finding.summary = format("{} is a link to {}, which is gone", link.path, link.detail);
+    finding.advice.emplace_back("Point it at a toolkit that is installed, and run ldconfig as root.");
+    finding.remedy.wrong.clear();
+    return;
+  }
   finding.evidence.emplace_back("ls and ldconfig -p still list such a name, but the loader cannot open it.");
   for (const Failure& failure : failures) {
     const std::string& path = failure.culprit->path;
-    for (const std::string& sibling : files.glob(path::parent(path), failure.name + ".*")) {
-      const BinaryPtr binary = files.binary(sibling);
-      if (!binary || binary->header().soname != failure.name || !binary->header().damage.empty()) continue;
-      finding.remedy.links.emplace_back(path, path::name(sibling));
-      break;
-    }
+    const std::string target = link_target_for(machine, path::parent(path), failure.name);
+    if (!target.empty()) finding.remedy.links.emplace_back(path, target);
   }
   finding.advice.emplace_back(finding.remedy.links.empty()
                                   ? "Install the library again; the link alone is of no use."
@@ -143,15 +192,20 @@ void explain(const Case& subject, const Analysis& analysis, const LoaderSetup& s
   const std::string what = names.size() == 1 ? names.front() : title_of(analysis, names);
   const std::string culprit = first.culprit ? first.culprit->path : "";
   const std::string& code = finding.code;
+  if (code == "library-missing" && explain_missing_links(*subject.machine, names, finding)) return;
   if (code == "library-missing") {
     explain_missing(subject, analysis, names, finding);
   } else if (code == "dangling-symlink") {
-    explain_broken_link(subject.files(), failures, finding);
+    explain_broken_link(*subject.machine, failures, finding);
   } else if (code == "corrupt-library") {
     finding.summary = format("{} is damaged", culprit);
     const Owner owner = owner_of(subject.files(), culprit);
-    finding.advice.push_back(format("Install {} again, after checking that the disk has room.",
-                                    owner.manager.empty() ? "it" : owner.text()));
+    const System& system = subject.machine->system();
+    const bool from_host = finding.layer == Layer::gpu && (system.is_container || system.is_wsl);
+    finding.advice.push_back(from_host ? "Delete it: the host supplies the driver's files, and committing a GPU "
+                                         "container leaves empty ones behind."
+                                       : format("Install {} again, after checking that the disk has room.",
+                                                owner.manager.empty() ? "it" : owner.text()));
     if (owner.manager == "pip") finding.remedy.install = {format("{}=={}", owner.package, owner.version)};
   } else if (code == "unreadable-library") {
     finding.summary = format("this user may not read {}", culprit);
@@ -169,8 +223,10 @@ void explain(const Case& subject, const Analysis& analysis, const LoaderSetup& s
                                         first.detail, loader_cache_path));
     if (!setup.cache_damage.empty())
       finding.evidence.push_back(format("The cache cannot be used: {}.", setup.cache_damage));
-    finding.advice.emplace_back("Run ldconfig as root.");
-    finding.remedy.rebuild_cache = true;
+    finding.remedy.rebuild_cache = !first.detail.empty() && first.detail.starts_with("/etc/");
+    finding.advice.emplace_back(finding.remedy.rebuild_cache
+                                    ? "Run ldconfig as root."
+                                    : "Name that folder in /etc/ld.so.conf.d, and run ldconfig as root.");
   } else if (code == "bad-search-path") {
     finding.summary = format("{} is installed, but the LD_LIBRARY_PATH entry meant for it is malformed", what);
     finding.evidence.push_back(describe_bad_entry(*subject.machine, first.detail));
@@ -210,6 +266,13 @@ Finding finding_for(const Case& subject, const Analysis& analysis, const LoaderS
   for (const Candidate& candidate : first.request->candidates) {
     if (candidate.verdict != Verdict::outranked)
       finding.evidence.push_back(format("{}: {}.", candidate.path, describe(candidate)));
+  }
+  for (const std::size_t index : first.request->searched) {
+    const SearchFolder& folder = analysis.graph().folders[index];
+    if (folder.place == Place::library_path && !folder.exists && !first.culprit && first.detail.empty() &&
+        contains(folder.entry, "cud")) {
+      finding.evidence.push_back(format("LD_LIBRARY_PATH names {}, which does not exist.", folder.entry));
+    }
   }
   Strings folders;
   for (const Failure& failure : failures) {

@@ -33,6 +33,8 @@ std::string gpu_text(const Machine& machine) {
   } else if (!hardware.gpus.empty() && !hardware.module_loaded && !machine.assumed().any()) {
     names.emplace_back("no driver running");
   }
+  if (std::ranges::any_of(hardware.gpus, [](const Gpu& gpu) { return !gpu.capability; }))
+    names.emplace_back("capability unknown: give it with --gpu");
   return join(names, ", ");
 }
 

@@ -25,8 +25,26 @@ void open_as_pathfinder(Process& process, const std::string& name, const Version
   for (const std::string variable : {"CUDA_HOME", "CUDA_PATH"}) {
     for (const std::string_view folder : {"lib64", "lib"}) below(variable, folder);
   }
-  std::erase_if(places, [&](const std::string& place) { return place != name && !files.exists(place); });
-  if (!process.is_loaded(name)) process.open_first(places, name, how);
+  std::erase_if(places, [&](const std::string& place) {
+    return place != name && !files.exists(place) && !files.resolve(place).is_link;
+  });
+  if (process.is_loaded(name)) return;
+  for (const std::string& place : places) {
+    if (process.attempt(place, how) != no_object) return;
+    if (place != name && files.exists(place)) break;  // a file that it finds and cannot load ends its search
+  }
+  // Failing that, it settles for the library of another CUDA major.
+  Opening blamed = how;
+  for (const int major : {cuda.major() + 1, cuda.major() - 1}) {
+    const std::string other = catalog::soname(library.stem, {major});
+    if (other.empty() || other == name || files.exists(places.front()) ||
+        process.attempt(other, {how.by, how.moment, Need::optional}) == no_object)
+      continue;
+    blamed = {how.by, how.moment, Need::feature,
+              format("which release runs: CuPy falls back on {}, of CUDA {}", other, major)};
+    break;
+  }
+  process.open(places.front(), blamed);
 }
 
 }  // namespace

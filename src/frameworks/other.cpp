@@ -134,7 +134,7 @@ Strings files_of(const Reading& reading, const Distribution& distribution, bool 
 void read_label(const Files& files, Package& package) {
   const std::string record = package.path + "/version.py";
   const std::string own = records::python_value(files.head(record), "__version__");
-  if (contains(own, "+")) package.version = own;
+  if (contains(own, "+") || (!own.empty() && package.name.starts_with("torch"))) package.version = own;
   const int number = Version::parse(after(package.version, "+cu")).major();
   if (number < 80) return;
   package.cuda.refine({{number / 10, number % 10},

@@ -64,7 +64,7 @@ std::string Reading::module(Package& package, const std::string& stem) const {
   std::string own =
       first(path::parent(stem), {format("{}.cpython-{}*.so", name, tag), name + ".abi3.so", name + ".so"});
   if (!own.empty()) return own;
-  const std::string other = first(path::parent(stem), {name + ".*.so", name + ".*pyd"});
+  std::string other = first(path::parent(stem), {name + ".*.so", name + ".*pyd"});
   if (other.empty()) return stem + ".so";
   if (python) package.unfit = format("{} is not for Python {} on Linux", path::name(other), python->version);
   return other;

@@ -84,6 +84,21 @@ std::vector<Package> packages_in(const Machine& machine, const Strings& sites, b
       guess.empty() ? "; choose another Python with --python, or give a file" : format("; did you mean {}?", guess)));
 }
 
+/// A package such as keras or transformers reaches the GPU only through the frameworks that it names, or else any.
+std::vector<Package> frameworks_behind(const Machine& machine, const Distribution& distribution, bool deep) {
+  const std::vector<Package> all = packages_in(machine, site_folders(machine), deep);
+  if (all.empty())
+    throw Error(format("{} does not use CUDA itself, and no framework is installed beside it", distribution.name));
+  const std::vector<Requirement> requirements = requirements_of(machine.files(), distribution);
+  std::vector<Package> named = all;
+  std::erase_if(named, [&](const Package& package) {
+    return std::ranges::none_of(requirements, [&](const Requirement& each) {
+      return !each.is_optional() && framework_name(each.name) == package.name;
+    });
+  });
+  return named.empty() ? all : named;
+}
+
 std::vector<Package> named_package(const Machine& machine, const Target& target) {
   std::optional<Package> package;
   const std::string key = package_key(target.text);
@@ -93,6 +108,8 @@ std::vector<Package> named_package(const Machine& machine, const Target& target)
                return each.name == key || each.name == key + "-python";
              })) {
     package = read_other({machine, distribution->site, target.deep}, *distribution, true);
+    if (!package && !has(catalog::table("search")["have_cuda_builds"].texts(), distribution->name))
+      return frameworks_behind(machine, *distribution, target.deep);
     if (!package)
       package = Package{.name = distribution->name,
                         .version = distribution->version,

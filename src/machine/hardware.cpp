@@ -64,6 +64,13 @@ void ask_nvidia_smi(const Files& files, const System& system, Hardware& hardware
   if (!gpus.empty()) hardware.gpus = std::move(gpus);
 }
 
+/// /dev/dxg stands for any maker's GPU. A container gets NVIDIA's library among its system's own.
+bool has_wsl_driver(const Files& files, const System& system) {
+  return files.exists("/usr/lib/wsl/lib/libcuda.so.1") ||
+         !files.glob("/usr/lib/wsl/drivers", "*/libcuda.so*").empty() ||
+         (system.is_container && !files.glob("/usr", "lib/*-linux-gnu/libcuda.so.1").empty());
+}
+
 Gpu jetson_gpu(const Files& files) {
   const std::string compatible = files.text("/proc/device-tree/compatible");
   const auto* family = find_where(
@@ -98,8 +105,7 @@ Hardware read_hardware(const Files& files, const System& system, const Assumed& 
     hardware.module_version = {};  // Tegra's drivers are numbered otherwise
     if (hardware.gpus.empty()) hardware.gpus.push_back(jetson_gpu(files));
   }
-  const bool unnamed_gpu =
-      !files.glob("/dev", "nvidia?").empty() || (wsl_gpu && files.exists("/usr/lib/wsl/lib/libcuda.so.1"));
+  const bool unnamed_gpu = !files.glob("/dev", "nvidia?").empty() || (wsl_gpu && has_wsl_driver(files, system));
   if (hardware.gpus.empty() && unnamed_gpu && (hardware.module_loaded || system.is_container)) {
     hardware.module_loaded = true;
     hardware.gpus.push_back({"NVIDIA GPU", {}});

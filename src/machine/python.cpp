@@ -50,6 +50,11 @@ std::string unwrap(const Files& files, const std::string& program) {
 
 std::string locate(const Files& files, const std::string& wanted) {
   if (wanted.empty()) {
+    const std::string active = files.value_of("VIRTUAL_ENV") + "/bin/python";
+    if (active != "/bin/python" && files.resolve(active).is_link && !files.exists(active)) {
+      throw Error(format("the active environment is broken: {} leads to {}, which is gone; make the environment again",
+                         active, files.resolve(active).path));
+    }
     const std::string python = unwrap(files, files.which("python"));
     return python.empty() ? unwrap(files, files.which("python3")) : python;
   }

@@ -88,9 +88,12 @@ Offer offer_conda(const Order& order) {
   for (const CondaPackage& package : present) {
     if (matches_any(replaced, package.name)) clear.push_back(package.name);
   }
-  if (clear.back() != "--force") action.runs.push_back(clear);
   append(command, {"-c", "conda-forge"});
   append(command, specifications);
+  // Nothing is removed until it is known that the install can be solved.
+  Strings rehearsal = command;
+  rehearsal.emplace_back("--dry-run");
+  if (clear.back() != "--force") action.runs = {rehearsal, clear};
   action.runs.push_back(command);
   for (const Strings& run : action.runs) action.commands.push_back(command_line(run));
   Strings restore = conda_command(machine, "install");
@@ -101,6 +104,10 @@ Offer offer_conda(const Order& order) {
     const std::string name(before(specification, "="));
     const CondaPackage* old = find_where(present, [&](const CondaPackage& each) { return each.name == name; });
     old ? restore.push_back(format("{}={}={}", name, old->version, old->build)) : remove.push_back(name);
+  }
+  for (const CondaPackage& package : present) {
+    if (matches_any(replaced, package.name))
+      add_once(restore, format("{}={}={}", package.name, package.version, package.build));
   }
   if (remove.size() > bare) action.undo.push_back(command_line(remove));
   if (remove.size() - bare < specifications.size()) action.undo.push_back(command_line(restore));

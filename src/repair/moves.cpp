@@ -150,8 +150,9 @@ Move mend_links(const Machine& machine, const Remedy& remedy) {
   for (const auto& [link, target] : remedy.links) {
     const Action action{
         .kind = Action::Kind::link, .summary = format("points {} at {}", link, target), .path = link, .target = target};
+    const std::string former = machine.files().link_target(link);
     move.push_back(file_action(machine, action, {{"ln", "-sfn", target, link}},
-                               {"ln", "-sfn", machine.files().link_target(link), link}));
+                               former.empty() ? Strings{"rm", link} : Strings{"ln", "-sfn", former, link}));
   }
   return move;
 }

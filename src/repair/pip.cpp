@@ -25,6 +25,17 @@ std::optional<Requirement> own_requirement(const Machine& machine, const Package
   return std::nullopt;
 }
 
+/// An installed package that cannot do without this wheel, and what it asks of it.
+std::optional<std::pair<std::string, Requirement>> claim_on(const Machine& machine, const std::string& wheel) {
+  for (const Distribution& user : machine.distributions()) {
+    for (const Requirement& each :
+         user.name.starts_with("nvidia-") ? std::vector<Requirement>{} : requirements_of(machine.files(), user)) {
+      if (each.name == wheel && !each.is_optional()) return std::pair(user.name, each);
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<Wheel> cudnn_wheel(const Machine& machine, const Item& item) {
   const auto choice = choose_cudnn(item, [](const catalog::CudnnSeries& series) { return series.pip; });
   if (!choice) return std::nullopt;
@@ -110,7 +121,14 @@ Offer offer_pip(const Order& order) {
         glob_match("*-cu1?", wheel->name) ? wheel->name.substr(0, wheel->name.size() - 1) + "?" : wheel->name;
     for (const Distribution& present : machine.distributions()) {
       if (present.site != site || !glob_match(family, present.name)) continue;
-      former.push_back(format("{}=={}", present.name, present.version));
+      const auto claim = claim_on(machine, present.name);
+      if (claim && present.name != wheel->name) {
+        return Offer::refused(
+            format("{} shares its folder with {}, which {} needs; give each framework an environment of its own",
+                   wheel->name, present.name, claim->first));
+      }
+      if (claim && wheel->specifier.empty()) specifications.back() += claim->second.specifier;
+      add_once(former, format("{}=={}", present.name, present.version));
       present.name == wheel->name ? static_cast<void>(fresh.pop_back()) : rivals.push_back(present.name);
       action.removes.push_back(present.folder);
       for (const RecordedFile& row : recorded_libraries(machine.files(), present))

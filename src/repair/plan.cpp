@@ -72,8 +72,8 @@ Strings Plan::commands() const {
 Strings Plan::undo() const {
   Strings all;
   if (!variables.empty()) all.emplace_back("open a new shell");
-  for (auto action = actions.rbegin(); action != actions.rend(); ++action) {
-    for (const std::string& step : action->undo) add_once(all, step);
+  for (std::size_t left = actions.size(); left != 0; --left) {
+    for (const std::string& step : actions[left - 1].undo) add_once(all, step);
   }
   const Action* cache =
       find_where(actions, [](const Action& each) { return each.rebuilds_cache && each.kind == Action::Kind::manual; });

@@ -60,7 +60,9 @@ bool is_covered(const std::vector<Plan>& plans, const Finding& finding) {
 
 void add_untried(const Diagnosis& diagnosis, std::vector<Plan>& plans) {
   for (const Finding& finding : diagnosis.findings) {
-    if (finding.severity == Severity::note || is_covered(plans, finding)) continue;
+    // Preloading a newer libstdc++ works, but updating the old one is the cure.
+    if (finding.severity == Severity::note || (is_covered(plans, finding) && finding.code != "system-library-too-old"))
+      continue;
     std::optional<Plan> plan = direct_plan(diagnosis.subject, finding);
     if (!plan) plan = other_build_plan(diagnosis.subject, finding);
     if (!plan) continue;
@@ -71,11 +73,12 @@ void add_untried(const Diagnosis& diagnosis, std::vector<Plan>& plans) {
   }
 }
 
-/// Stable, so that among plans for the same cause the routes keep their order.
+/// Among plans for the same cause, the more complete goes first; otherwise the routes keep their order.
 void put_root_cause_first(const Findings& findings, std::vector<Plan>& plans) {
   std::ranges::stable_sort(plans, {}, [&](const Plan& plan) {
-    return std::ranges::find_if(findings, [&](const Finding& each) { return has(plan.solves, each.key()); }) -
-           findings.begin();
+    const auto cause =
+        std::ranges::find_if(findings, [&](const Finding& each) { return has(plan.solves, each.key()); });
+    return std::pair(cause - findings.begin(), plan.remaining.size());
   });
 }
 
@@ -103,6 +106,8 @@ Plans plan_fixes(const Diagnosis& diagnosis, const Target& target, const Wish& w
   Plans result;
   const auto try_route = [&](const Route& route) {
     Solution solution = solver.solve(route, for_build);
+    if (solution.plan && wish.for_build)
+      solution.plan->notes.emplace_back("Once it is installed, cuwhy configure prints the settings for the build.");
     if (solution.plan) result.plans.push_back(std::move(*solution.plan));
     if (!solution.plan && !solution.refusal.empty()) result.refusals.push_back({route.via, solution.refusal});
   };
@@ -127,6 +132,17 @@ std::vector<Plan> best_fixes(const Diagnosis& diagnosis, const Target& target) {
     return each.severity == Severity::error && !is_covered(plans, each);
   };
   if (std::ranges::none_of(diagnosis.findings, is_open)) return plans;
+  // Libraries for a build that has to go would be installed in vain.
+  for (const Finding& finding : diagnosis.findings) {
+    const bool must_go =
+        finding.severity == Severity::error && finding.remedy.wanted.empty() && !is_covered(plans, finding);
+    auto plan = must_go ? other_build_plan(diagnosis.subject, finding) : std::nullopt;
+    if (!plan) continue;
+    for (const Finding& other : diagnosis.findings) {
+      if (other.package == finding.package && other.remedy.other_build) add_once(plan->solves, other.key());
+    }
+    plans.push_back(std::move(*plan));
+  }
   Solver solver(diagnosis, target, false);
   add_on_disk(solver, diagnosis, plans);
   for (const Route& route : installing_routes(*diagnosis.subject.machine)) {

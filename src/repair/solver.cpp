@@ -1,6 +1,8 @@
 #include "repair/solver.h"
 
 #include "base/path.h"
+#include "catalog/libraries.h"
+#include "machine/toolkits.h"
 #include "repair/simulation.h"
 
 namespace cuwhy {
@@ -86,6 +88,7 @@ std::optional<Solver::State> Solver::with_install(State state, const Finding& fi
   const Analysis* user = diagnosis_->subject.analysis(finding.package);
   const std::size_t ordered = state.items.size();
   for (const std::string& name : route.offer&& user&& finding.layer != Layer::gpu ? finding.remedy.wanted : Strings{}) {
+    if (name != compiler_tools && !catalog::library(name)) continue;
     const Item item{name, user};
     if (!find_where(state.items,
                     [&](const Item& each) { return each.name == name || (each.is_cudnn() && item.is_cudnn()); }))

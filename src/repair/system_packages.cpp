@@ -5,6 +5,7 @@
 #include "catalog/cuda.h"
 #include "catalog/embedded.h"
 #include "catalog/libraries.h"
+#include "machine/owners.h"
 #include "machine/toolkits.h"
 #include "repair/moves.h"
 #include "repair/routes.h"
@@ -62,8 +63,15 @@ class Basket {
     // Up to cuDNN 8 the CUDA is only in the version, so the next upgrade would swap it.
     if (apt_ && !held_.empty()) action_.commands.push_back(as_root(machine, "apt-mark hold " + join(held_, " ")));
     if (apt_ && !held_.empty()) action_.undo = {as_root(machine, "apt-mark unhold " + join(held_, " "))};
-    action_.undo.push_back(as_root(machine, format("{} remove {}", tool, join(names_, " "))));
+    Strings fresh = names_;
+    if (std::erase(fresh, replaced_.package) != 0) {
+      action_.undo.push_back(as_root(
+          machine, command_line({tool, "install", replaced_.package + (apt_ ? "=" : "-") + replaced_.version})));
+    }
+    if (!fresh.empty()) action_.undo.push_back(as_root(machine, format("{} remove {}", tool, join(fresh, " "))));
     action_.summary = format("installs {} from NVIDIA's repository", listed(names_, 3));
+    if (!replaced_.package.empty())
+      action_.summary += format(", in place of {} {}", replaced_.package, replaced_.version);
     return {action_, "",
             std::ranges::any_of(order_.items, &Item::is_cudnn) ? Strings{cudnn_downloads_note()} : Strings{}};
   }
@@ -89,13 +97,17 @@ class Basket {
                                            : format("{}.*{}cuda{}{}", series, apt_ ? "+" : ".", choice->cuda,
                                                     choice->cuda.size() < 2 ? ".*" : "");
     add_package(name + tail, version);
-    if (order_.for_build && major >= 9 && choice->version.minor() >= 10) add_package(name + "-headers" + tail, version);
-    if (order_.for_build) add_package(name + development() + tail, version);
-    if (major < 9) held_ = order_.for_build ? Strings{name, name + development()} : Strings{name};
-    needs_old_repository_ = needs_old_repository_ || major < 8;
-    needs_repository_ = needs_repository_ || major >= 8;
+    const Files& files = order_.machine->files();
     const std::string folder =
         apt_ ? format("/usr/lib/{}-linux-gnu", order_.machine->native_setup().cpu.name()) : "/usr/lib64";
+    replaced_ = owner_of(files, format("{}/libcudnn.so.{}", folder, major));
+    // Installed headers are tied to the exact version of the libraries, and have to move with them.
+    const bool with_headers = order_.for_build || !files.glob("/var/lib/dpkg/info", name + "-dev*.list").empty();
+    if (with_headers && major >= 9 && choice->version.minor() >= 10) add_package(name + "-headers" + tail, version);
+    if (with_headers) add_package(name + development() + tail, version);
+    if (major < 9) held_ = with_headers ? Strings{name, name + development()} : Strings{name};
+    needs_old_repository_ = needs_old_repository_ || major < 8;
+    needs_repository_ = needs_repository_ || major >= 8;
     append(action_.removes, order_.machine->files().glob(folder, format("libcudnn*.so.{}*", major)));
     append(action_.adds, describe_cudnn(*order_.machine, folder, *choice, "$ORIGIN"));
     return true;
@@ -161,6 +173,7 @@ class Basket {
   Strings names_;
   Strings specifications_;
   Strings held_;
+  Owner replaced_;
   bool needs_repository_ = false;
   bool needs_old_repository_ = false;
 };

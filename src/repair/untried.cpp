@@ -1,6 +1,7 @@
 #include "repair/untried.h"
 
 #include "base/format.h"
+#include "base/path.h"
 #include "base/shell.h"
 #include "catalog/cuda.h"
 #include "catalog/frameworks.h"
@@ -11,25 +12,60 @@
 namespace cuwhy {
 namespace {
 
+/// PyPI has no versions like "2.3.1+cu121": those come from PyTorch's own index.
+Strings install_line(const Machine& machine, const Strings& flags, const Strings& requirements, std::string index) {
+  Strings command = pip_command(machine, "install");
+  append(command, flags);
+  append(command, requirements);
+  for (const std::string& requirement : requirements) {
+    if (index.empty() && matches_any({"torch*+cu*", "torch*+cpu"}, requirement))
+      index = format("https://download.pytorch.org/whl/{}", after(requirement, "+"));
+  }
+  if (!index.empty()) append(command, {"--index-url", index});
+  return command;
+}
+
 Plan pip_plan(const Machine& machine, const Finding& finding, const Remedy& wheels) {
+  Strings names = wheels.install;
+  std::erase_if(names, [](const std::string& each) { return each.starts_with('-'); });
   Action action{
-      .kind = Action::Kind::install, .summary = format("installs {}", listed(wheels.install)), .trial = Trial::untried};
+      .kind = Action::Kind::install, .summary = format("installs {}", listed(names)), .trial = Trial::untried};
+  // pip replaces a package only once it has its successor, so a failure then loses nothing. Uninstalling first is
+  // for where the names differ, or where the new one must leave the rest alone.
+  const bool replaces_all = wheels.other_build && std::ranges::all_of(wheels.uninstall, [&](const std::string& old) {
+                              return std::ranges::any_of(
+                                  names, [&](const std::string& each) { return Requirement::parse(each).name == old; });
+                            });
   Strings remove = pip_command(machine, "uninstall");
   append(remove, wheels.uninstall);
-  if (!wheels.uninstall.empty()) action.commands.push_back(command_line(remove));
-  Strings install = pip_command(machine, "install");
-  if (wheels.uninstall.empty()) append(install, {"--no-deps", "--force-reinstall"});
-  append(install, wheels.install);
-  if (!wheels.index.empty()) append(install, {"--index-url", wheels.index});
-  action.commands.push_back(command_line(install));
-  Strings restore = pip_command(machine, "install");
-  const std::size_t bare = restore.size();
+  if (!wheels.uninstall.empty() && !replaces_all) action.commands.push_back(command_line(remove));
+  Strings flags;
+  if (wheels.uninstall.empty() || replaces_all) flags.emplace_back("--force-reinstall");
+  if (wheels.uninstall.empty()) flags.emplace_back("--no-deps");
+  action.commands.push_back(command_line(install_line(machine, flags, wheels.install, wheels.index)));
+  Strings former;
   for (const std::string& name : wheels.uninstall) {
     if (const Distribution* present = machine.distribution(name))
-      restore.push_back(format("{}=={}", name, present->version));
+      former.push_back(format("{}=={}", name, present->version));
   }
-  if (restore.size() > bare) action.undo = {command_line(restore)};
+  if (!former.empty()) action.undo = {command_line(install_line(machine, {}, former, ""))};
   return {.via = "pip", .actions = {action}, .solves = {finding.key()}};
+}
+
+Plan conda_plan(const Machine& machine, const Finding& finding, const std::string& specification) {
+  Strings command = conda_command(machine, "install");
+  append(command, {"-c", "conda-forge", specification});
+  const Action action{.kind = Action::Kind::install,
+                      .summary = "installs " + specification,
+                      .commands = {command_line(command)},
+                      .undo = {"install again the versions that conda lists as removed"},
+                      .trial = Trial::untried};
+  return {.via = "conda", .actions = {action}, .solves = {finding.key()}};
+}
+
+bool in_conda(const Machine& machine, const std::string& path) {
+  return machine.python() && machine.python()->kind == Python::Kind::conda &&
+         path::is_within(path, machine.python()->prefix);
 }
 
 }  // namespace
@@ -37,6 +73,9 @@ Plan pip_plan(const Machine& machine, const Finding& finding, const Remedy& whee
 std::optional<Plan> direct_plan(const Case& subject, const Finding& finding) {
   const Remedy& remedy = finding.remedy;
   if (!remedy.install.empty() && subject.machine->python()) return pip_plan(*subject.machine, finding, remedy);
+  if (finding.code == "system-library-too-old" && !remedy.wanted.empty() && in_conda(*subject.machine, finding.path)) {
+    return conda_plan(*subject.machine, finding, "libstdcxx-ng>=13");
+  }
   if (remedy.commands.empty()) return std::nullopt;
   Action action{
       .summary = finding.advice.empty() ? "" : finding.advice.back(), .needs_root = true, .trial = Trial::untried};
@@ -49,6 +88,12 @@ std::optional<Plan> other_build_plan(const Case& subject, const Finding& finding
   const Analysis* analysis = subject.analysis(finding.package);
   if (!finding.remedy.other_build || !analysis || !machine.python() || machine.system().is_jetson) return std::nullopt;
   const Package& package = analysis->package;
+  const bool from_conda = in_conda(machine, package.path) && package.distribution &&
+                          machine.files().head(package.distribution->folder + "/INSTALLER").starts_with("conda");
+  if (from_conda) {
+    const std::string build = finding.code == "cpu-only-build" ? catalog::conda_cuda_build(package.name) : "";
+    return build.empty() ? std::nullopt : std::optional(conda_plan(machine, finding, build));
+  }
   const Version driver = driver_version(subject);
   for (const catalog::OtherBuild& build : catalog::other_builds(package.name)) {
     const bool serves = std::ranges::all_of(machine.hardware().gpus, [&](const Gpu& gpu) {
@@ -56,7 +101,8 @@ std::optional<Plan> other_build_plan(const Case& subject, const Finding& finding
     });
     if (!serves || (driver && driver < catalog::oldest_driver(build.cuda)) || build.cuda == package.cuda.value)
       continue;
-    Remedy wheels{.install = build.install, .index = build.index};
+    if (machine.python()->version < build.oldest_python) continue;
+    Remedy wheels{.install = build.install, .index = build.index, .other_build = true};
     if (package.distribution) wheels.uninstall = {package.distribution->name};
     for (const std::string name : {"torchvision", "torchaudio"}) {
       if (package.name != "torch" || !machine.distribution(name)) continue;
@@ -66,6 +112,11 @@ std::optional<Plan> other_build_plan(const Case& subject, const Finding& finding
     if (wheels.uninstall.empty()) wheels.uninstall = {package.name};
     Plan plan = pip_plan(machine, finding, wheels);
     plan.actions.front().summary = format("replaces {} with a build for CUDA {}", package.title(), build.cuda);
+    for (const Analysis& other : subject.analyses) {
+      if (other.package.host != package.name || has(wheels.install, other.package.name)) continue;
+      plan.notes.push_back(format("{} was built for the present {}, and must then be installed again.",
+                                  other.package.name, package.name));
+    }
     return plan;
   }
   return std::nullopt;

@@ -65,6 +65,7 @@ void write_findings(Page& page, const Findings& findings, const std::vector<Plan
     page.line(
         {{"  fix", Tone::good}, {format(" ({}{})", describe_trial(*plan), plan->needs_root() ? "; needs root" : "")}});
     for (const std::string& command : plan->commands()) page.line("    " + command, Tone::command);
+    for (const std::string& note : plan->trial() == Trial::untried ? plan->notes : Strings{}) page.paragraph(note, 2);
   }
 }
 
@@ -112,7 +113,7 @@ Report check_report(const Diagnosis& diagnosis, const std::vector<Plan>& plans, 
   if (!said.empty()) page.gap();
   for (const std::string& sentence : said) page.paragraph(sentence);
   write_findings(page, diagnosis.findings, plans);
-  write_verdict(page, diagnosis.findings);
+  if (!diagnosis.subject.analyses.empty() || !diagnosis.findings.empty()) write_verdict(page, diagnosis.findings);
 
   const Python* python = diagnosis.subject.machine->python();
   const Value stack = Value::each(statuses, [](const Status& status) {

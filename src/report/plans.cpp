@@ -20,14 +20,14 @@ std::string describe_trial(const Plan& plan) {
                 plan.remaining.empty() ? "everything loads" : "this fault is gone");
 }
 
-void write_plan(Page& page, const Plan& plan, const std::string& title) {
+void write_plan(Page& page, const Plan& plan, const std::string& title, const Strings& undo) {
   page.gap();
   page.line({{title, Tone::strong}, {format(": {}, {}", plan.via, plan.needs_root() ? "needs root" : "no root")}});
   for (const std::string& change : plan.changes()) page.paragraph(change, 4, {"  - "});
   for (const std::string& command : plan.commands()) page.line("    " + command, Tone::command);
   page.paragraph(describe_trial(plan), 4, {"  "}, plan.trial() == Trial::untried ? Tone::warning : Tone::good);
   for (const std::string& error : plan.remaining) page.paragraph(error, 4, {"  still wrong: "});
-  for (const std::string& step : plan.undo()) page.line("  undo: " + step, Tone::faint);
+  for (const std::string& step : undo) page.line("  undo: " + step, Tone::faint);
 }
 
 Value plan_data(const Plan& plan) {
@@ -64,7 +64,7 @@ Report fix_report(const Diagnosis& diagnosis, const Plans& plans, const Look& lo
   if (page.text().empty() && plans.plans.empty() && plans.refusals.empty()) page.line("Nothing to fix.", Tone::good);
   Strings notes;
   for (const Plan& plan : plans.plans) {
-    write_plan(page, plan, format("Plan {}", &plan - plans.plans.data() + 1));
+    write_plan(page, plan, format("Plan {}", &plan - plans.plans.data() + 1), plan.undo());
     for (const std::string& note : plan.notes) add_once(notes, note);
   }
   if (!plans.refusals.empty()) page.gap();

@@ -9,7 +9,7 @@ namespace cuwhy {
 
 /// "tried in simulation: everything loads".
 std::string describe_trial(const Plan& plan);
-void write_plan(Page& page, const Plan& plan, const std::string& title);
+void write_plan(Page& page, const Plan& plan, const std::string& title, const Strings& undo);
 Value plan_data(const Plan& plan);
 
 Report fix_report(const Diagnosis& diagnosis, const Plans& plans, const Look& look);

@@ -6,6 +6,7 @@ from stand_in import CONDA, CONDA_SITE, LIB, SITE
 from stand_in_elf import gpu_code, libc, library, program
 
 NVIDIA = f"{SITE}/nvidia"
+GTX_1080 = (0x1B80, "GeForce GTX 1080")
 
 
 def built_with(package):
@@ -13,6 +14,7 @@ def built_with(package):
 
 
 def test_tensorflow_1_5_links_its_libraries(box):
+    box.gpu(GTX_1080)
     box.put(SITE, packages.old_tensorflow("1.5.0", "9.0", 7))
     needs = box.needs()
     assert built_with(needs) == ("tensorflow", "1.5.0", "9.0", "7.0")
@@ -27,6 +29,7 @@ def test_tensorflow_1_5_links_its_libraries(box):
 
 
 def test_a_home_built_tensorflow_1_14_is_read_from_its_record_not_the_table(box):
+    box.gpu(GTX_1080)
     record = "is_cuda_build = True\ncuda_version_number = '9.0'\ncudnn_version_number = '7.1'\n"
     box.put(SITE, packages.old_tensorflow("1.14.0", "9.0", 7, record))
     needs = box.needs()

@@ -65,7 +65,7 @@ def test_each_copy_is_the_one_that_the_loader_takes(name):
         for o in cuwhy("tree", stack(name))["objects"]
         if o["path"] and o["certainty"] != "possible"
     }
-    both = listed.keys() & real.keys()
+    both = (listed.keys() & real.keys()) - {"_C.so"}  # several packages have a module of that name
     assert len(both) >= 8
     assert {n: listed[n] for n in both} == {n: real[n] for n in both}
 
@@ -132,7 +132,7 @@ BREAKS = [
     ("torchnew", "**/cusparselt/lib/libcusparseLt.so.0", "import torch"),
     ("tfnew", "**/cufft/lib/libcufft.so.11", None),
     ("jax", "**/cufft/lib/libcufft.so.11", USES["jax"] + "; v.cufft_get_version()"),
-    ("cupy", "**/cuda_nvrtc/lib/libnvrtc.so.12", USES["cupy"]),
+    ("cupy", "**/cuda_nvrtc/lib/libnvrtc.so.12", USES["cupy"] + "; assert nvrtc.getVersion()[0] == 12"),
     ("ct2", "**/libgomp-*", "import ctranslate2"),
 ]
 
@@ -144,16 +144,13 @@ def test_a_damaged_library(name, library, use, link, code, clone):
     path = next(prefix.glob(library))
     replace(path, link=link)
     assert python(prefix, use).returncode != 0 if use else path.name in stacks.tensorflow_misses(prefix)
-    first = errors(prefix)[0]
+    first = cuwhy("check", prefix, "--gpu", "8.6")["findings"][0]
     assert (first["code"], first["library"]) == (code, path.name)
 
 
 def test_an_older_nvjitlink_on_the_path():
     env = {"LD_LIBRARY_PATH": str(site(stack("tf216")) / "nvidia/nvjitlink/lib")}
-    assert (
-        "undefined symbol: __nvJitLink" in python(stack("torch12"), "import torch", env).stderr
-        or "libnvJitLink" in python(stack("torch12"), "import torch", env).stderr
-    )
+        assert "libnvJitLink.so.12" in python(stack("torch12"), "import torch", env).stderr
     assert errors(stack("torch12"), env=env)[0]["code"] == "library-shadowed"
     assert cuwhy("env", stack("torch12"), env=env)["env"] == {"LD_LIBRARY_PATH": None}
 
