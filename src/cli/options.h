@@ -68,6 +68,7 @@ Command list_command();
 Command fix_command();
 Command env_command();
 Command run_command();
+Command configure_command();
 Command help_command();
 
 }  // namespace cuwhy

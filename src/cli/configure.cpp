@@ -1,0 +1,120 @@
+#include "report/configure.h"
+
+#include "base/format.h"
+#include "base/path.h"
+#include "base/unicode.h"
+#include "cli/subject.h"
+#include "source/disk_source.h"
+#include "source/host.h"
+
+namespace cuwhy {
+namespace {
+
+using configure::Recipe;
+
+const Strings shell_names{"sh", "fish", "powershell", "cmd"};
+
+Version version_option(const Options& options, const std::string& name, std::size_t least_parts,
+                       std::string_view example) {
+  const std::string text = options.value(name);
+  const Version version = Version::parse(text.starts_with('v') || text.starts_with('r') ? text.substr(1) : text);
+  if (options.given(name) && version.size() < least_parts)
+    throw Error(format("{} {} is no version; write it like {}", name, text, example));
+  return version;
+}
+
+Recipe recipe_for(const configure::Site& site, const Options& options) {
+  const configure::Wish wish{options.value("CHECKOUT"), version_option(options, "--tensorflow", 2, "2.15"),
+                             version_option(options, "--cuda", 1, "12.2")};
+  const std::string build = options.value("--for");
+  if (build.empty() || build == "tensorflow") return configure::tensorflow_recipe(site, wish);
+  for (const std::string name : {"--tensorflow", "--run"}) {
+    if (options.given(name))
+      throw Error(format("{} is for TensorFlow's build, so it cannot go with --for {}", name, build));
+  }
+  return build == "cmake" ? configure::cmake_recipe(site, wish) : configure::torch_extension_recipe(site, wish);
+}
+
+Shell shell_for(const configure::Site& site, const Options& options) {
+  const auto named = std::ranges::find(
+      shell_names, options.given("--shell") ? options.value("--shell") : path::name(site.value_of("SHELL")));
+  if (named != shell_names.end()) return static_cast<Shell>(named - shell_names.begin());
+  return site.is_windows() ? Shell::cmd : Shell::sh;
+}
+
+/// Never over an earlier copy, which may be the only one of the user's own file.
+void keep_former_answers(const Files& files, const std::string& folder) {
+  const std::string file = path::join(folder, ".tf_configure.bazelrc");
+  if (!files.exists(file)) return;
+  const auto former = files.bytes(file);
+  if (!former) throw Error(format("cannot read {} to keep a copy of it", file));
+  std::string copy = file + ".former";
+  for (int number = 2; files.exists(copy) && files.bytes(copy).value != former.value; ++number)
+    copy = format("{}.former{}", file, number);
+  host::write_atomically(copy, former.value);
+  host::print(host::Channel::error, format("cuwhy: the former answers are kept in {}\n", printable(copy)));
+}
+
+Context context_for(const Files& files, const Recipe& recipe) {
+  Context context = files.context();
+  for (const std::string& name : recipe.unset) context.variables.erase(name);
+  for (const auto& [name, value] : recipe.settings) context.variables[name] = value;
+  return context;
+}
+
+void run_configure(const Files& files, const Recipe& recipe) {
+  if (recipe.folder.empty() || !files.is_file(path::join(recipe.folder, "configure")))
+    throw Error("--run needs a checkout that has its configure script");
+  if (files.which("bazel").empty()) throw Error("--run needs a bazel on PATH: without one, configure saves nothing");
+  keep_former_answers(files, recipe.folder);
+  for (const auto& [link, target] : recipe.links) {
+    host::make_folders(path::parent(link));
+    host::make_link(link, target);
+  }
+  const int status = host::run({"/bin/sh", "-c", R"(cd "$1" && exec ./configure </dev/null)", "sh", recipe.folder},
+                               context_for(files, recipe).variables);
+  if (status != 0) throw Error(format("the checkout's configure failed with status {}; its output is above", status));
+}
+
+/// The faults of the former answers are past; what counts is what configure has saved.
+Recipe judged_after_run(const Machine& machine, const Recipe& used, const Options& options) {
+  const Machine fresh(std::make_shared<DiskSource>("", context_for(machine.files(), used)), machine);
+  Recipe recipe = recipe_for(configure::Site(fresh), options);
+  recipe.unset = used.unset;
+  recipe.remarks.emplace_back("configure has run with the settings below. Only the last command is left to do.");
+  return recipe;
+}
+
+Report answer(const Options& options) {
+  const Subject subject = open_subject(options);
+  const configure::Site site(*subject.machine);
+  if (options.given("--run") && !site.files().context().live)
+    throw Error("--run works on this machine as it is, so it cannot take another one such as --root");
+  Recipe recipe = recipe_for(site, options);
+  if (options.given("--run") && recipe.is_complete) {
+    run_configure(site.files(), recipe);
+    recipe = judged_after_run(*subject.machine, recipe, options);
+  }
+  configure::judge_search_path(site, recipe);
+  rank(recipe.findings);
+  return configure_report(recipe, shell_for(site, options), options.look());
+}
+
+}  // namespace
+
+Command configure_command() {
+  return {"configure",
+          "Work out the answers for a source build, and judge the present ones",
+          {{"CHECKOUT", "", "The source folder; by default the working folder"},
+           {"--for",
+            "BUILD",
+            "tensorflow (the default), cmake or torch-extension",
+            {"tensorflow", "cmake", "torch-extension"}},
+           {"--tensorflow", "VERSION", "Take this release instead of the checkout's"},
+           {"--cuda", "VERSION", "Use this toolkit, such as 11.8"},
+           {"--shell", "SHELL", "sh, fish, powershell or cmd; by default $SHELL, and cmd for Windows", shell_names},
+           {"--run", "", "Run the checkout's configure with the answers; this changes the checkout"}},
+          answer};
+}
+
+}  // namespace cuwhy

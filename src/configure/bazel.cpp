@@ -1,0 +1,131 @@
+#include "configure/bazel.h"
+
+#include "base/format.h"
+#include "base/path.h"
+#include "base/records.h"
+#include "catalog/embedded.h"
+
+namespace cuwhy::configure {
+namespace {
+
+struct Range {
+  Version oldest;
+  Version newest;
+  Version pinned;  ///< By .bazelversion.
+
+  Version best() const {
+    if (pinned) return pinned;
+    return newest && newest.minor() != 99 ? newest : oldest;
+  }
+};
+
+Range wanted_bazel(const Site& site, const Checkout& checkout) {
+  Range range{{}, {}, Version::parse(trim(checkout.text(site, ".bazelversion")))};
+  for (const Value* row : checkout.rows(catalog::table("builds")["bazel"])) {
+    range.oldest = (*row)["oldest"].version();
+    range.newest = (*row)["newest"].version();
+  }
+  const std::string script = checkout.text(site, "configure.py");
+  if (const Version own = Version::parse(records::python_value(script, "_TF_MIN_BAZEL_VERSION"))) range.oldest = own;
+  if (const Version own = Version::parse(records::python_value(script, "_TF_MAX_BAZEL_VERSION"))) range.newest = own;
+  return range;
+}
+
+/// Bazelisk would download a Bazel if it were asked for its version. It is far smaller than Bazel itself.
+bool is_bazelisk(const Files& files, const std::string& program) {
+  return contains(path::name(files.real(program)), "bazelisk") ||
+         (files.resolve(program).info.size < 16 * limits::mib && contains(files.bytes(program).value, "bazelisk"));
+}
+
+Version bazel_version(const Files& files, const std::string& program) {
+  if (const Version named = Version::parse(after(path::name(files.real(program)), "bazel-"))) return named;
+  for (const CondaPackage& package : conda_packages_in(files, path::parent(path::parent(program)))) {
+    if (package.name == "bazel") return Version::parse(package.version);
+  }
+  return Version::parse(after(files.source()->ask({program, "--version"}).value_or(""), "bazel "));
+}
+
+void judge_flag(const Site& site, const std::string& flag, const std::string& origin, Recipe& recipe) {
+  const bool lacks_dash = matches_any(
+      {"mavx*", "msse*", "mfma", "march=*", "mtune=*", "mfpmath=*", "arch:*", "O?", "Wno-*", "std=*"}, flag);
+  const bool is_gcc_only = matches_any({"-mavx*", "-msse*", "-mfma", "-march=*", "-mtune=*"}, flag);
+  const bool is_typographic = flag.starts_with("\u2013") || flag.starts_with("\u2014");
+  if (lacks_dash || is_typographic) {
+    recipe.add("build-flag-invalid", Severity::error,
+               format("{}: {} has no plain dash in front, so the compiler takes it for a file", origin, flag),
+               site.is_windows() ? "For AVX, MSVC's flag is /arch:AVX."
+                                 : format("Write -{}.", is_typographic ? flag.substr(3) : flag));
+  } else if (site.is_windows() && is_gcc_only) {
+    recipe.add("build-flag-invalid", Severity::warning,
+               format("{}: {} is a flag of gcc, which MSVC ignores", origin, flag),
+               "MSVC's flags are /arch:AVX and /arch:AVX2.");
+  } else if (!site.is_windows() && flag.starts_with("/arch:")) {
+    recipe.add("build-flag-invalid", Severity::error, format("{}: {} is a flag of MSVC", origin, flag),
+               "For AVX, gcc's flag is -mavx.");
+  }
+}
+
+}  // namespace
+
+void judge_bazel(const Site& site, const Checkout& checkout, Variables& settings, Recipe& recipe) {
+  const Range range = wanted_bazel(site, checkout);
+  const std::string advice = range.best() ? format("Install Bazel {}, or Bazelisk under the name bazel.", range.best())
+                                          : "Install Bazelisk under the name bazel.";
+  const std::string program = site.which("bazel");
+  if (program.empty()) {
+    recipe.add("build-tool-unsuitable", Severity::warning, "there is no bazel on PATH, and configure stops without one",
+               advice);
+    return;
+  }
+  if (is_bazelisk(site.files(), program)) {
+    if (!range.pinned && range.best()) settings["USE_BAZEL_VERSION"] = range.best().text();
+    recipe.chosen.emplace_back("Bazel", "Bazelisk at " + site.spelled(program));
+    return;
+  }
+  // Bazel's own wrapper script picks among the versions beside it.
+  const Version version = range.pinned && site.files().exists(format("{}-{}", program, range.pinned))
+                              ? range.pinned
+                              : bazel_version(site.files(), program);
+  recipe.chosen.emplace_back("Bazel",
+                             format("{} at {}", version ? version.text() : "unknown version", site.spelled(program)));
+  if (!version) return;
+  if (version < range.oldest ||
+      (range.newest && version > range.newest && !site.variable("TF_IGNORE_MAX_BAZEL_VERSION"))) {
+    recipe.add("build-tool-unsuitable", Severity::error,
+               format("Bazel is {}, but TensorFlow {} takes {} {}", version, checkout.release, range.oldest,
+                      range.newest ? format("to {}", range.newest) : "or later"),
+               advice);
+  } else if (range.pinned && !range.oldest && version.first(2) != range.pinned.first(2)) {
+    recipe.add("build-tool-unsuitable", Severity::warning,
+               format("Bazel is {}, but .bazelversion names {}", version, range.pinned), advice);
+  }
+}
+
+void judge_flags(const Site& site, const Answers& answers, Recipe& recipe) {
+  for (const Given& flag : answers.flags) judge_flag(site, flag.value, flag.text(), recipe);
+  const Given* given = answers.last("CC_OPT_FLAGS");
+  for (const std::string& flag : given ? words(given->value) : Strings{}) {
+    if (flag.starts_with("--copt") || flag.starts_with("--config")) {
+      recipe.add("build-flag-invalid", Severity::error,
+                 format("{}: {} is an option of Bazel, not of the compiler", given->text(), flag),
+                 "configure puts --copt= before each word by itself.");
+    } else {
+      judge_flag(site, flag, given->text(), recipe);
+    }
+  }
+}
+
+Strings bazel_command(const Site& site, const Checkout& checkout) {
+  Strings command{"bazel", "build", "--config=opt"};
+  if (!checkout.is_from(1, 2)) command.emplace_back("--config=cuda");
+  if (checkout.era() == Era::hermetic) append(command, {"--config=cuda", "--config=cuda_wheel"});
+  if (checkout.is_from(2, 19)) command.emplace_back("--repo_env=USE_PYWRAP_RULES=1");
+  if (site.is_windows() && checkout.is_from(1, 12)) command.emplace_back("--define=no_tensorflow_py_deps=true");
+  const std::string targets = checkout.text(site, "tensorflow/tools/pip_package/BUILD");
+  const bool has_wheel = targets.empty() ? checkout.is_from(2, 17) : contains(targets, "name = \"wheel\"");
+  if (has_wheel) command.emplace_back("--repo_env=WHEEL_NAME=tensorflow");
+  command.push_back(format("//tensorflow/tools/pip_package:{}", has_wheel ? "wheel" : "build_pip_package"));
+  return command;
+}
+
+}  // namespace cuwhy::configure

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+
+#include "configure/recipe.h"
+
+namespace cuwhy::configure {
+
+/// Installs that fit each other, the variables that lead TensorFlow's search to them, and the proof.
+struct Choice {
+  std::optional<Install> toolkit;
+  std::optional<Install> cudnn;
+  std::optional<Install> nccl;
+  std::optional<Install> tensorrt;
+  Variables variables;
+  Pairs links;
+  Replay replay;
+
+  bool works() const { return toolkit && cudnn && replay.passes(); }
+};
+
+/// The best choice that works, up to 2.17; if none does, the one that comes closest.
+Choice choose_installs(const Site& site, const Checkout& checkout, const Installs& installs, const Version& cuda);
+
+}  // namespace cuwhy::configure

@@ -1,0 +1,217 @@
+#include "configure/compilers.h"
+
+#include "base/format.h"
+#include "base/path.h"
+#include "catalog/embedded.h"
+
+namespace cuwhy::configure {
+namespace {
+
+const Value& rules() { return catalog::table("builds")["compilers"]; }
+
+/// The values of a compiler's version macro that nvcc lets pass; zero where it sets no bound.
+struct Bounds {
+  int lowest = 0;
+  int highest = 0;
+
+  bool allow(int value) const { return value == 0 || (value >= lowest && (highest == 0 || value <= highest)); }
+};
+
+/// Reads the `#if` above the `#error` that holds `complaint`, such as `_MSC_VER < 1910 || _MSC_VER >= 1950`.
+Bounds bounds_in(const Site& site, const Install& toolkit, std::string_view complaint, std::string_view macro) {
+  std::string text;
+  for (const std::string_view name : {"crt/host_config.h", "host_config.h"})
+    text += toolkit.headers.empty() ? "" : site.files().text(path::join(toolkit.headers, name));
+  const std::size_t error = text.find(complaint);
+  const std::size_t start = error == std::string::npos ? error : text.rfind("#if", error);
+  if (start == std::string::npos) return {};
+  Bounds bounds;
+  for (const std::string& term : words(join(words(before(text.substr(start + 3), "\n")), ""), "|&()")) {
+    const std::string_view test = after(term, macro);
+    const int number = Version::parse(trim(test, "<>=")).major();
+    if (test.starts_with('>')) bounds.highest = test.starts_with(">=") ? number - 1 : number;
+    if (test.starts_with('<')) bounds.lowest = test.starts_with("<=") ? number + 1 : number;
+  }
+  return bounds;
+}
+
+Bounds gcc_bounds(const Site& site, const Install& toolkit) {
+  Bounds bounds = bounds_in(site, toolkit, "unsupported GNU version", "__GNUC__");
+  if (bounds.highest != 0) return bounds;
+  for (const Value& row : rules()["newest_gcc"].items()) {
+    if (toolkit.version >= row.items().at(0).version()) bounds.highest = row.items().at(1).version().major();
+  }
+  return bounds;
+}
+
+struct Compiler {
+  std::string path;
+  int major = 0;  ///< Zero if unknown.
+  bool is_clang = false;
+
+  std::string text() const { return format("{} {}", is_clang ? "clang" : "gcc", major); }
+};
+
+Compiler identify(const Site& site, const std::string& file) {
+  const Files& files = site.files();
+  const std::string real = files.real(file);
+  const auto numbered = [](const std::string& name) {
+    return Version::parse_whole(name.substr(name.rfind('-') + 1)).major();
+  };
+  Compiler compiler{file, numbered(path::name(real)), contains(path::name(real), "clang")};
+  if (compiler.major == 0) compiler.major = numbered(path::name(file));
+  if (compiler.major != 0) return compiler;
+  const std::string banner(before(files.source()->ask({files.absolute(file), "--version"}).value_or(""), "\n"));
+  compiler.is_clang = compiler.is_clang || contains(banner, "clang");
+  compiler.major = Version::parse(after(banner, compiler.is_clang ? "version " : ") ")).major();
+  if (compiler.major != 0 || compiler.is_clang) return compiler;
+  // Several gcc can share a prefix; those with a number in their name account for their own folders.
+  std::vector<int> majors;
+  for (const std::string& folder : files.glob(path::parent(path::parent(real)), "lib/gcc/*/*")) {
+    const int major = Version::parse(path::name(folder)).major();
+    if (!files.exists(format("{}/gcc-{}", path::parent(real), major))) add_once(majors, major);
+  }
+  if (majors.size() == 1) compiler.major = majors.front();
+  return compiler;
+}
+
+/// Every `name` and `name-N` on PATH and in the usual places, newest first.
+std::vector<Compiler> compilers_called(const Site& site, const std::string& name) {
+  Strings folders = site.path_folders();
+  folders.emplace_back("/usr/bin");
+  for (const std::string& pattern : rules()["folders"].texts()) append(folders, site.glob("/", pattern));
+  std::vector<Compiler> found;
+  for (const std::string& folder : folders) {
+    for (const FolderEntry& entry : site.files().list(folder)) {
+      const bool is_numbered =
+          entry.name.starts_with(name + "-") && Version::parse_whole(entry.name.substr(name.size() + 1));
+      if (entry.name != name && !is_numbered && !entry.name.ends_with("-conda-linux-gnu-" + name)) continue;
+      const std::string file = path::join(folder, entry.name);
+      const bool is_known = find_where(found, [&](const Compiler& each) { return site.same(each.path, file); });
+      if (site.files().is_file(file) && !is_known) found.push_back(identify(site, file));
+    }
+  }
+  std::ranges::stable_sort(found, std::greater{}, &Compiler::major);
+  return found;
+}
+
+Bounds msvc_bounds(const Site& site, const Install& toolkit) {
+  return bounds_in(site, toolkit, "unsupported Microsoft Visual Studio version", "_MSC_VER");
+}
+
+/// _MSC_VER of the newest toolset, which is the one that builds take; zero if the folder has none.
+int msvc_number(const Site& site, const std::string& folder) {
+  constexpr int of_2015 = 1900;
+  int newest = site.files().is_file(folder + "/bin/cl.exe") && contains(folder, " 14.0") ? of_2015 : 0;
+  for (const std::string& toolset : site.glob(folder, "Tools/MSVC/14.*"))
+    newest = std::max(newest, of_2015 + Version::parse(path::name(toolset)).minor());
+  return newest;
+}
+
+std::string refusal(const Install& toolkit, const Bounds& bounds) {
+  return format("nvcc {} takes _MSC_VER {} to {}", toolkit.version, bounds.lowest, bounds.highest);
+}
+
+}  // namespace
+
+std::string choose_compiler(const Site& site, const Install& toolkit, const std::string& name, Recipe& recipe) {
+  const Bounds bounds = gcc_bounds(site, toolkit);
+  std::vector<Compiler> compilers = compilers_called(site, name);
+  for (const std::string& usual :
+       {site.which(name), toolkit.root.empty() ? "" : path::join(toolkit.root, "bin/" + name)}) {
+    if (!site.files().is_file(usual)) continue;
+    // A toolkit's bin/gcc is a link to the compiler that its packager chose.
+    compilers.insert(compilers.begin(), identify(site, usual == site.which(name) ? usual : site.files().real(usual)));
+  }
+  std::ranges::stable_partition(compilers, [](const Compiler& each) { return each.major != 0; });
+  if (const Compiler* chosen = find_where(compilers, [&](const Compiler& each) { return bounds.allow(each.major); })) {
+    recipe.chosen.emplace_back("Compiler", chosen->major == 0 ? chosen->path + ", of unknown version"
+                                                              : format("{} at {}", chosen->text(), chosen->path));
+    return chosen->path;
+  }
+  const std::string advice =
+      bounds.highest == 0 ? "Install gcc and g++." : format("Install gcc and g++ {} or older.", bounds.highest);
+  if (compilers.empty()) {
+    recipe.add("build-compiler-unsupported", Severity::warning, format("no {} was found, and nvcc needs one", name),
+               advice);
+    return "";
+  }
+  Finding& finding = recipe.add(
+      "build-compiler-unsupported", Severity::error,
+      format("nvcc {} refuses every {} here: it takes none after {}", toolkit.version, name, bounds.highest), advice);
+  for (const Compiler& each : compilers) add_once(finding.evidence, format("{} is {}.", each.path, each.text()));
+  return "";
+}
+
+void judge_compiler(const Site& site, const Install& toolkit, const Given& given, Recipe& recipe) {
+  // A launcher or flags may stand around the compiler, as in "ccache gcc".
+  if (given.value.empty() || (contains(given.value, " ") && !site.files().exists(given.value))) return;
+  const std::string file = contains(given.value, "/") ? given.value : site.which(given.value);
+  if (!site.files().exists(file) || file.empty()) {
+    recipe.add("build-compiler-unsupported", Severity::error, given.text() + ": there is no such program");
+    return;
+  }
+  if (!site.files().is_file(file) || !toolkit.version) return;
+  const Compiler compiler = identify(site, file);
+  const Bounds bounds = compiler.is_clang ? bounds_in(site, toolkit, "unsupported clang version", "__clang_major__")
+                                          : gcc_bounds(site, toolkit);
+  if (bounds.allow(compiler.major) ||
+      contains(site.value_of("NVCC_APPEND_FLAGS") + site.value_of("NVCC_PREPEND_FLAGS"), "allow-unsupported-compiler"))
+    return;
+  recipe.add(
+      "build-compiler-unsupported", Severity::error,
+      format("{}: that is {}, and nvcc {} takes none {}", given.text(), compiler.text(), toolkit.version,
+             compiler.major < bounds.lowest ? format("before {}", bounds.lowest) : format("after {}", bounds.highest)));
+}
+
+std::string find_clang(const Site& site) {
+  const std::vector<Compiler> found = compilers_called(site, "clang");
+  return found.empty() ? "" : site.files().real(found.front().path);
+}
+
+std::string choose_visual_studio(const Site& site, const Install& toolkit, Recipe& recipe) {
+  const Bounds bounds = msvc_bounds(site, toolkit);
+  Strings folders;
+  if (const std::string own = site.value_of("BAZEL_VC"); !own.empty()) {
+    if (site.is_out_of_sight(own)) return replace_all(own, "\\", "/");
+    folders.push_back(site.inside(own));
+  }
+  for (const std::string& pattern : rules()["visual_studio"].texts()) {
+    const Strings found = site.glob("/", pattern);
+    folders.insert(folders.end(), found.rbegin(), found.rend());
+  }
+  Strings refused;
+  for (const std::string& folder : folders) {
+    const int number = msvc_number(site, folder);
+    if (number == 0) continue;
+    if (bounds.allow(number)) {
+      recipe.chosen.emplace_back("Compiler", format("MSVC {} in {}", number, site.spelled(folder)));
+      return site.spelled(folder);
+    }
+    add_once(refused, format("{} has _MSC_VER {}.", site.spelled(folder), number));
+  }
+  recipe
+      .add(
+          "build-tool-unsuitable", refused.empty() ? Severity::warning : Severity::error,
+          refused.empty() ? "no Visual Studio with C++ tools was found in the usual places"
+                          : "no Visual Studio here will do: " + refusal(toolkit, bounds),
+          "Install Build Tools for Visual Studio of a year that this CUDA supports, or name its VC folder in BAZEL_VC.")
+      .evidence = refused;
+  return "";
+}
+
+void judge_visual_studio(const Site& site, const Install& toolkit, const Given& given, Recipe& recipe) {
+  if (given.value.empty() || site.is_out_of_sight(given.written)) return;
+  const std::string folder = site.inside(given.written);
+  const int number = msvc_number(site, folder);
+  const Bounds bounds = msvc_bounds(site, toolkit);
+  if (number == 0 && !site.files().is_file(folder + "/bin/cl.exe")) {
+    recipe.add("build-tool-unsuitable", Severity::error, given.text() + ": that is no VC folder with a C++ compiler",
+               "It must end in VC, and have no quotes in its value.");
+  } else if (!bounds.allow(number)) {
+    recipe.add("build-tool-unsuitable", Severity::error,
+               format("{}: that has _MSC_VER {}, and {}", given.text(), number, refusal(toolkit, bounds)));
+  }
+}
+
+}  // namespace cuwhy::configure

@@ -1,0 +1,292 @@
+#include "configure/judge.h"
+
+#include "base/format.h"
+#include "base/path.h"
+#include "catalog/embedded.h"
+#include "catalog/frameworks.h"
+#include "machine/cudnn.h"
+
+namespace cuwhy::configure {
+namespace {
+
+const Value& rules() { return catalog::table("builds"); }
+
+std::string searcher(const Miss& miss) { return miss.in_bazel ? "Bazel" : "configure"; }
+
+Strings evidence_of(const Miss& miss) {
+  Strings evidence = miss.seen;
+  if (!miss.bases.empty()) evidence.push_back(format("It looked below {}.", listed(miss.bases)));
+  return evidence;
+}
+
+class Judge {
+ public:
+  Judge(const Site& site, const Checkout& checkout, const Answers& answers, const Choice& choice, Recipe& recipe)
+      : site_(site), checkout_(checkout), answers_(answers), choice_(choice), recipe_(recipe) {}
+
+  Version run() {
+    bool is_visible = true;
+    bool has_answers = answers_.any_saved();
+    for (const Given& given : answers_.variables) {
+      const bool is_path = has(rules()["path_variables"].texts(), given.name);
+      const bool is_version = has(rules()["version_variables"].texts(), given.name);
+      has_answers = has_answers || is_path || is_version;
+      mended_[given.name] = given.value;
+      if (is_version && is_finder()) judge_version(given);
+      if (!is_path || (given.name == "TF_CUDA_PATHS" && !is_finder())) continue;
+      judge_paths(given);
+      for (const std::string& entry : words(given.written, ","))
+        is_visible = is_visible && !site_.is_out_of_sight(entry);
+    }
+    if (!is_visible) {
+      recipe_.remarks.emplace_back("The present answers name a drive other than C:, so their search was not replayed.");
+      return {};
+    }
+    recipe_.present = replay(answers_.effective());
+    if (!has_answers) {
+      if (choice_.works() && !recipe_.present->passes()) {
+        const Miss& miss = recipe_.present->misses.front();
+        recipe_
+            .add("build-cuda-not-found", Severity::note,
+                 format("left to its defaults, {} {}", searcher(miss), miss.problem))
+            .evidence = evidence_of(miss);
+      }
+      return {};
+    }
+    const Replay mended = report_misses();
+    report_mixture(mended);
+    return Version::parse(value_in(mended.found, "cuda_version"));
+  }
+
+ private:
+  bool is_finder() const { return checkout_.era() == Era::finder; }
+
+  Replay replay(const Variables& variables) const {
+    const Given* toolkit = answers_.last("CUDA_TOOLKIT_PATH");
+    return is_finder() ? replay_finder(site_, checkout_, variables)
+                       : replay_install_paths(site_, checkout_, variables, toolkit && toolkit->is_saved);
+  }
+
+  std::string advice_on(const std::string& name) const {
+    const std::string right = value_in(choice_.variables, name);
+    if (!choice_.works()) return "";
+    return right.empty() ? format("Leave {} empty.", name) : format("Use {}={}.", name, right);
+  }
+
+  void judge_version(const Given& given) {
+    const Strings parts = split(trim(given.value), ".");
+    const std::size_t most = given.name == "TF_CUDA_VERSION" ? 2 : 3;
+    if (parts.size() <= most) return;
+    mended_[given.name] = join({parts.begin(), parts.begin() + static_cast<std::ptrdiff_t>(most)}, ".");
+    recipe_.add("build-version-rejected", Severity::error, given.text() + " has too many parts", advice_on(given.name))
+        .evidence = {
+        format("The search reads {} numbers from the header, such as {}, and they must start with the answer.", most,
+               mended_[given.name])};
+  }
+
+  void misspelled(const Given& given, const std::string& problem, Severity severity = Severity::error) {
+    recipe_.add("build-path-spelling", severity, format("{} {}", given.text(), problem), advice_on(given.name));
+  }
+
+  bool is_folder(const std::string& entry) const {
+    return !entry.empty() &&
+           !site_.glob("/", site_.files().absolute(path::join(checkout_.folder, site_.inside(entry)))).empty();
+  }
+
+  /// The entry as it was meant.
+  std::string judge_spelling(const Given& given, std::string entry) {
+    if (contains(entry, "\\ ") && !is_folder(entry) && (!given.is_saved || site_.is_windows())) {
+      // Bazel reads an escaped space in its rc files as a space.
+      if (!given.is_saved) misspelled(given, "has a backslash before a space, which stays in the name");
+      entry = replace_all(entry, "\\ ", " ");
+    }
+    if (site_.is_windows() && contains(entry, "\\") && !contains(given.value, "\\")) {
+      misspelled(given, format("has backslashes, which Bazel takes for escapes: it reads {}", given.value));
+    } else if (site_.is_windows() && contains(entry, "\\") && !given.is_saved &&
+               (is_finder() || !checkout_.is_from(1, 3))) {
+      misspelled(given, "has backslashes, which configure saves as they are and Bazel then drops",
+                 given.name == "CUDA_TOOLKIT_PATH" ? Severity::warning : Severity::error);
+    }
+    if (given.is_saved && !site_.is_windows()) entry = replace_all(entry, "\\ ", " ");
+    if (is_folder(entry)) return entry;
+    if (const std::string bare(trim(entry, " \"'")); is_folder(bare)) {
+      misspelled(given, "has a space or a quote around a path, which stays in the name");
+      return bare;
+    }
+    const std::string home = site_.machine().system().expand_home(entry);
+    if (!entry.starts_with('~') || !is_folder(home)) return entry;
+    if (is_finder() || given.is_saved || given.name == "CUDA_TOOLKIT_PATH")
+      misspelled(given, "has a ~, which nothing expands there");
+    return home;
+  }
+
+  void judge_paths(const Given& given) {
+    Strings entries = is_finder() ? words(given.written, ",") : words(given.written, "\n");
+    if (entries.size() == 1 && !is_folder(entries.front())) {
+      const Strings pieces = words(entries.front(), site_.is_windows() ? ";" : ":;");
+      if (is_finder() && pieces.size() > 1 && is_folder(pieces.front())) {
+        misspelled(given, "is split at commas only");
+        entries = pieces;
+      }
+    }
+    if (site_.is_windows() && std::ranges::count_if(entries, has_drive) > 1) {
+      misspelled(given, "joins two drive paths with a comma");
+      recipe_.findings.back().consequence =
+          "configure passes, but MSYS2 fails to convert that value, and the build stops with \"Bad address\".";
+      if (choice_.variables.contains("CUDNN_INSTALL_PATH") && given.name == "TF_CUDA_PATHS")
+        recipe_.findings.back().advice.push_back(advice_on("CUDNN_INSTALL_PATH"));
+    }
+    for (std::string& entry : entries) entry = judge_spelling(given, entry);
+    mended_[given.name] = join(entries, ",");
+    const bool leads_somewhere = std::ranges::any_of(entries, [&](const std::string& entry) {
+      return site_.is_out_of_sight(entry) ||
+             (is_folder(entry) && !(given.name == "TF_CUDA_PATHS" && contains(entry, "*")));
+    });
+    const bool is_unused =
+        (given.name == "NCCL_INSTALL_PATH" && value_in(answers_.effective(), "TF_NCCL_VERSION").empty()) ||
+        (given.name == "TENSORRT_INSTALL_PATH" && !is_yes(value_in(answers_.effective(), "TF_NEED_TENSORRT")));
+    if (leads_somewhere || is_unused || !is_finder()) return;
+    recipe_
+        .add("build-cuda-not-found", Severity::error, given.text() + " names no folder that exists",
+             advice_on(given.name))
+        .evidence = {"Setting it replaces the default places, so the search has nowhere to look."};
+    mended_.erase(given.name);
+    if (choice_.variables.contains(given.name)) mended_[given.name] = choice_.variables.at(given.name);
+  }
+
+  /// Moves each bin, lib or include entry of one variable up to its root, if that takes the search further.
+  bool mend_depth(Replay& now) {
+    for (const std::string& name : rules()["path_variables"].texts()) {
+      const Given* given = answers_.last(name);
+      Strings roots;
+      for (const std::string& entry : given ? words(value_in(mended_, name), ",") : Strings{}) {
+        std::string root = site_.inside(entry);
+        while (has(Strings{"bin", "lib", "lib64", "x64", "include"}, lower(path::name(root))))
+          root = path::parent(root);
+        add_once(roots, site_.spelled(root));
+      }
+      Variables raised = mended_;
+      raised[name] = join(roots, ",");
+      Replay further = roots.empty() ? now : replay(raised);
+      if (further.found.size() <= now.found.size()) continue;
+      misspelled(*given, format("names a folder inside the install, not its root {}", listed(roots)));
+      recipe_.findings.back().evidence = {
+          format("The search only goes down, so {} {}.", searcher(now.misses.front()), now.misses.front().problem)};
+      mended_ = raised;
+      now = std::move(further);
+      return true;
+    }
+    return false;
+  }
+
+  Replay report_misses() {
+    Replay now = replay(mended_);
+    while (!now.passes() && mend_depth(now)) continue;
+    for (const Miss& miss : now.misses) {
+      const bool is_optional = miss.component == "nccl" || miss.component == "tensorrt";
+      // What the machine lacks altogether is reported once, elsewhere.
+      const bool is_lacking =
+          !choice_.toolkit || (miss.component == "cudnn" && !choice_.cudnn) ||
+          find_where(choice_.replay.misses, [&](const Miss& each) { return each.file == miss.file; });
+      if (is_lacking && !is_optional) continue;
+      const Given* version = answers_.last(miss.component == "nccl" ? "TF_NCCL_VERSION" : miss.rejected_by);
+      const std::string problem = format("{} {}", searcher(miss), miss.problem);
+      Finding& finding =
+          version ? recipe_.add("build-version-rejected", Severity::error, format("{}: {}", version->text(), problem),
+                                advice_on(version->name))
+                  : recipe_.add("build-cuda-not-found", Severity::error, "with the present answers, " + problem,
+                                choice_.works() ? "Use the settings below." : "");
+      finding.evidence = evidence_of(miss);
+      if (miss.component == "nccl" && checkout_.is_from(1, 13))
+        finding.evidence.emplace_back(
+            "Any answer makes an installed NCCL of that version necessary; with none, Bazel builds its own.");
+    }
+    return now;
+  }
+
+  /// The search takes a header and a library apart, so it can pass with halves of two installs.
+  void report_mixture(const Replay& replay) {
+    const std::string libraries = site_.inside(value_in(replay.found, "cudnn_library_dir"));
+    const std::string headers = site_.inside(value_in(replay.found, "cudnn_include_dir"));
+    if (!replay.passes() || site_.is_windows()) return;
+    const Version declared = cudnn_header_version(site_.files(), headers);
+    const Cudnn library = cudnn_in(site_.files(), libraries, declared.major());
+    const Version cuda = Version::parse(value_in(replay.found, "cuda_version"));
+    if (library.version.size() > 1 && library.version.first(2) != declared.first(2)) {
+      recipe_.add("build-toolkit-mismatch", Severity::warning,
+                  format("the present answers pair the cuDNN {} headers in {} with the {} library in {}", declared,
+                         headers, library.version, libraries));
+    } else if (!Install{"", {}, "", "", "", library.cuda}.suits(cuda)) {
+      recipe_.add("build-toolkit-mismatch", Severity::error,
+                  format("the present answers pair CUDA {} with the cuDNN in {}, which is built for CUDA {}", cuda,
+                         libraries, library.cuda));
+    }
+  }
+
+  const Site& site_;
+  const Checkout& checkout_;
+  const Answers& answers_;
+  const Choice& choice_;
+  Recipe& recipe_;
+  Variables mended_;
+};
+
+/// NVIDIA's name for the package that holds a file of the toolkit; empty if it is not known.
+std::string package_of(const std::string& file, const Version& cuda) {
+  for (const Value& row : rules()["package"].items()) {
+    if (matches_any(row["files"].texts(), file) && cuda >= row["from_cuda"].version())
+      return format("{}-{}-{}", row["name"].text(), cuda.major(), cuda.minor());
+  }
+  return "";
+}
+
+}  // namespace
+
+Version judge_answers(const Site& site, const Checkout& checkout, const Answers& answers, const Choice& choice,
+                      Recipe& recipe) {
+  return Judge(site, checkout, answers, choice, recipe).run();
+}
+
+void report_lack(const Site& site, const Checkout& checkout, const Installs& installs, const Choice& choice,
+                 Recipe& recipe) {
+  const auto official = catalog::official_build("tensorflow", checkout.release).value_or(catalog::OfficialBuild{});
+  const std::string tested =
+      format("TensorFlow {} is tested with CUDA {} and cuDNN {}.", checkout.release, official.cuda, official.cudnn);
+  const std::string fix =
+      site.is_windows() ? "" : format(" For the commands: cuwhy fix tensorflow=={} --for build", checkout.release);
+  if (!choice.toolkit) {
+    recipe.add("build-cuda-not-found", Severity::error, "there is no CUDA toolkit with a cuda.h in the usual places",
+               tested + " Install that toolkit, or name its folder in CUDA_PATH." + fix);
+    return;
+  }
+  const Version& cuda = choice.toolkit->version;
+  if (!choice.cudnn) {
+    Finding& finding = recipe.add("build-cuda-not-found", Severity::error,
+                                  format("there is no cuDNN for CUDA {} with both cudnn.h and its library", cuda),
+                                  format("{} The headers are in cuDNN's developer package and in its archive; name an "
+                                         "unpacked archive in CUDNN_PATH.{}",
+                                         tested, fix));
+    for (const Install& other : installs.cudnn)
+      finding.evidence.push_back(
+          format("cuDNN {} in {} is for another CUDA.", other.version, site.spelled(other.root)));
+  }
+  for (const Miss& miss : choice.replay.misses) {
+    if (miss.component == "cudnn" && !choice.cudnn) continue;
+    const bool is_cudnn = miss.component == "cudnn";
+    const Install& install = is_cudnn ? *choice.cudnn : *choice.toolkit;
+    const bool is_too_new =
+        is_cudnn ? install.version.major() > official.cudnn.major()
+                 : cuda > official.cuda && (cuda.major() > official.cuda.major() || !checkout.is_from(1, 14));
+    const std::string package = is_cudnn || site.is_windows() ? "" : package_of(miss.file, cuda);
+    const std::string advice =
+        package.empty() || is_too_new ? tested : format("In NVIDIA's apt repository that file is in {}.", package);
+    recipe
+        .add(is_too_new ? "build-toolkit-mismatch" : "build-cuda-not-found", Severity::error,
+             format("no answers work with {} {} in {}: {} {}", is_cudnn ? "cuDNN" : "CUDA", install.version,
+                    site.spelled(install.root), searcher(miss), miss.problem),
+             advice + fix)
+        .evidence = evidence_of(miss);
+  }
+}
+
+}  // namespace cuwhy::configure

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "configure/installs.h"
+#include "configure/replay.h"
+#include "diagnose/finding.h"
+
+namespace cuwhy::configure {
+
+using Pairs = std::vector<std::pair<std::string, std::string>>;
+
+/// How to set up one build, and what is wrong with how it is set up now. Paths are spelled for the machine.
+struct Recipe {
+  std::string title;
+  std::string folder;  ///< Where the commands run; empty for anywhere.
+  bool windows = false;
+  bool is_complete = false;  ///< Nothing that the search needs is missing.
+  Pairs chosen;              ///< Such as "CUDA" and "10.1 in /opt/cuda".
+  Pairs links;               ///< A link to make first, and its target.
+  Strings unset;
+  Pairs settings;
+  std::vector<Strings> commands;  ///< "./configure" stands for the checkout's own, run without input.
+  Pairs prompts;                  ///< A question, and what to type.
+  Strings remarks;
+  Findings findings;
+  std::optional<Replay> present;   ///< The search with the present answers,
+  std::optional<Replay> proposed;  ///< and with `settings`.
+
+  void choose(const Site& site, const std::string& name, const Install& install);
+  Finding& add(const std::string& code, Severity severity, const std::string& summary, const std::string& advice = "");
+};
+
+/// What the command line asks for.
+struct Wish {
+  std::string folder;
+  Version tensorflow;
+  Version cuda;
+};
+
+Recipe tensorflow_recipe(const Site& site, const Wish& wish);
+Recipe cmake_recipe(const Site& site, const Wish& wish);
+Recipe torch_extension_recipe(const Site& site, const Wish& wish);
+
+/// The toolkits that --cuda leaves, with those first that have nvcc and can build for the GPUs.
+/// Throws Error if it rules out all that there are.
+std::vector<Install> eligible_toolkits(const Site& site, const Installs& installs, const Version& wanted);
+/// Finds a `$PATH` or `%PATH%` that the shell never expanded.
+void judge_search_path(const Site& site, Recipe& recipe);
+
+}  // namespace cuwhy::configure

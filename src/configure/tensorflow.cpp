@@ -1,0 +1,180 @@
+#include "base/format.h"
+#include "base/path.h"
+#include "catalog/embedded.h"
+#include "catalog/frameworks.h"
+#include "configure/bazel.h"
+#include "configure/capabilities.h"
+#include "configure/compilers.h"
+#include "configure/hermetic.h"
+#include "configure/judge.h"
+
+namespace cuwhy::configure {
+namespace {
+
+const Value& rules() { return catalog::table("builds"); }
+
+Strings steering_variables() {
+  Strings names = rules()["version_variables"].texts();
+  append(names, rules()["path_variables"].texts());
+  return names;
+}
+
+Strings known_variables() {
+  Strings names = steering_variables();
+  for (const Value& row : rules()["question"].items()) add_once(names, row["name"].text());
+  return names;
+}
+
+Strings named_folders(const Site& site, const Answers& answers) {
+  Strings folders;
+  for (const Given& given : answers.variables) {
+    if (!has(rules()["path_variables"].texts(), given.name)) continue;
+    for (const std::string& entry : words(replace_all(given.written, "\\ ", " "), ",;"))
+      folders.push_back(site.inside(site.machine().system().expand_home(trim(entry, " \"'"))));
+  }
+  return folders;
+}
+
+/// The toolkit for the settings, and the one that the present answers lead to.
+struct Toolkits {
+  Install chosen;
+  Install present;
+};
+
+Toolkits use_local_cuda(const Site& site, const Checkout& checkout, const Answers& answers, const Version& wanted,
+                        Variables& settings, Recipe& recipe) {
+  const Installs installs = find_installs(site, named_folders(site, answers));
+  const Choice choice = choose_installs(site, checkout, installs, wanted);
+  settings = choice.variables;
+  recipe.is_complete = choice.works();
+  recipe.links = choice.links;
+  if (choice.toolkit) recipe.choose(site, "CUDA", *choice.toolkit);
+  if (choice.cudnn) recipe.choose(site, "cuDNN", *choice.cudnn);
+  if (choice.nccl) recipe.choose(site, "NCCL", *choice.nccl);
+  if (choice.tensorrt) recipe.choose(site, "TensorRT", *choice.tensorrt);
+  if (choice.toolkit) recipe.proposed = choice.replay;
+  if (!choice.links.empty())
+    recipe.remarks.emplace_back(
+        "The search cannot follow this layout, so the commands first make a folder of links to it.");
+  if (!choice.works()) report_lack(site, checkout, installs, choice, recipe);
+  const Install chosen = choice.toolkit.value_or(Install{});
+  const auto official = catalog::official_build("tensorflow", checkout.release);
+  const Version cudnn = choice.cudnn.value_or(Install{}).version;
+  if (choice.works() && official &&
+      (chosen.version.major() > official->cuda.major() || cudnn.major() > official->cudnn.major())) {
+    recipe.add(
+        "build-toolkit-mismatch", Severity::warning,
+        format(
+            "the search accepts CUDA {} and cuDNN {}, but TensorFlow {} is tested with {} and {} and may not compile",
+            chosen.version, cudnn, checkout.release, official->cuda, official->cudnn));
+  }
+  const Version used = judge_answers(site, checkout, answers, choice, recipe);
+  const Install* present = find_where(installs.toolkits, [&](const Install& each) { return each.version == used; });
+  return {chosen, present ? *present : chosen};
+}
+
+void choose_host_compiler(const Site& site, const Checkout& checkout, const Answers& answers, const Toolkits& toolkits,
+                          Variables& settings, Recipe& recipe) {
+  settings["TF_CUDA_CLANG"] = "0";
+  if (site.is_windows()) {
+    if (const Given* given = answers.last("BAZEL_VC")) judge_visual_studio(site, toolkits.present, *given, recipe);
+    if (const std::string folder = choose_visual_studio(site, toolkits.chosen, recipe); !folder.empty())
+      settings["BAZEL_VC"] = folder;
+    return;
+  }
+  const Given* given = answers.last("GCC_HOST_COMPILER_PATH");
+  if (given && !is_yes(value_in(answers.effective(), "TF_CUDA_CLANG")))
+    judge_compiler(site, toolkits.present, *given, recipe);
+  // The releases that download CUDA are tested with clang alone.
+  if (const std::string clang = checkout.era() == Era::hermetic ? find_clang(site) : ""; !clang.empty()) {
+    settings["TF_CUDA_CLANG"] = "1";
+    settings["CLANG_CUDA_COMPILER_PATH"] = clang;
+    recipe.chosen.emplace_back("Compiler", "clang at " + clang);
+  } else if (const std::string gcc = choose_compiler(site, toolkits.chosen, "gcc", recipe); !gcc.empty()) {
+    settings["GCC_HOST_COMPILER_PATH"] = gcc;
+  }
+}
+
+std::string python_of(const Site& site) {
+  if (site.is_windows()) return site.spelled(site.which("python"));
+  return site.machine().python() ? site.machine().python()->executable : "";
+}
+
+std::string typed_for(const Value& question, const std::string& value) {
+  if (!question["typed"].text().empty()) return question["typed"].text();
+  if (question["name"].text().ends_with("_VERSION") || (value != "0" && value != "1"))
+    return value.empty() ? "(Enter)" : value;
+  return value == "1" ? "y" : "n";
+}
+
+/// Puts the settings in the order of configure's questions, with the fixed answers among them.
+void answer_questions(const Site& site, const Checkout& checkout, const Variables& settings, Recipe& recipe) {
+  Pairs unasked;
+  for (const Value* row : checkout.rows(rules()["question"])) {
+    const Value& question = *row;
+    const std::string& name = question["name"].text();
+    if (question["only"].text() == (site.is_windows() ? "linux" : "windows")) continue;
+    if (!settings.contains(name) && question["answer"].kind() == Value::Kind::null) continue;
+    const std::string value = settings.contains(name) ? settings.at(name) : question["answer"].text();
+    if (!value.empty() || settings.contains(name)) recipe.settings.emplace_back(name, value);
+    if (question["prompt"].text().empty()) {
+      unasked.emplace_back(format("(never asked: set {} first)", name), value);
+    } else {
+      recipe.prompts.emplace_back(question["prompt"].text(), typed_for(question, value));
+    }
+  }
+  recipe.prompts.insert(recipe.prompts.begin(), unasked.begin(), unasked.end());
+}
+
+/// Whatever is left over from earlier tries would steer the search elsewhere.
+void clear_leftovers(const Answers& answers, Recipe& recipe) {
+  Strings steering = steering_variables();
+  append(steering, {"LOCAL_CUDA_PATH", "LOCAL_CUDNN_PATH", "LOCAL_NCCL_PATH"});
+  for (const Given& given : answers.variables) {
+    const auto* setting = find_where(recipe.settings, [&](const auto& each) { return each.first == given.name; });
+    const bool is_in_the_way = setting ? setting->second != given.value : has(steering, given.name);
+    if (is_in_the_way && !setting && !given.is_saved) add_once(recipe.unset, given.name);
+    if (is_in_the_way && given.origin.starts_with(".bazelrc.user"))
+      recipe.remarks.push_back(format("Remove {}: it would override the settings.", given.text()));
+  }
+}
+
+}  // namespace
+
+Recipe tensorflow_recipe(const Site& site, const Wish& wish) {
+  const Checkout checkout = open_checkout(site, wish.folder, wish.tensorflow);
+  Recipe recipe{format("TensorFlow {}", checkout.release), site.spelled(checkout.folder), site.is_windows()};
+  if (site.is_windows() && checkout.is_from(2, 11)) {
+    recipe.add("build-tool-unsuitable", Severity::error,
+               format("TensorFlow {} has no CUDA build for Windows", checkout.release),
+               "Build it inside WSL2, or check out 2.10, the last release that has one.");
+    return recipe;
+  }
+  const Answers answers = read_answers(site, checkout.folder, known_variables());
+  const bool is_hermetic = checkout.era() == Era::hermetic;
+  Variables settings;
+  Toolkits toolkits;
+  if (is_hermetic) {
+    recipe.is_complete = true;
+    toolkits.chosen.version = choose_hermetic(site, checkout, answers, wish.cuda, settings, recipe).first(2);
+    const Version present = Version::parse(value_in(answers.effective(), "HERMETIC_CUDA_VERSION")).first(2);
+    toolkits.present.version = present.size() == 2 ? present : toolkits.chosen.version;
+  } else {
+    toolkits = use_local_cuda(site, checkout, answers, wish.cuda, settings, recipe);
+  }
+  const std::string capabilities = is_hermetic ? "HERMETIC_CUDA_COMPUTE_CAPABILITIES" : "TF_CUDA_COMPUTE_CAPABILITIES";
+  settings[capabilities] =
+      tensorflow_capabilities(checkout, choose_capabilities(site, toolkits.chosen.version, recipe));
+  if (const Given* given = answers.last(capabilities))
+    judge_tensorflow_capabilities(checkout, *given, toolkits.present.version, recipe);
+  choose_host_compiler(site, checkout, answers, toolkits, settings, recipe);
+  if (const std::string python = python_of(site); !python.empty()) settings["PYTHON_BIN_PATH"] = python;
+  judge_bazel(site, checkout, settings, recipe);
+  judge_flags(site, answers, recipe);
+  answer_questions(site, checkout, settings, recipe);
+  clear_leftovers(answers, recipe);
+  recipe.commands = {{"./configure"}, bazel_command(site, checkout)};
+  return recipe;
+}
+
+}  // namespace cuwhy::configure

@@ -1,0 +1,307 @@
+"""cuwhy configure on small machines of text files. TensorFlow's own script judges the search in tests/real."""
+
+import json
+import os
+import re
+import subprocess
+
+import pytest
+
+WINDOWS_CUDA = "/Program Files/NVIDIA GPU Computing Toolkit/CUDA/v10.1"
+HOST_CONFIG = """#if __GNUC__ > {gcc}
+
+#error -- unsupported GNU version!
+#endif
+#if _MSC_VER < 1700 || _MSC_VER >= 1930
+#error -- unsupported Microsoft Visual Studio version!
+#endif
+"""
+
+
+def defines(prefix, names, version):
+    return "".join(f"#define {prefix.format(name)} {part}\n" for name, part in zip(names, version.split("."), strict=False))
+
+
+class Disk:
+    def __init__(self, root):
+        self.root = root
+        self.windows = False
+
+    def write(self, path, content=""):
+        file = self.root / path.lstrip("/")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content if isinstance(content, bytes) else content.encode())
+        file.chmod(0o755)
+
+    def library(self, folder, stem, suffix):
+        self.write(f"{folder}/{stem}.lib" if self.windows else f"{folder}/lib{stem}{suffix}")
+
+    def toolkit(self, prefix, version, lib="lib64", libdevice="nvvm/libdevice", gcc=8):
+        major, minor = map(int, version.split("."))
+        lib = f"{prefix}/{lib}"
+        suffix = major if (major, minor) >= (10, 1) else version
+        self.write(f"{prefix}/include/cuda.h", f"#define CUDA_VERSION {major * 1000 + minor * 10}\n")
+        self.write(f"{prefix}/include/crt/host_config.h", HOST_CONFIG.format(gcc=gcc))
+        banner = f"#!/bin/sh\necho 'Cuda compilation tools, release {version}, V{version}.1'\n"
+        self.write(f"{prefix}/bin/nvcc" + ".exe" * self.windows, banner)
+        for file in ("include/cupti.h", "include/nvml.h", f"{libdevice}/libdevice.10.bc"):
+            self.write(f"{prefix}/{file}")
+        for header in ("cublas_api", "cusolver_common", "curand", "cufft", "cusparse"):
+            stem = header.split("_")[0]
+            self.write(f"{prefix}/include/{header}.h", defines(stem.upper() + "_VER_{}", ["MAJOR", "MINOR"], version))
+            self.library(lib, stem, f".so.{suffix}")
+        self.library(lib, "cublasLt", f".so.{suffix}")
+        self.library(lib, "cudart", ".so.11.0" if major == 11 else f".so.{version}")
+        self.library(lib, "cupti", f".so.{version}")
+        self.library(lib, "cudart_static", ".a")
+        self.library(lib + ("" if self.windows else "/stubs"), "cuda", ".so")
+
+    def cudnn(self, prefix, version, lib="lib64"):
+        self.write(f"{prefix}/include/cudnn.h", defines("CUDNN_{}", ["MAJOR", "MINOR", "PATCHLEVEL"], version))
+        self.library(f"{prefix}/{lib}", "cudnn", f".so.{version[0]}")
+
+    def checkout(self, version):
+        self.write("/tf/tensorflow/core/public/version.h", defines("TF_{}_VERSION", ["MAJOR", "MINOR", "PATCH"], version))
+
+    def run(self, *arguments, **env):
+        flags = [word for name, value in env.items() for word in ("--env", f"{name}={value}")]
+        command = [os.environ["CUWHY"], "configure", *arguments, "--root", self.root, *flags]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    def ask(self, *arguments, **env):
+        done = self.run(*arguments or ["/tf"], "--json", **env)
+        assert done.returncode in (0, 1), done.stderr
+        return json.loads(done.stdout)
+
+
+def faults(answer):
+    return [(each["code"], each["summary"]) for each in answer["findings"] if each["severity"] != "note"]
+
+
+def assert_only(answer, code, pattern):
+    assert [each for each, _ in faults(answer)] == [code], faults(answer)
+    assert re.search(pattern, faults(answer)[0][1]), faults(answer)
+
+
+@pytest.fixture
+def disk(tmp_path):
+    return Disk(tmp_path)
+
+
+@pytest.fixture
+def linux(disk):
+    disk.toolkit("/opt/cuda", "10.1")
+    disk.cudnn("/opt/cudnn", "7.6.1")
+    disk.checkout("1.14.0")
+    disk.write("/usr/bin/gcc-7")
+    disk.write("/usr/bin/g++-7")
+    disk.write("/opt/bazel-0.25.2")
+    (disk.root / "usr/bin/bazel").symlink_to("/opt/bazel-0.25.2")
+    return disk
+
+
+@pytest.fixture
+def windows(disk):
+    disk.windows = True
+    disk.write("/WINDOWS/system32/bazel.exe")
+    disk.toolkit(WINDOWS_CUDA, "10.1", lib="lib/x64")
+    disk.cudnn("/Users/me/Downloads/cudnn-10.1-windows10-x64-v7.6.5.32/cuda", "7.6.5", lib="lib/x64")
+    disk.write("/Program Files (x86)/Microsoft Visual Studio/2019/BuildTools/VC/Tools/MSVC/14.29.30133/bin/x")
+    disk.write("/Program Files/Microsoft Visual Studio/2022/Community/VC/Tools/MSVC/14.38.33130/bin/x")
+    disk.checkout("2.3.0")
+    return disk
+
+
+def test_printed_settings_raise_no_finding_when_given_back(linux):
+    answer = linux.ask()
+    assert faults(answer) == [] and answer["settings"]["TF_CUDA_PATHS"] == "/opt/cuda,/opt/cudnn"
+    assert linux.ask(**answer["settings"])["findings"] == []
+    assert {"prompt": "CUDA SDK version", "answer": "10.1"} in answer["prompts"]
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "code", "pattern"),
+    [
+        ("TF_CUDA_VERSION", "10.1.168", "build-version-rejected", "too many parts"),
+        ("TF_CUDNN_VERSION", "7.4", "build-version-rejected", "cudnn.h of version 7.4"),
+        ("TF_NCCL_VERSION", "1.3", "build-version-rejected", "nccl.h"),
+        ("TF_CUDA_PATHS", "5.0", "build-cuda-not-found", "no folder"),
+        ("TF_CUDA_PATHS", "/opt/cuda", "build-cuda-not-found", "cudnn.h"),
+        ("TF_CUDA_PATHS", "/opt/cuda/bin,/opt/cudnn", "build-path-spelling", "root"),
+        ("TF_CUDA_PATHS", "/opt/cuda:/opt/cudnn", "build-path-spelling", "commas"),
+        ("TF_CUDA_PATHS", "/opt/cuda, /opt/cudnn", "build-path-spelling", "space"),
+        ("PATH", "$PATH:/usr/bin", "build-path-spelling", "literal"),
+        ("TF_CUDA_COMPUTE_CAPABILITIES", "6.1,3.8", "build-invalid-capability", "no GPU has"),
+        ("TF_CUDA_COMPUTE_CAPABILITIES", "8.6", "build-invalid-capability", "CUDA 11.1"),
+        ("TF_CUDA_COMPUTE_CAPABILITIES", "sm_61", "build-invalid-capability", "X.Y"),
+        ("GCC_HOST_COMPILER_PATH", "/usr/bin/gcc-9", "build-compiler-unsupported", "none after 8"),
+        ("CC_OPT_FLAGS", "-O2 mavx", "build-flag-invalid", "mavx"),
+    ],
+)
+def test_one_wrong_answer_is_one_finding(linux, name, value, code, pattern):
+    linux.write("/usr/bin/gcc-9")
+    answer = linux.ask(**{"TF_CUDA_PATHS": "/opt/cuda,/opt/cudnn", name: value})
+    assert_only(answer, code, pattern)
+    assert answer["settings"]["GCC_HOST_COMPILER_PATH"] == "/usr/bin/gcc-7"
+
+
+RC = 'build --action_env TF_CUDA_PATHS="/opt/cuda,/opt/cudnn"\nbuild --action_env TF_CUDA_VERSION="10.1.168"\n'
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        RC,
+        RC.replace("\n", "\r\n"),
+        RC.encode("utf-8-sig"),
+        RC.encode("utf-16"),
+        RC.replace('"', "'"),
+        RC.replace('"', "").strip(),
+        RC.replace("_env ", "_env="),
+        RC.replace("_env ", "_env \\\n\t"),
+        RC.replace("\n", " # it's mine\n") + "# build --action_env TF_CUDA_VERSION=9\n",
+        RC + "build:rocm --action_env TF_CUDA_VERSION=9\n",
+    ],
+)
+def test_rc_file_reads_the_same_however_it_is_saved(linux, content):
+    linux.write("/tf/.tf_configure.bazelrc", content)
+    assert_only(linux.ask(), "build-version-rejected", r"^TF_CUDA_VERSION=10\.1\.168 in \.tf_configure\.bazelrc:")
+
+
+def test_user_rc_file_wins(linux):
+    linux.write("/tf/.tf_configure.bazelrc", RC)
+    linux.write("/tf/.bazelrc.user", "build --action_env=TF_CUDA_VERSION=10.1 --copt=mavx\n")
+    assert_only(linux.ask(), "build-flag-invalid", r"\.bazelrc\.user:1")
+
+
+def test_bazel_outside_the_range_of_the_release(linux):
+    linux.checkout("2.1.0")
+    assert_only(linux.ask(), "build-tool-unsuitable", r"0\.25\.2.*0\.27\.1 to 0\.29\.1")
+
+
+def test_tested_toolkit_is_preferred_and_cuda_picks_another(linux):
+    linux.toolkit("/usr/local/cuda-10.0", "10.0")
+    assert linux.ask()["settings"]["TF_CUDA_VERSION"] == "10.0"
+    assert linux.ask("/tf", "--cuda", "10.1")["settings"]["TF_CUDA_VERSION"] == "10.1"
+    assert "10.1 in /opt/cuda" in linux.run("/tf", "--cuda", "12").stderr
+
+
+def test_file_that_only_bazel_wants_is_named(linux):
+    (linux.root / "opt/cuda/lib64/libcudart_static.a").unlink()
+    answer = linux.ask()
+    assert_only(answer, "build-cuda-not-found", "Bazel finds no .*libcudart_static.a")
+    assert answer["script"] == [] and "--for build" in answer["findings"][0]["advice"][0]
+
+
+def test_install_paths_up_to_1_13(linux):
+    assert_only(linux.ask("--tensorflow", "1.12"), "build-toolkit-mismatch", r"libcublas\.so\.10\.1")
+    linux.toolkit("/usr/local/cuda-9.0", "9.0")
+    settings = linux.ask("--tensorflow", "1.12")["settings"]
+    assert (settings["CUDA_TOOLKIT_PATH"], settings["CUDNN_INSTALL_PATH"]) == ("/usr/local/cuda-9.0", "/opt/cudnn")
+    assert settings["TF_NCCL_VERSION"] == "1.3" and "TF_CUDA_PATHS" not in settings
+
+
+def test_split_toolkit_gets_a_folder_of_links(disk):
+    disk.toolkit("/usr", "11.2", lib="lib/x86_64-linux-gnu", libdevice="lib/nvidia-cuda-toolkit/libdevice")
+    disk.cudnn("/usr", "8.1.0", lib="lib/x86_64-linux-gnu")
+    disk.checkout("2.11.0")
+    answer = disk.ask()
+    assert answer["complete"]
+    assert answer["links"]["/tf/cuda-11.2-links/nvvm/libdevice"] == "/usr/lib/nvidia-cuda-toolkit/libdevice"
+
+
+def test_hermetic_versions_follow_the_gpu_and_must_be_exact(linux):
+    linux.write("/new/tensorflow/tf_version.bzl", 'TF_VERSION = "2.19.1"\n')
+    assert linux.ask("/new", "--gpu", "8.6")["settings"]["HERMETIC_CUDA_VERSION"] == "12.5.1"
+    answer = linux.ask("/new", "--gpu", "12.0", HERMETIC_CUDA_VERSION="12.5")
+    assert_only(answer, "build-version-rejected", "12.5 in")
+    wanted = dict(CUDA_VERSION="12.8.0", CUDNN_VERSION="9.7.0", CUDA_COMPUTE_CAPABILITIES="compute_120")
+    assert {name: answer["settings"][f"HERMETIC_{name}"] for name in wanted} == wanted
+
+
+def test_windows_in_any_letter_case(windows):
+    answer = windows.ask("c:\\TF", Path="C:\\Windows\\System32", cuda_path="c:" + WINDOWS_CUDA.upper().replace("/", "\\"))
+    assert faults(answer) == []
+    assert answer["settings"]["TF_CUDA_PATHS"] == "C:" + WINDOWS_CUDA
+    assert answer["settings"]["CUDNN_INSTALL_PATH"].endswith("v7.6.5.32/cuda") and "/2019/" in answer["settings"]["BAZEL_VC"]
+    assert not any("\\" in value or "," in value for value in answer["settings"].values())
+    assert f"set TF_CUDA_PATHS=C:{WINDOWS_CUDA}" in answer["script"]
+    assert f"$env:TF_CUDA_PATHS = 'C:{WINDOWS_CUDA}'" in windows.run("C:/tf", "--shell", "powershell").stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil", "code", "pattern"),
+    [
+        ("CUDNN_INSTALL_PATH", lambda right: right.replace("/", "\\"), "build-path-spelling", "backslashes"),
+        ("CUDNN_INSTALL_PATH", lambda right: right + "/lib/x64", "build-path-spelling", "root"),
+        ("TF_CUDA_PATHS", lambda right: right.replace(" ", "\\ "), "build-path-spelling", "before a space"),
+        ("TF_CUDA_PATHS", lambda right: right + ",C:/Users", "build-path-spelling", "two drive paths"),
+        ("BAZEL_VC", lambda _: r"C:\Program Files\Microsoft Visual Studio\2022\Community\VC", "build-tool-unsuitable", "1938"),
+    ],
+)
+def test_windows_answers(windows, name, spoil, code, pattern):
+    right = windows.ask()["settings"] | {"PATH": "C:\\Windows\\System32"}
+    assert_only(windows.ask(**right | {name: spoil(right[name])}), code, pattern)
+
+
+def test_another_drive_is_unknown_not_wrong(windows):
+    assert faults(windows.ask(PATH="C:/Windows/System32", TF_CUDA_PATHS="D:/cuda")) == []
+
+
+def test_windows_has_no_cuda_build_after_2_10(windows):
+    assert_only(windows.ask("--tensorflow", "2.11"), "build-tool-unsuitable", "no CUDA build")
+
+
+def test_cmake_with_a_stale_cache(linux):
+    linux.write("/app/CMakeLists.txt")
+    linux.write("/app/build/CMakeCache.txt", "CMAKE_CUDA_COMPILER:FILEPATH=/usr/local/cuda-9.0/bin/nvcc\n")
+    answer = linux.ask("/app", "--for", "cmake", "--gpu", "7.5")
+    assert_only(answer, "build-toolkit-mismatch", "no longer exists")
+    wanted = dict(CUDACXX="/opt/cuda/bin/nvcc", CUDAHOSTCXX="/usr/bin/g++-7", CUDAARCHS="75", CUDNN_ROOT="/opt/cudnn")
+    assert wanted.items() <= answer["settings"].items()
+
+
+def test_torch_extension_needs_the_major_of_torch(linux):
+    site = "/usr/lib/python3.8/site-packages"
+    for file in ("/usr/bin/python3.8", "/usr/lib/python3.8/os.py", f"{site}/torch/__init__.py", f"{site}/torch/lib/libtorch_cuda.so"):
+        linux.write(file)
+    linux.write(f"{site}/torch/version.py", "__version__ = '1.13.1'\ncuda = '11.7'\n")
+    linux.toolkit("/usr/local/cuda-11.7", "11.7", gcc=11)
+    arguments = ("--for", "torch-extension", "--python", "/usr/bin/python3.8", "--gpu", "8.6")
+    answer = linux.ask(*arguments, CUDA_HOME="/opt/cuda")
+    assert_only(answer, "build-toolkit-mismatch", "CUDA 10.1, but torch is built with 11.7")
+    wanted = dict(CUDA_HOME="/usr/local/cuda-11.7", TORCH_CUDA_ARCH_LIST="8.6+PTX", CC="/usr/bin/gcc-7", CXX="/usr/bin/g++-7")
+    assert answer["settings"] == wanted and linux.ask(*arguments, **wanted)["findings"] == []
+    assert_only(linux.ask(*arguments, **wanted | {"TORCH_CUDA_ARCH_LIST": "7.5,8.6"}), "build-invalid-capability", "semicolons")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["/opt"], "no TensorFlow checkout"),
+        (["/gone"], "no folder /gone"),
+        (["/opt", "--for", "cmake"], "no CMake project"),
+        (["/tf", "--cuda", "new"], "no version"),
+        (["/tf", "--run"], "--root"),
+    ],
+)
+def test_question_that_cannot_be_answered(linux, arguments, message):
+    done = linux.run(*arguments)
+    assert done.returncode == 2 and message in done.stderr
+
+
+def test_run_keeps_every_former_rc_file(disk):
+    disk.toolkit("/cuda's", "10.1", gcc=99)
+    disk.cudnn("/cuda's", "7.6.5")
+    disk.checkout("1.14.0")
+    disk.write("/bin/bazel", "#!/bin/sh\necho bazel 0.25.2\n")
+    saves = 'echo "build --action_env TF_CUDA_PATHS=\\"$TF_CUDA_PATHS\\"" > .tf_configure.bazelrc'
+    disk.write("/tf/configure", f'#!/bin/sh\nread -r _ && exit 3\n[ -z "$TF_CUBLAS_VERSION" ] && {saves}\n')
+    disk.write("/tf/.tf_configure.bazelrc", RC)
+    env = dict(PATH=f"{disk.root}/bin:/usr/bin:/bin", CUDA_HOME=f"{disk.root}/cuda's", TF_CUBLAS_VERSION="9")
+    for _ in range(2):
+        command = [os.environ["CUWHY"], "configure", disk.root / "tf", "--cuda", "10.1", "--run"]
+        done = subprocess.run(command, env=env, input="y\n", capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+    assert env["CUDA_HOME"] in (disk.root / "tf/.tf_configure.bazelrc").read_text()
+    assert (disk.root / "tf/.tf_configure.bazelrc.former").read_text() == RC
