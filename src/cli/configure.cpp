@@ -94,6 +94,8 @@ Report answer(const Options& options) {
   if (options.given("--run") && recipe.is_complete) {
     run_configure(site.files(), recipe);
     recipe = judged_after_run(*subject.machine, recipe, options);
+  } else if (options.given("--run")) {
+    recipe.remarks.emplace_back("configure was not run, because no settings would work.");
   }
   configure::judge_search_path(site, recipe);
   rank(recipe.findings);

@@ -26,9 +26,6 @@ struct Answers {
 
   const Given* last(std::string_view name) const;
   Variables effective() const;
-  bool any_saved() const {
-    return find_where(variables, [](const Given& each) { return each.is_saved; });
-  }
 };
 
 /// Adds the `build` and `common` lines that a CUDA build would use. `file` names it in findings.

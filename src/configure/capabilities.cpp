@@ -35,6 +35,11 @@ Version oldest_known(const Version& cuda) {
   return family ? family->capability : Version{};
 }
 
+/// Up to 2.17, Bazel's rule wants exactly two digits.
+bool is_too_long(const Checkout& checkout, const Version& capability) {
+  return checkout.era() != Era::hermetic && capability.major() >= 10;
+}
+
 }  // namespace
 
 bool serves_gpus(const Site& site, const Version& cuda) {
@@ -95,7 +100,13 @@ void judge_capability(const Given& given, const std::string& item, const Version
     recipe.add("build-invalid-capability", Severity::error, format("{}: {}", given.text(), problem));
 }
 
-std::string tensorflow_capabilities(const Checkout& checkout, const std::vector<Version>& capabilities) {
+std::string tensorflow_capabilities(const Checkout& checkout, std::vector<Version> capabilities, Recipe& recipe) {
+  if (is_too_long(checkout, capabilities.back())) {
+    std::erase_if(capabilities, [&](const Version& each) { return is_too_long(checkout, each); });
+    add_once(capabilities, {9, 0});
+    recipe.remarks.emplace_back(
+        "This release takes no capability after 9.0, whose code the driver compiles for later GPUs.");
+  }
   Strings items;
   for (const Version& each : capabilities) {
     const Architecture named{each.major() * 10 + each.minor(), each == capabilities.back()};
@@ -114,6 +125,9 @@ void judge_tensorflow_capabilities(const Checkout& checkout, const Given& given,
     if (capability && capability < Version{3} && catalog::gpu_family(capability) && checkout.is_from(1, 4)) {
       recipe.add("build-invalid-capability", Severity::error,
                  given.text() + ": TensorFlow needs capability 3.0 or more");
+    } else if (is_too_long(checkout, capability)) {
+      recipe.add("build-invalid-capability", Severity::error,
+                 format("{}: TensorFlow {} takes none after 9.0", given.text(), checkout.release));
     } else {
       judge_capability(given, item, capability, cuda, takes_names ? "8.6, sm_86 or compute_86" : "X.Y, such as 6.1",
                        recipe);

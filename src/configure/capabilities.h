@@ -16,7 +16,7 @@ std::vector<Version> choose_capabilities(const Site& site, const Version& cuda, 
 void judge_capability(const Given& given, const std::string& item, const Version& capability, const Version& cuda,
                       const std::string& form, Recipe& recipe);
 
-std::string tensorflow_capabilities(const Checkout& checkout, const std::vector<Version>& capabilities);
+std::string tensorflow_capabilities(const Checkout& checkout, std::vector<Version> capabilities, Recipe& recipe);
 void judge_tensorflow_capabilities(const Checkout& checkout, const Given& given, const Version& cuda, Recipe& recipe);
 
 }  // namespace cuwhy::configure

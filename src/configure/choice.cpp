@@ -166,11 +166,13 @@ Choice with_optional_libraries(const Site& site, const Checkout& checkout, const
 
 }  // namespace
 
-Choice choose_installs(const Site& site, const Checkout& checkout, const Installs& installs, const Version& cuda) {
+Choice choose_installs(const Site& site, const Checkout& checkout, const Installs& installs, const Version& cuda,
+                       const Version& present) {
   const auto official = catalog::official_build("tensorflow", checkout.release).value_or(catalog::OfficialBuild{});
   std::vector<Install> toolkits = eligible_toolkits(site, installs, cuda);
   std::ranges::stable_sort(toolkits, {}, [&](const Install& each) {
-    return std::tuple(each.file.empty(), each.version.major() > official.cuda.major(), !serves_gpus(site, each.version),
+    return std::tuple(each.file.empty(), !each.version.starts_with(present.first(2)),
+                      each.version.major() > official.cuda.major(), !serves_gpus(site, each.version),
                       each.version != official.cuda);
   });
   Choice closest;

@@ -20,6 +20,8 @@ struct Choice {
 };
 
 /// The best choice that works, up to 2.17; if none does, the one that comes closest.
-Choice choose_installs(const Site& site, const Checkout& checkout, const Installs& installs, const Version& cuda);
+/// `cuda` rules other toolkits out; `present`, the version that the user has been trying, only ranks first.
+Choice choose_installs(const Site& site, const Checkout& checkout, const Installs& installs, const Version& cuda,
+                       const Version& present);
 
 }  // namespace cuwhy::configure

@@ -130,7 +130,8 @@ Recipe cmake_recipe(const Site& site, const Wish& wish) {
   std::erase_if(toolkits, [](const Install& each) { return each.file.empty() || each.libraries.empty(); });
   // What the user has named comes first, then what the build folder already uses.
   std::ranges::stable_sort(toolkits, {}, [&](const Install& each) {
-    const bool is_named = site.same(site.inside(site.value_of("CUDAToolkit_ROOT")), each.root) ||
+    const bool is_named = site.same(site.inside(site.value_of("CUDA_HOME")), each.root) ||
+                          site.same(site.inside(site.value_of("CUDAToolkit_ROOT")), each.root) ||
                           (site.variable("CUDACXX") && site.same(nvcc, each.file));
     return std::tuple(!serves_gpus(site, each.version), !is_named, !site.same(cached, each.file),
                       !site.same(nvcc, each.file));

@@ -166,7 +166,9 @@ void judge_compiler(const Site& site, const Install& toolkit, const Given& given
 
 std::string find_clang(const Site& site) {
   const std::vector<Compiler> found = compilers_called(site, "clang");
-  return found.empty() ? "" : site.files().real(found.front().path);
+  return found.empty() || found.front().major < catalog::table("builds")["hermetic"]["oldest_clang"].number()
+             ? ""
+             : site.files().real(found.front().path);
 }
 
 std::string choose_visual_studio(const Site& site, const Install& toolkit, Recipe& recipe) {

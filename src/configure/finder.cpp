@@ -278,7 +278,14 @@ class Finder {
 bool is_yes(std::string_view answer) { return has(Strings{"1", "t", "true", "y", "yes"}, lower(trim(answer))); }
 
 Replay replay_finder(const Site& site, const Checkout& checkout, const Variables& variables) {
-  return Finder(site, checkout, variables).run();
+  Replay first = Finder(site, checkout, variables).run();
+  if (!first.passes()) return first;
+  // configure saves the toolkit's path, which narrows Bazel's run of the same search.
+  Variables saved = variables;
+  saved["CUDA_TOOLKIT_PATH"] = first.found["cuda_toolkit_path"];
+  first.misses = Finder(site, checkout, saved).run().misses;
+  for (Miss& miss : first.misses) miss.in_bazel = true;
+  return first;
 }
 
 }  // namespace cuwhy::configure

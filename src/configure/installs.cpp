@@ -33,6 +33,27 @@ Strings libraries_below(const Site& site, const std::string& root, const std::st
   return glob_each(site, root, {"lib64", "lib", "lib/*-linux-gnu", "targets/*/lib", ""}, format("lib{}.so.*", stem));
 }
 
+/// The install that holds a folder such as bin or lib/x64.
+std::string root_above(const Files& files, const std::string& folder) {
+  const Strings inner{"bin", "lib", "lib64", "x64", "include", "targets", "*-linux-gnu", "*-linux"};
+  std::string root = files.tidy(folder);
+  while (matches_any(inner, lower(path::name(root))) && !files.is_folder(root + "/nvvm")) root = path::parent(root);
+  return root;
+}
+
+Strings library_folders(const Site& site) {
+  if (site.is_windows()) return site.path_folders();
+  Strings folders;
+  for (const std::string_view pattern : {"libcudart.so.*", "libcudnn.so.*", "libnccl.so.*", "libnvinfer.so.*"}) {
+    for (const std::string& name : site.machine().survey().names(pattern)) {
+      for (const std::string& copy : site.machine().survey().copies(name))
+        add_once(folders, path::parent(site.files().in_real_folder(copy)));
+    }
+  }
+  return folders;
+}
+
+/// Those that the user has named come first.
 Strings candidate_roots(const Site& site, Strings hints) {
   const Value& places = catalog::table("builds")["places"];
   const Files& files = site.files();
@@ -40,34 +61,25 @@ Strings candidate_roots(const Site& site, Strings hints) {
     if (matches_any(places["variables"].texts(), name)) hints.push_back(site.inside(value));
   }
   if (const std::string nvcc = site.which("nvcc"); !nvcc.empty()) hints.push_back(path::parent(files.real(nvcc)));
-  if (site.is_windows()) {
-    append(hints, site.path_folders());
-  } else {
-    for (const std::string& name : site.machine().survey().names("lib*")) {
-      if (!matches_any({"libcudart.so.*", "libcudnn.so.*", "libnccl.so.*", "libnvinfer.so.*"}, name)) continue;
-      for (const std::string& copy : site.machine().survey().copies(name))
-        hints.push_back(path::parent(files.in_real_folder(copy)));
-    }
-  }
-  Strings found;
+  Strings usual;
   for (const std::string& pattern : places[site.is_windows() ? "windows" : "linux"].texts()) {
-    append(found, site.glob("/", pattern));
+    append(usual, site.glob("/", pattern));
     // NVIDIA's archives unpack into a folder of their own.
-    if (site.is_windows()) append(found, site.glob("/", pattern + "/cud*"));
+    if (site.is_windows()) append(usual, site.glob("/", pattern + "/cud*"));
   }
-  const Strings inner{"bin", "lib", "lib64", "x64", "include", "targets", "*-linux-gnu", "*-linux"};
+  for (const std::string& folder : library_folders(site)) usual.push_back(root_above(files, folder));
+  Strings found;
   for (const std::string& hint : hints) {
-    if (!path::is_absolute(hint)) continue;
-    std::string root = files.tidy(hint);
-    while (matches_any(inner, lower(path::name(root))) && !files.is_folder(root + "/nvvm")) root = path::parent(root);
-    found.push_back(root);
+    if (path::is_absolute(hint)) found.push_back(root_above(files, hint));
   }
-  // A folder's own name outlasts a link to it, such as /usr/local/cuda.
-  std::ranges::stable_partition(found, [&](const std::string& root) { return !files.resolve(root).is_link; });
+  append(found, usual);
   Strings roots;
   for (const std::string& root : found) {
-    if (files.is_folder(root) && !find_where(roots, [&](const std::string& each) { return site.same(each, root); }))
-      roots.push_back(root);
+    // A folder's own name outlasts a link to it, such as /usr/local/cuda, and has the disk's letter case.
+    const std::string* own = find_where(
+        usual, [&](const std::string& each) { return site.same(each, root) && !files.resolve(each).is_link; });
+    const bool is_known = find_where(roots, [&](const std::string& each) { return site.same(each, root); });
+    if (files.is_folder(root) && !is_known) roots.push_back(own ? *own : root);
   }
   return roots;
 }

@@ -26,7 +26,7 @@ class Judge {
 
   Version run() {
     bool is_visible = true;
-    bool has_answers = answers_.any_saved();
+    bool has_answers = false;
     for (const Given& given : answers_.variables) {
       const bool is_path = has(rules()["path_variables"].texts(), given.name);
       const bool is_version = has(rules()["version_variables"].texts(), given.name);
@@ -84,8 +84,8 @@ class Judge {
                mended_[given.name])};
   }
 
-  void misspelled(const Given& given, const std::string& problem, Severity severity = Severity::error) {
-    recipe_.add("build-path-spelling", severity, format("{} {}", given.text(), problem), advice_on(given.name));
+  void misspelled(const Given& given, const std::string& problem) {
+    recipe_.add("build-path-spelling", Severity::error, format("{} {}", given.text(), problem), advice_on(given.name));
   }
 
   bool is_folder(const std::string& entry) const {
@@ -100,12 +100,11 @@ class Judge {
       if (!given.is_saved) misspelled(given, "has a backslash before a space, which stays in the name");
       entry = replace_all(entry, "\\ ", " ");
     }
+    const bool is_converted = is_finder() ? given.name == "CUDA_TOOLKIT_PATH" : checkout_.is_from(1, 4);
     if (site_.is_windows() && contains(entry, "\\") && !contains(given.value, "\\")) {
       misspelled(given, format("has backslashes, which Bazel takes for escapes: it reads {}", given.value));
-    } else if (site_.is_windows() && contains(entry, "\\") && !given.is_saved &&
-               (is_finder() || !checkout_.is_from(1, 3))) {
-      misspelled(given, "has backslashes, which configure saves as they are and Bazel then drops",
-                 given.name == "CUDA_TOOLKIT_PATH" ? Severity::warning : Severity::error);
+    } else if (site_.is_windows() && contains(entry, "\\") && !given.is_saved && !is_converted) {
+      misspelled(given, "has backslashes, which configure saves as they are and Bazel then drops");
     }
     if (given.is_saved && !site_.is_windows()) entry = replace_all(entry, "\\ ", " ");
     if (is_folder(entry)) return entry;

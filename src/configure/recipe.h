@@ -23,8 +23,9 @@ struct Recipe {
   Pairs links;               ///< A link to make first, and its target.
   Strings unset;
   Pairs settings;
-  std::vector<Strings> commands;  ///< "./configure" stands for the checkout's own, run without input.
-  Pairs prompts;                  ///< A question, and what to type.
+  Strings asker;  ///< A command to run first, without input, that would ask `prompts`.
+  std::vector<Strings> commands;
+  Pairs prompts;  ///< A question, and what to type.
   Strings remarks;
   Findings findings;
   std::optional<Replay> present;   ///< The search with the present answers,

@@ -44,7 +44,8 @@ struct Toolkits {
 Toolkits use_local_cuda(const Site& site, const Checkout& checkout, const Answers& answers, const Version& wanted,
                         Variables& settings, Recipe& recipe) {
   const Installs installs = find_installs(site, named_folders(site, answers));
-  const Choice choice = choose_installs(site, checkout, installs, wanted);
+  const Choice choice = choose_installs(site, checkout, installs, wanted,
+                                        Version::parse(value_in(answers.effective(), "TF_CUDA_VERSION")));
   settings = choice.variables;
   recipe.is_complete = choice.works();
   recipe.links = choice.links;
@@ -116,7 +117,7 @@ void answer_questions(const Site& site, const Checkout& checkout, const Variable
     if (question["only"].text() == (site.is_windows() ? "linux" : "windows")) continue;
     if (!settings.contains(name) && question["answer"].kind() == Value::Kind::null) continue;
     const std::string value = settings.contains(name) ? settings.at(name) : question["answer"].text();
-    if (!value.empty() || settings.contains(name)) recipe.settings.emplace_back(name, value);
+    recipe.settings.emplace_back(name, value);
     if (question["prompt"].text().empty()) {
       unasked.emplace_back(format("(never asked: set {} first)", name), value);
     } else {
@@ -128,8 +129,7 @@ void answer_questions(const Site& site, const Checkout& checkout, const Variable
 
 /// Whatever is left over from earlier tries would steer the search elsewhere.
 void clear_leftovers(const Answers& answers, Recipe& recipe) {
-  Strings steering = steering_variables();
-  append(steering, {"LOCAL_CUDA_PATH", "LOCAL_CUDNN_PATH", "LOCAL_NCCL_PATH"});
+  const Strings steering = steering_variables();
   for (const Given& given : answers.variables) {
     const auto* setting = find_where(recipe.settings, [&](const auto& each) { return each.first == given.name; });
     const bool is_in_the_way = setting ? setting->second != given.value : has(steering, given.name);
@@ -164,7 +164,7 @@ Recipe tensorflow_recipe(const Site& site, const Wish& wish) {
   }
   const std::string capabilities = is_hermetic ? "HERMETIC_CUDA_COMPUTE_CAPABILITIES" : "TF_CUDA_COMPUTE_CAPABILITIES";
   settings[capabilities] =
-      tensorflow_capabilities(checkout, choose_capabilities(site, toolkits.chosen.version, recipe));
+      tensorflow_capabilities(checkout, choose_capabilities(site, toolkits.chosen.version, recipe), recipe);
   if (const Given* given = answers.last(capabilities))
     judge_tensorflow_capabilities(checkout, *given, toolkits.present.version, recipe);
   choose_host_compiler(site, checkout, answers, toolkits, settings, recipe);
@@ -173,7 +173,10 @@ Recipe tensorflow_recipe(const Site& site, const Wish& wish) {
   judge_flags(site, answers, recipe);
   answer_questions(site, checkout, settings, recipe);
   clear_leftovers(answers, recipe);
-  recipe.commands = {{"./configure"}, bazel_command(site, checkout)};
+  recipe.asker = {"./configure"};
+  if (site.is_windows())
+    recipe.asker = checkout.is_from(1, 4) ? Strings{"python", "configure.py"} : Strings{"bash", "configure"};
+  recipe.commands = {bazel_command(site, checkout)};
   return recipe;
 }
 

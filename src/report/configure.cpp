@@ -17,29 +17,30 @@ std::string word_for(const std::string& word, Shell shell) {
   return shell == Shell::cmd ? "\"" + replace_all(word, "%", "%%") + "\"" : quote(word, shell);
 }
 
-std::string line_for(const Strings& command, const Recipe& recipe, Shell shell) {
-  if (command == Strings{"./configure"}) {
-    // With no input, a question whose right answer is empty gets it.
-    const std::string program = recipe.windows ? "python configure.py" : "./configure";
-    if (shell == Shell::powershell) return "$null | " + program;
-    return program + (shell == Shell::cmd ? " < NUL" : " < /dev/null");
-  }
+std::string line_for(const Strings& command, Shell shell) {
   Strings quoted;
   for (const std::string& word : command) quoted.push_back(word_for(word, shell));
   return join(quoted, " ");
 }
 
+/// A question whose right answer is empty is asked whatever is set; the end of input answers it.
+std::string without_input(const std::string& line, Shell shell) {
+  if (shell == Shell::powershell) return "$null | " + line;
+  return line + (shell == Shell::cmd ? " < NUL" : " < /dev/null");
+}
+
 Strings script_of(const Recipe& recipe, Shell shell) {
   Strings script;
   for (const auto& [link, target] : recipe.links) {
-    add_once(script, line_for({"mkdir", "-p", path::parent(link)}, recipe, shell));
-    script.push_back(line_for({"ln", "-sfn", target, link}, recipe, shell));
+    add_once(script, line_for({"mkdir", "-p", path::parent(link)}, shell));
+    script.push_back(line_for({"ln", "-sfn", target, link}, shell));
   }
   if (!recipe.folder.empty())
     script.push_back((shell == Shell::cmd ? "cd /d " : "cd ") + word_for(recipe.folder, shell));
   for (const std::string& name : recipe.unset) script.push_back(assignment(name, std::nullopt, shell));
   for (const auto& [name, value] : recipe.settings) script.push_back(assignment(name, value, shell));
-  for (const Strings& command : recipe.commands) script.push_back(line_for(command, recipe, shell));
+  if (!recipe.asker.empty()) script.push_back(without_input(line_for(recipe.asker, shell), shell));
+  for (const Strings& command : recipe.commands) script.push_back(line_for(command, shell));
   return script;
 }
 

@@ -168,6 +168,16 @@ def test_rc_file_reads_the_same_however_it_is_saved(linux, content):
     assert_only(linux.ask(), "build-version-rejected", r"^TF_CUDA_VERSION=10\.1\.168 in \.tf_configure\.bazelrc:")
 
 
+def test_answers_of_a_cpu_build_are_no_fault(linux):
+    linux.write("/tf/.tf_configure.bazelrc", 'build --action_env TF_NEED_CUDA="0"\n')
+    assert faults(linux.ask()) == []
+
+
+def test_bazel_searches_again_below_the_saved_toolkit_path(linux):
+    (linux.root / "opt/cuda/include/cupti.h").rename(linux.root / "opt/cudnn/include/cupti.h")
+    assert_only(linux.ask(), "build-cuda-not-found", "cupti.h")
+
+
 def test_user_rc_file_wins(linux):
     linux.write("/tf/.tf_configure.bazelrc", RC)
     linux.write("/tf/.bazelrc.user", "build --action_env=TF_CUDA_VERSION=10.1 --copt=mavx\n")
@@ -183,6 +193,7 @@ def test_tested_toolkit_is_preferred_and_cuda_picks_another(linux):
     linux.toolkit("/usr/local/cuda-10.0", "10.0")
     assert linux.ask()["settings"]["TF_CUDA_VERSION"] == "10.0"
     assert linux.ask("/tf", "--cuda", "10.1")["settings"]["TF_CUDA_VERSION"] == "10.1"
+    assert linux.ask(TF_CUDA_VERSION="10.1.168")["settings"]["TF_CUDA_VERSION"] == "10.1"
     assert "10.1 in /opt/cuda" in linux.run("/tf", "--cuda", "12").stderr
 
 

@@ -166,6 +166,8 @@ def test_replay_and_answers_on_random_layouts(finder, tmp_path):
         kept = {name: value for name, value in settings.items() if name not in answer["unset"]}
         found = judged(finder, root, kept | answer["settings"])
         assert found and agrees(answer["search"]["proposed"], found), (seed, answer["settings"], found)
+        as_saved = kept | answer["settings"] | {"CUDA_TOOLKIT_PATH": found["cuda_toolkit_path"]}
+        assert judged(finder, root, as_saved), (seed, "Bazel's run of the script fails", as_saved)
         answered, linked = answered + 1, linked + bool(answer["links"])
     print(f"present: {accepted} accepted, {refused} refused; printed: {answered} accepted, {linked} through links")
     assert min(accepted, refused) >= 40 and answered >= 200 and linked >= 10
