@@ -12,7 +12,7 @@ namespace {
 
 using configure::Recipe;
 
-const Strings shell_names{"sh", "fish", "powershell", "cmd"};
+const Strings script_shells{"sh", "fish", "powershell", "cmd"};
 
 Version version_option(const Options& options, const std::string& name, std::size_t least_parts,
                        std::string_view example) {
@@ -37,8 +37,8 @@ Recipe recipe_for(const configure::Site& site, const Options& options) {
 
 Shell shell_for(const configure::Site& site, const Options& options) {
   const auto named = std::ranges::find(
-      shell_names, options.given("--shell") ? options.value("--shell") : path::name(site.value_of("SHELL")));
-  if (named != shell_names.end()) return static_cast<Shell>(named - shell_names.begin());
+      script_shells, options.given("--shell") ? options.value("--shell") : path::name(site.value_of("SHELL")));
+  if (named != script_shells.end()) return static_cast<Shell>(named - script_shells.begin());
   return site.is_windows() ? Shell::cmd : Shell::sh;
 }
 
@@ -85,7 +85,7 @@ Recipe judged_after_run(const Machine& machine, const Recipe& used, const Option
   return recipe;
 }
 
-Report answer(const Options& options) {
+Report configure_build(const Options& options) {
   const Subject subject = open_subject(options);
   const configure::Site site(*subject.machine);
   if (options.given("--run") && !site.files().context().live)
@@ -98,6 +98,7 @@ Report answer(const Options& options) {
     recipe.remarks.emplace_back("configure was not run, because no settings would work.");
   }
   configure::judge_search_path(site, recipe);
+  recipe.advise_settings();
   rank(recipe.findings);
   return configure_report(recipe, shell_for(site, options), options.look());
 }
@@ -114,9 +115,9 @@ Command configure_command() {
             {"tensorflow", "cmake", "torch-extension"}},
            {"--tensorflow", "VERSION", "Take this release instead of the checkout's"},
            {"--cuda", "VERSION", "Use this toolkit, such as 11.8"},
-           {"--shell", "SHELL", "sh, fish, powershell or cmd; by default $SHELL, and cmd for Windows", shell_names},
+           {"--shell", "SHELL", "sh, fish, powershell or cmd; by default $SHELL, and cmd for Windows", script_shells},
            {"--run", "", "Run the checkout's configure with the answers; this changes the checkout"}},
-          answer};
+          configure_build};
 }
 
 }  // namespace cuwhy

@@ -3,7 +3,7 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "base/records.h"
-#include "catalog/embedded.h"
+#include "configure/rules.h"
 
 namespace cuwhy::configure {
 namespace {
@@ -13,15 +13,17 @@ struct Range {
   Version newest;
   Version pinned;  ///< By .bazelversion.
 
-  Version best() const {
-    if (pinned) return pinned;
-    return newest && newest.minor() != 99 ? newest : oldest;
-  }
+  Version tested;
+
+  Version best() const { return pinned ? pinned : std::max(tested, oldest); }
 };
 
 Range wanted_bazel(const Site& site, const Checkout& checkout) {
-  Range range{{}, {}, Version::parse(trim(checkout.text(site, ".bazelversion")))};
-  for (const Value* row : checkout.rows(catalog::table("builds")["bazel"])) {
+  Range range{{}, {}, Version::parse(trim(checkout.text(site, ".bazelversion"))), {}};
+  for (const Value& row : rules()["tested_bazel"].items()) {
+    if (checkout.release >= row.items().at(0).version()) range.tested = row.items().at(1).version();
+  }
+  for (const Value* row : checkout.rows(rules()["bazel"])) {
     range.oldest = (*row)["oldest"].version();
     range.newest = (*row)["newest"].version();
   }
@@ -33,14 +35,20 @@ Range wanted_bazel(const Site& site, const Checkout& checkout) {
 
 /// Bazelisk would download a Bazel if it were asked for its version. It is far smaller than Bazel itself.
 bool is_bazelisk(const Files& files, const std::string& program) {
+  const std::string content = files.resolve(program).info.size < 16 * limits::mib ? files.bytes(program).value : "";
   return contains(path::name(files.real(program)), "bazelisk") ||
-         (files.resolve(program).info.size < 16 * limits::mib && contains(files.bytes(program).value, "bazelisk"));
+         (contains(content, "bazelisk") && !contains(content, "bazel-real"));
 }
 
 Version bazel_version(const Files& files, const std::string& program) {
   if (const Version named = Version::parse(after(path::name(files.real(program)), "bazel-"))) return named;
   for (const CondaPackage& package : conda_packages_in(files, path::parent(path::parent(program)))) {
     if (package.name == "bazel") return Version::parse(package.version);
+  }
+  if (files.real(program) == "/usr/bin/bazel") {
+    const std::string installed = "\n" + files.text("/var/lib/dpkg/status");
+    const std::string_view record = before(after(installed, "\nPackage: bazel\n"), "\n\n");
+    if (const Version packaged = Version::parse(records::field(record, "Version", ':'))) return packaged;
   }
   return Version::parse(after(files.source()->ask({program, "--version"}).value_or(""), "bazel "));
 }
@@ -117,7 +125,7 @@ void judge_flags(const Site& site, const Answers& answers, Recipe& recipe) {
 
 Strings bazel_command(const Site& site, const Checkout& checkout) {
   Strings command{"bazel", "build", "--config=opt"};
-  if (!checkout.is_from(1, 2)) command.emplace_back("--config=cuda");
+  if (!checkout.is_from(1, 4)) command.emplace_back("--config=cuda");
   if (checkout.era() == Era::hermetic) append(command, {"--config=cuda", "--config=cuda_wheel"});
   if (checkout.is_from(2, 19)) command.emplace_back("--repo_env=USE_PYWRAP_RULES=1");
   if (site.is_windows() && checkout.is_from(1, 12)) command.emplace_back("--define=no_tensorflow_py_deps=true");

@@ -9,7 +9,7 @@ namespace cuwhy::configure {
 void judge_bazel(const Site& site, const Checkout& checkout, Variables& settings, Recipe& recipe);
 /// Judges --copt and CC_OPT_FLAGS.
 void judge_flags(const Site& site, const Answers& answers, Recipe& recipe);
-/// The command that builds the wheel. configure has already saved --config=cuda, so before 2.18 it is left out.
+/// The command that builds the wheel. From 1.4 configure saves --config=cuda, and Bazel warns of a second.
 Strings bazel_command(const Site& site, const Checkout& checkout);
 
 }  // namespace cuwhy::configure

@@ -6,10 +6,10 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "catalog/cudnn.h"
-#include "catalog/embedded.h"
 #include "catalog/frameworks.h"
 #include "configure/answers.h"
 #include "configure/capabilities.h"
+#include "configure/rules.h"
 #include "source/overlay.h"
 
 namespace cuwhy::configure {
@@ -111,7 +111,7 @@ std::optional<Choice> through_links(const Site& site, const Checkout& checkout, 
   Pairs links{{folder + "/bin", path::parent(toolkit.file)},
               {folder + "/include", toolkit.headers},
               {folder + "/lib64", toolkit.libraries}};
-  for (const std::string& below : catalog::table("builds")["install_paths"]["libdevice"].texts()) {
+  for (const std::string& below : rules()["install_paths"]["libdevice"].texts()) {
     const std::string libdevice = path::join(toolkit.root, below);
     if (links.size() == 3 && !files.glob(libdevice, "libdevice*.bc").empty())
       links.emplace_back(folder + "/nvvm/libdevice", libdevice);
@@ -148,7 +148,7 @@ Choice attempt(const Site& site, const Checkout& checkout, const Install& toolki
 Choice with_optional_libraries(const Site& site, const Checkout& checkout, const Installs& installs,
                                const Install& toolkit, Choice choice) {
   Strings majors;
-  for (const Value* row : checkout.rows(catalog::table("builds")["tensorrt"])) majors = (*row)["majors"].texts();
+  for (const Value* row : checkout.rows(rules()["tensorrt"])) majors = (*row)["majors"].texts();
   const auto add = [&](std::optional<Install> Choice::* member, const Install& install) {
     if (choice.*member || !install.suits(toolkit.version) || site.is_windows()) return;
     Choice wider = choice;

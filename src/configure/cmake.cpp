@@ -35,7 +35,7 @@ std::string default_nvcc(const Site& site) {
   return on_path.empty() && !root.empty() ? path::join(root, "bin/" + site.program("nvcc")) : on_path;
 }
 
-void judge_architectures(const Given& given, const Version& cuda, Recipe& recipe) {
+void judge_cmake_architectures(const Given& given, const Version& cuda, Recipe& recipe) {
   for (const std::string& item : words(given.value, ";")) {
     if (has(Strings{"all", "all-major", "native", "off"}, lower(item))) continue;
     const auto named = Architecture::parse(format("sm_{}", before(before(item, "-real"), "-virtual")));
@@ -69,7 +69,7 @@ void judge_environment(const Site& site, const Answers& answers, const Install& 
     recipe.add("build-cuda-not-found", Severity::note, home->text() + " plays no part in CMake's search");
   if (const Given* host = answers.last("CUDAHOSTCXX"); host && !site.is_windows())
     judge_compiler(site, present, *host, recipe);
-  if (const Given* given = answers.last("CUDAARCHS")) judge_architectures(*given, present.version, recipe);
+  if (const Given* given = answers.last("CUDAARCHS")) judge_cmake_architectures(*given, present.version, recipe);
 }
 
 /// Whether the cache would win over the settings with something that is gone or is another toolkit's.
@@ -79,7 +79,7 @@ bool judge_cache(const Site& site, const Answers& cache, const Install& toolkit,
   for (const Given& entry : cache.variables) {
     const bool is_nvcc = entry.name == "CMAKE_CUDA_COMPILER" || entry.name == "CUDAToolkit_NVCC_EXECUTABLE";
     const std::string file = site.inside(entry.value);
-    if (entry.name == "CMAKE_CUDA_ARCHITECTURES") judge_architectures(entry, toolkit.version, recipe);
+    if (entry.name == "CMAKE_CUDA_ARCHITECTURES") judge_cmake_architectures(entry, toolkit.version, recipe);
     if (entry.name == "CMAKE_CUDA_HOST_COMPILER" && !site.is_windows()) judge_compiler(site, toolkit, entry, recipe);
     if (!path::is_absolute(file) || site.is_out_of_sight(entry.value) ||
         !(is_nvcc || matches_any({"CUDA_CUDART", "CUDNN_LIBRARY", "CUDNN_INCLUDE_DIR"}, entry.name)))
@@ -148,6 +148,7 @@ Recipe cmake_recipe(const Site& site, const Wish& wish) {
     return recipe;
   }
   recipe.choose(site, "CUDA", toolkit);
+  judge_link_name(site, toolkit, recipe);
   recipe.settings = {{"CUDAToolkit_ROOT", site.spelled(toolkit.root)}, {"CUDACXX", site.spelled(toolkit.file)}};
   Strings numbers;
   for (const Version& each : choose_capabilities(site, toolkit.version, recipe))

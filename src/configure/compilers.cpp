@@ -2,12 +2,10 @@
 
 #include "base/format.h"
 #include "base/path.h"
-#include "catalog/embedded.h"
+#include "configure/rules.h"
 
 namespace cuwhy::configure {
 namespace {
-
-const Value& rules() { return catalog::table("builds")["compilers"]; }
 
 /// The values of a compiler's version macro that nvcc lets pass; zero where it sets no bound.
 struct Bounds {
@@ -38,7 +36,7 @@ Bounds bounds_in(const Site& site, const Install& toolkit, std::string_view comp
 Bounds gcc_bounds(const Site& site, const Install& toolkit) {
   Bounds bounds = bounds_in(site, toolkit, "unsupported GNU version", "__GNUC__");
   if (bounds.highest != 0) return bounds;
-  for (const Value& row : rules()["newest_gcc"].items()) {
+  for (const Value& row : rules()["compilers"]["newest_gcc"].items()) {
     if (toolkit.version >= row.items().at(0).version()) bounds.highest = row.items().at(1).version().major();
   }
   return bounds;
@@ -79,7 +77,7 @@ Compiler identify(const Site& site, const std::string& file) {
 std::vector<Compiler> compilers_called(const Site& site, const std::string& name) {
   Strings folders = site.path_folders();
   folders.emplace_back("/usr/bin");
-  for (const std::string& pattern : rules()["folders"].texts()) append(folders, site.glob("/", pattern));
+  for (const std::string& pattern : rules()["compilers"]["folders"].texts()) append(folders, site.glob("/", pattern));
   std::vector<Compiler> found;
   for (const std::string& folder : folders) {
     for (const FolderEntry& entry : site.files().list(folder)) {
@@ -166,7 +164,7 @@ void judge_compiler(const Site& site, const Install& toolkit, const Given& given
 
 std::string find_clang(const Site& site) {
   const std::vector<Compiler> found = compilers_called(site, "clang");
-  return found.empty() || found.front().major < catalog::table("builds")["hermetic"]["oldest_clang"].number()
+  return found.empty() || found.front().major < rules()["hermetic"]["oldest_clang"].number()
              ? ""
              : site.files().real(found.front().path);
 }
@@ -178,7 +176,7 @@ std::string choose_visual_studio(const Site& site, const Install& toolkit, Recip
     if (site.is_out_of_sight(own)) return replace_all(own, "\\", "/");
     folders.push_back(site.inside(own));
   }
-  for (const std::string& pattern : rules()["visual_studio"].texts()) {
+  for (const std::string& pattern : rules()["compilers"]["visual_studio"].texts()) {
     const Strings found = site.glob("/", pattern);
     folders.insert(folders.end(), found.rbegin(), found.rend());
   }

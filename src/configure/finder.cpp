@@ -4,10 +4,10 @@
 
 #include "base/format.h"
 #include "base/path.h"
-#include "catalog/embedded.h"
 #include "configure/answers.h"
 #include "configure/installs.h"
 #include "configure/replay.h"
+#include "configure/rules.h"
 
 namespace cuwhy::configure {
 namespace {
@@ -87,7 +87,7 @@ class Finder {
   Strings candidates(const Strings& bases, std::string_view kind, const Strings& names) const {
     Strings found;
     for (const std::string& base : bases) {
-      for (const Value* row : checkout_.rows(catalog::table("builds")["finder"][kind])) {
+      for (const Value* row : checkout_.rows(rules()["finder"][kind])) {
         for (const std::string& folder : (*row)["folders"].texts()) {
           for (const std::string& name : names)
             append(found, files_.glob("/", path::join(path::join(rooted(base), folder), name)));

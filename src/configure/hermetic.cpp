@@ -3,13 +3,11 @@
 #include "base/error.h"
 #include "base/format.h"
 #include "base/path.h"
-#include "catalog/embedded.h"
 #include "configure/capabilities.h"
+#include "configure/rules.h"
 
 namespace cuwhy::configure {
 namespace {
-
-const Value& rules() { return catalog::table("builds")["hermetic"]; }
 
 /// The versions of CUDA or cuDNN that Bazel can download.
 struct Offer {
@@ -29,12 +27,12 @@ Offer read_offer(const Site& site, const Checkout& checkout, const std::string& 
       if (const std::string key(trim(before(line, ":"), " \"")); Version::parse_whole(key)) add_once(offer.keys, key);
     }
   }
-  offer.is_certain = !offer.keys.empty() || checkout.release.starts_with(rules()["release"].version());
-  if (offer.keys.empty()) offer.keys = rules()[lower(name)].texts();
+  offer.is_certain = !offer.keys.empty() || checkout.release.starts_with(rules()["hermetic"]["release"].version());
+  if (offer.keys.empty()) offer.keys = rules()["hermetic"][lower(name)].texts();
   Answers defaults;
   read_bazelrc(replace_all(checkout.text(site, ".bazelrc"), ":cuda_version ", ":cuda "), ".bazelrc", defaults);
   offer.usual = value_in(defaults.effective(), format("HERMETIC_{}_VERSION", name));
-  if (offer.usual.empty()) offer.usual = rules()["default_" + lower(name)].text();
+  if (offer.usual.empty()) offer.usual = rules()["hermetic"]["default_" + lower(name)].text();
   return offer;
 }
 
@@ -89,7 +87,7 @@ Version choose_hermetic(const Site& site, const Checkout& checkout, const Answer
   if (chosen.empty()) chosen = wanted ? wanted.text() : cuda.keys.back();
   const Version version = Version::parse(chosen);
   Version oldest;
-  for (const Value& row : rules()["cudnn_from"].items()) {
+  for (const Value& row : rules()["hermetic"]["cudnn_from"].items()) {
     if (version >= row.items().at(0).version()) oldest = row.items().at(1).version();
   }
   const std::string partner = pick(cudnn, [&](const Version& each) { return each >= oldest; });
@@ -100,13 +98,13 @@ Version choose_hermetic(const Site& site, const Checkout& checkout, const Answer
   if (!cuda.is_certain) {
     recipe.remarks.push_back(format(
         "This release's own list of downloads was not found, so the versions come from that of {} and are not proved.",
-        rules()["release"].text()));
+        rules()["hermetic"]["release"].text()));
   }
   judge_offer(site, answers, cuda, {"include", "bin", "lib", "nvvm"}, recipe);
   judge_offer(site, answers, cudnn, {"include", "lib"}, recipe);
   if (const Given* nccl = answers.last("LOCAL_NCCL_PATH"); nccl && !nccl->value.empty())
     judge_local_path(site, *nccl, {"include", "lib"}, recipe);
-  for (const std::string& name : catalog::table("builds")["path_variables"].texts()) {
+  for (const std::string& name : rules()["path_variables"].texts()) {
     if (const Given* given = answers.last(name))
       recipe.add("build-cuda-not-found", Severity::note,
                  given->text() + " no longer chooses the CUDA: from 2.18 Bazel downloads it");

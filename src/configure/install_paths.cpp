@@ -2,15 +2,15 @@
 
 #include "base/format.h"
 #include "base/path.h"
-#include "catalog/embedded.h"
 #include "configure/answers.h"
 #include "configure/installs.h"
 #include "configure/replay.h"
+#include "configure/rules.h"
 
 namespace cuwhy::configure {
 namespace {
 
-Strings folders(std::string_view kind) { return catalog::table("builds")["install_paths"][kind].texts(); }
+Strings folders(std::string_view kind) { return rules()["install_paths"][kind].texts(); }
 
 class Check {
  public:

@@ -4,8 +4,8 @@
 #include "base/path.h"
 #include "base/records.h"
 #include "catalog/cudnn.h"
-#include "catalog/embedded.h"
 #include "catalog/libraries.h"
+#include "configure/rules.h"
 #include "machine/cudnn.h"
 #include "machine/toolkits.h"
 
@@ -55,7 +55,7 @@ Strings library_folders(const Site& site) {
 
 /// Those that the user has named come first.
 Strings candidate_roots(const Site& site, Strings hints) {
-  const Value& places = catalog::table("builds")["places"];
+  const Value& places = rules()["places"];
   const Files& files = site.files();
   for (const auto& [name, value] : files.context().variables) {
     if (matches_any(places["variables"].texts(), name)) hints.push_back(site.inside(value));

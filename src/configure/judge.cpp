@@ -2,14 +2,12 @@
 
 #include "base/format.h"
 #include "base/path.h"
-#include "catalog/embedded.h"
 #include "catalog/frameworks.h"
+#include "configure/rules.h"
 #include "machine/cudnn.h"
 
 namespace cuwhy::configure {
 namespace {
-
-const Value& rules() { return catalog::table("builds"); }
 
 std::string searcher(const Miss& miss) { return miss.in_bazel ? "Bazel" : "configure"; }
 
@@ -112,7 +110,7 @@ class Judge {
       misspelled(given, "has a space or a quote around a path, which stays in the name");
       return bare;
     }
-    const std::string home = site_.machine().system().expand_home(entry);
+    std::string home = site_.machine().system().expand_home(entry);
     if (!entry.starts_with('~') || !is_folder(home)) return entry;
     if (is_finder() || given.is_saved || given.name == "CUDA_TOOLKIT_PATH")
       misspelled(given, "has a ~, which nothing expands there");

@@ -2,9 +2,18 @@
 
 #include "base/error.h"
 #include "base/format.h"
+#include "base/shell.h"
 #include "configure/capabilities.h"
 
 namespace cuwhy::configure {
+
+void Recipe::advise_settings() {
+  for (Finding& finding : findings) {
+    const auto* setting =
+        find_where(settings, [&](const auto& each) { return finding.summary.starts_with(each.first + "="); });
+    if (setting && finding.advice.empty()) finding.advice = {format("Use {}={}.", setting->first, setting->second)};
+  }
+}
 
 void Recipe::choose(const Site& site, const std::string& name, const Install& install) {
   chosen.emplace_back(name, format("{} in {}", install.version, site.spelled(install.root)));
@@ -30,6 +39,14 @@ std::vector<Install> eligible_toolkits(const Site& site, const Installs& install
     return std::pair(each.file.empty(), !serves_gpus(site, each.version));
   });
   return toolkits;
+}
+
+void judge_link_name(const Site& site, const Install& toolkit, Recipe& recipe) {
+  const Strings versioned = site.glob(toolkit.libraries, "libcudart.so.*");
+  const std::string plain = toolkit.libraries + "/libcudart.so";
+  if (versioned.empty() || site.files().exists(plain)) return;
+  recipe.add("build-cuda-not-found", Severity::warning, format("there is no {}, so -lcudart will not be found", plain),
+             "NVIDIA's wheels leave such links out. Make it: " + command_line({"ln", "-s", versioned.front(), plain}));
 }
 
 void judge_search_path(const Site& site, Recipe& recipe) {

@@ -31,6 +31,8 @@ struct Recipe {
   std::optional<Replay> present;   ///< The search with the present answers,
   std::optional<Replay> proposed;  ///< and with `settings`.
 
+  /// Gives each finding about one variable, if it has no advice yet, that variable's setting.
+  void advise_settings();
   void choose(const Site& site, const std::string& name, const Install& install);
   Finding& add(const std::string& code, Severity severity, const std::string& summary, const std::string& advice = "");
 };
@@ -49,6 +51,8 @@ Recipe torch_extension_recipe(const Site& site, const Wish& wish);
 /// The toolkits that --cuda leaves, with those first that have nvcc and can build for the GPUs.
 /// Throws Error if it rules out all that there are.
 std::vector<Install> eligible_toolkits(const Site& site, const Installs& installs, const Version& wanted);
+/// Warns of a toolkit from wheels, in which the linker cannot find -lcudart.
+void judge_link_name(const Site& site, const Install& toolkit, Recipe& recipe);
 /// Finds a `$PATH` or `%PATH%` that the shell never expanded.
 void judge_search_path(const Site& site, Recipe& recipe);
 

@@ -1,17 +1,15 @@
 #include "base/format.h"
 #include "base/path.h"
-#include "catalog/embedded.h"
 #include "catalog/frameworks.h"
 #include "configure/bazel.h"
 #include "configure/capabilities.h"
 #include "configure/compilers.h"
 #include "configure/hermetic.h"
 #include "configure/judge.h"
+#include "configure/rules.h"
 
 namespace cuwhy::configure {
 namespace {
-
-const Value& rules() { return catalog::table("builds"); }
 
 Strings steering_variables() {
   Strings names = rules()["version_variables"].texts();

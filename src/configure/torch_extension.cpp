@@ -78,7 +78,7 @@ Version judge_home(const Site& site, const Torch& torch, Recipe& recipe) {
   return version;
 }
 
-void judge_architectures(const Given& given, const Strings& known, const Version& cuda, Recipe& recipe) {
+void judge_arch_list(const Given& given, const Strings& known, const Version& cuda, Recipe& recipe) {
   for (const std::string& item : words(given.value, "; ")) {
     // Families have names such as Ampere.
     if (!is_digit(item.front()) && !contains(item, "_")) continue;
@@ -143,8 +143,9 @@ Recipe torch_extension_recipe(const Site& site, const Wish& wish) {
   const Strings known = words(before(after(script, "supported_arches = ["), "]"), " ,'\"\r\n");
   const Answers answers = read_answers(site, "", {"TORCH_CUDA_ARCH_LIST", "CC", "CXX"});
   if (const Given* given = answers.last("TORCH_CUDA_ARCH_LIST"))
-    judge_architectures(*given, known, present.version, recipe);
+    judge_arch_list(*given, known, present.version, recipe);
   recipe.choose(site, "CUDA", toolkit);
+  judge_link_name(site, toolkit, recipe);
   recipe.settings = {{"CUDA_HOME", site.spelled(toolkit.root)},
                      {"TORCH_CUDA_ARCH_LIST", choose_architectures(site, known, toolkit.version, recipe)}};
   if (site.is_windows()) {

@@ -19,7 +19,9 @@ HOST_CONFIG = """#if __GNUC__ > {gcc}
 
 
 def defines(prefix, names, version):
-    return "".join(f"#define {prefix.format(name)} {part}\n" for name, part in zip(names, version.split("."), strict=False))
+    return "".join(
+        f"#define {prefix.format(name)} {part}\n" for name, part in zip(names, version.split("."), strict=False)
+    )
 
 
 class Disk:
@@ -54,6 +56,7 @@ class Disk:
         self.library(lib, "cudart", ".so.11.0" if major == 11 else f".so.{version}")
         self.library(lib, "cupti", f".so.{version}")
         self.library(lib, "cudart_static", ".a")
+        self.library(lib, "cudart", ".so")
         self.library(lib + ("" if self.windows else "/stubs"), "cuda", ".so")
 
     def cudnn(self, prefix, version, lib="lib64"):
@@ -61,7 +64,9 @@ class Disk:
         self.library(f"{prefix}/{lib}", "cudnn", f".so.{version[0]}")
 
     def checkout(self, version):
-        self.write("/tf/tensorflow/core/public/version.h", defines("TF_{}_VERSION", ["MAJOR", "MINOR", "PATCH"], version))
+        self.write(
+            "/tf/tensorflow/core/public/version.h", defines("TF_{}_VERSION", ["MAJOR", "MINOR", "PATCH"], version)
+        )
 
     def run(self, *arguments, **env):
         flags = [word for name, value in env.items() for word in ("--env", f"{name}={value}")]
@@ -189,6 +194,16 @@ def test_bazel_outside_the_range_of_the_release(linux):
     assert_only(linux.ask(), "build-tool-unsuitable", r"0\.25\.2.*0\.27\.1 to 0\.29\.1")
 
 
+def test_bazel_from_dpkg_and_bazelisk(linux):
+    (linux.root / "usr/bin/bazel").unlink()
+    linux.write("/usr/bin/bazel")
+    linux.write("/var/lib/dpkg/status", "Package: bash\nVersion: 5.2\n\nPackage: bazel\nVersion: 6.5.0\n")
+    assert_only(linux.ask(), "build-tool-unsuitable", "Bazel is 6.5.0")
+    linux.write("/usr/bin/bazel", "github.com/bazelbuild/bazelisk")
+    answer = linux.ask()
+    assert faults(answer) == [] and answer["settings"]["USE_BAZEL_VERSION"] == "0.24.1"
+
+
 def test_tested_toolkit_is_preferred_and_cuda_picks_another(linux):
     linux.toolkit("/usr/local/cuda-10.0", "10.0")
     assert linux.ask()["settings"]["TF_CUDA_VERSION"] == "10.0"
@@ -231,10 +246,15 @@ def test_hermetic_versions_follow_the_gpu_and_must_be_exact(linux):
 
 
 def test_windows_in_any_letter_case(windows):
-    answer = windows.ask("c:\\TF", Path="C:\\Windows\\System32", cuda_path="c:" + WINDOWS_CUDA.upper().replace("/", "\\"))
+    answer = windows.ask(
+        "c:\\TF", Path="C:\\Windows\\System32", cuda_path="c:" + WINDOWS_CUDA.upper().replace("/", "\\")
+    )
     assert faults(answer) == []
     assert answer["settings"]["TF_CUDA_PATHS"] == "C:" + WINDOWS_CUDA
-    assert answer["settings"]["CUDNN_INSTALL_PATH"].endswith("v7.6.5.32/cuda") and "/2019/" in answer["settings"]["BAZEL_VC"]
+    assert (
+        answer["settings"]["CUDNN_INSTALL_PATH"].endswith("v7.6.5.32/cuda")
+        and "/2019/" in answer["settings"]["BAZEL_VC"]
+    )
     assert not any("\\" in value or "," in value for value in answer["settings"].values())
     assert f"set TF_CUDA_PATHS=C:{WINDOWS_CUDA}" in answer["script"]
     assert f"$env:TF_CUDA_PATHS = 'C:{WINDOWS_CUDA}'" in windows.run("C:/tf", "--shell", "powershell").stdout
@@ -247,7 +267,12 @@ def test_windows_in_any_letter_case(windows):
         ("CUDNN_INSTALL_PATH", lambda right: right + "/lib/x64", "build-path-spelling", "root"),
         ("TF_CUDA_PATHS", lambda right: right.replace(" ", "\\ "), "build-path-spelling", "before a space"),
         ("TF_CUDA_PATHS", lambda right: right + ",C:/Users", "build-path-spelling", "two drive paths"),
-        ("BAZEL_VC", lambda _: r"C:\Program Files\Microsoft Visual Studio\2022\Community\VC", "build-tool-unsuitable", "1938"),
+        (
+            "BAZEL_VC",
+            lambda _: r"C:\Program Files\Microsoft Visual Studio\2022\Community\VC",
+            "build-tool-unsuitable",
+            "1938",
+        ),
     ],
 )
 def test_windows_answers(windows, name, spoil, code, pattern):
@@ -270,20 +295,31 @@ def test_cmake_with_a_stale_cache(linux):
     assert_only(answer, "build-toolkit-mismatch", "no longer exists")
     wanted = dict(CUDACXX="/opt/cuda/bin/nvcc", CUDAHOSTCXX="/usr/bin/g++-7", CUDAARCHS="75", CUDNN_ROOT="/opt/cudnn")
     assert wanted.items() <= answer["settings"].items()
+    (linux.root / "opt/cuda/lib64/libcudart.so").unlink()
+    assert_only(linux.ask("--for", "cmake"), "build-cuda-not-found", "-lcudart")
 
 
 def test_torch_extension_needs_the_major_of_torch(linux):
     site = "/usr/lib/python3.8/site-packages"
-    for file in ("/usr/bin/python3.8", "/usr/lib/python3.8/os.py", f"{site}/torch/__init__.py", f"{site}/torch/lib/libtorch_cuda.so"):
+    for file in (
+        "/usr/bin/python3.8",
+        "/usr/lib/python3.8/os.py",
+        f"{site}/torch/__init__.py",
+        f"{site}/torch/lib/libtorch_cuda.so",
+    ):
         linux.write(file)
     linux.write(f"{site}/torch/version.py", "__version__ = '1.13.1'\ncuda = '11.7'\n")
     linux.toolkit("/usr/local/cuda-11.7", "11.7", gcc=11)
     arguments = ("--for", "torch-extension", "--python", "/usr/bin/python3.8", "--gpu", "8.6")
     answer = linux.ask(*arguments, CUDA_HOME="/opt/cuda")
     assert_only(answer, "build-toolkit-mismatch", "CUDA 10.1, but torch is built with 11.7")
-    wanted = dict(CUDA_HOME="/usr/local/cuda-11.7", TORCH_CUDA_ARCH_LIST="8.6+PTX", CC="/usr/bin/gcc-7", CXX="/usr/bin/g++-7")
+    wanted = dict(
+        CUDA_HOME="/usr/local/cuda-11.7", TORCH_CUDA_ARCH_LIST="8.6+PTX", CC="/usr/bin/gcc-7", CXX="/usr/bin/g++-7"
+    )
     assert answer["settings"] == wanted and linux.ask(*arguments, **wanted)["findings"] == []
-    assert_only(linux.ask(*arguments, **wanted | {"TORCH_CUDA_ARCH_LIST": "7.5,8.6"}), "build-invalid-capability", "semicolons")
+    assert_only(
+        linux.ask(*arguments, **wanted | {"TORCH_CUDA_ARCH_LIST": "7.5,8.6"}), "build-invalid-capability", "semicolons"
+    )
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,9 @@ RELEASE = os.environ.get("CUWHY_FINDER_RELEASE", "2.17.0")
 IS_OLD = RELEASE.startswith("1.")
 CUDAS = ["9.2.148", "10.0.130", "10.1.243", "10.2.89"] + ([] if IS_OLD else ["11.0.221", "11.8.89", "12.3.107"])
 CUDNNS = ["7.4.2", "7.6.5"] + ([] if IS_OLD else ["8.6.0", "8.9.7"])
-MATH = dict(cublas="cublas_api.h", cusolver="cusolver_common.h", curand="curand.h", cufft="cufft.h", cusparse="cusparse.h")
+MATH = dict(
+    cublas="cublas_api.h", cusolver="cusolver_common.h", curand="curand.h", cufft="cufft.h", cusparse="cusparse.h"
+)
 
 
 @pytest.fixture(scope="session")
@@ -29,7 +31,9 @@ def finder(tmp_path_factory):
     kept = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "cuwhy-dev/find_cuda_config-2.19.1.py"
     if not kept.exists():
         prefix = tmp_path_factory.mktemp("conda") / "tensorflow"
-        subprocess.run(["micromamba", "create", "-yq", "-p", prefix, "--no-deps", "-c", "conda-forge", PACKAGE], check=True)
+        subprocess.run(
+            ["micromamba", "create", "-yq", "-p", prefix, "--no-deps", "-c", "conda-forge", PACKAGE], check=True
+        )
         kept.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(prefix / "include/tensorflow/third_party/gpus/find_cuda_config.py", kept)
         shutil.rmtree(prefix)
@@ -44,7 +48,9 @@ class Layout:
         self.loss = self.random.choice([0, 0, 0, 0.01, 0.05])
         (root / "home/user").mkdir(parents=True)
         self.cudas = self.random.sample(CUDAS, self.random.choice([1, 1, 2]))
-        self.toolkits = self.random.sample(["/opt/cuda", "/usr/local/cuda", "/usr", "/home/user/my cuda"], len(self.cudas))
+        self.toolkits = self.random.sample(
+            ["/opt/cuda", "/usr/local/cuda", "/usr", "/home/user/my cuda"], len(self.cudas)
+        )
         for prefix, cuda in zip(self.toolkits, self.cudas, strict=True):
             self.toolkit(prefix, cuda)
         self.cudnn = self.random.choice(CUDNNS)
@@ -66,13 +72,19 @@ class Layout:
         major, minor, _ = map(int, cuda.split("."))
         short = f"{major}.{minor}"
         is_split = prefix == "/usr"
-        include = f"{prefix}/" + ("include" if is_split else self.random.choice(["include"] * 4 + ["targets/x86_64-linux/include"]))
+        include = f"{prefix}/" + (
+            "include" if is_split else self.random.choice(["include"] * 4 + ["targets/x86_64-linux/include"])
+        )
         lib = f"{prefix}/" + ("lib/x86_64-linux-gnu" if is_split else self.random.choice(["lib64", "lib64", "lib"]))
         self.write(f"{include}/cuda.h", f"#define CUDA_VERSION {major * 1000 + minor * 10}\n")
         self.write(f"{include}/nvml.h")
         self.write(f"{prefix}/bin/nvcc", f"#!/bin/sh\necho 'Cuda compilation tools, release {short}, V{cuda}'\n")
         self.write(f"{prefix}/{'lib/nvidia-cuda-toolkit' if is_split else 'nvvm'}/libdevice/libdevice.10.bc")
-        for name in ("libcudart_static.a", "stubs/libcuda.so", "libcudart.so." + {11: "11.0", 12: "12"}.get(major, short)):
+        for name in (
+            "libcudart_static.a",
+            "stubs/libcuda.so",
+            "libcudart.so." + {11: "11.0", 12: "12"}.get(major, short),
+        ):
             self.write(f"{lib}/{name}")
         in_extras = not is_split and self.random.random() < 0.6
         self.write(f"{prefix}/extras/CUPTI/include/cupti.h" if in_extras else f"{include}/cupti.h")
@@ -149,7 +161,9 @@ def test_replay_and_answers_on_random_layouts(finder, tmp_path):
         root = tmp_path / str(seed)
         layout = Layout(root, seed)
         settings = layout.settings()
-        flags = [word for name, value in (settings | {"HOME": "/home/user"}).items() for word in ("--env", f"{name}={value}")]
+        flags = [
+            word for name, value in (settings | {"HOME": "/home/user"}).items() for word in ("--env", f"{name}={value}")
+        ]
         command = [os.environ["CUWHY"], "configure", "--tensorflow", RELEASE, "--root", root, "--json", *flags]
         answer = json.loads(subprocess.run(command, capture_output=True, text=True).stdout)
         found = judged(finder, root, settings)
