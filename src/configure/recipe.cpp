@@ -1,0 +1,63 @@
+#include "configure/recipe.h"
+
+#include "base/error.h"
+#include "base/format.h"
+#include "base/shell.h"
+#include "configure/capabilities.h"
+
+namespace cuwhy::configure {
+
+void Recipe::advise_settings() {
+  for (Finding& finding : findings) {
+    const auto* setting =
+        find_where(settings, [&](const auto& each) { return finding.summary.starts_with(each.first + "="); });
+    if (setting && finding.advice.empty()) finding.advice = {format("Use {}={}.", setting->first, setting->second)};
+  }
+}
+
+void Recipe::choose(const Site& site, const std::string& name, const Install& install) {
+  chosen.emplace_back(name, format("{} in {}", install.version, site.spelled(install.root)));
+}
+
+Finding& Recipe::add(const std::string& code, Severity severity, const std::string& summary,
+                     const std::string& advice) {
+  Finding& finding = findings.emplace_back(Finding{code, severity, summary, Layer::cuda});
+  if (!advice.empty()) finding.advice.push_back(advice);
+  return finding;
+}
+
+std::vector<Install> eligible_toolkits(const Site& site, const Installs& installs, const Version& wanted) {
+  std::vector<Install> toolkits;
+  Strings others;
+  for (const Install& toolkit : installs.toolkits) {
+    if (toolkit.version.starts_with(wanted.first(2))) toolkits.push_back(toolkit);
+    others.push_back(format("{} in {}", toolkit.version, site.spelled(toolkit.root)));
+  }
+  if (toolkits.empty() && !others.empty())
+    throw Error(format("--cuda {} names no toolkit of this machine, which has {}", wanted, listed(others)));
+  std::ranges::stable_sort(toolkits, {}, [&](const Install& each) {
+    return std::pair(each.file.empty(), !serves_gpus(site, each.version));
+  });
+  return toolkits;
+}
+
+void judge_link_name(const Site& site, const Install& toolkit, Recipe& recipe) {
+  const Strings versioned = site.glob(toolkit.libraries, "libcudart.so.*");
+  const std::string plain = toolkit.libraries + "/libcudart.so";
+  if (versioned.empty() || site.files().exists(plain)) return;
+  recipe.add("build-cuda-not-found", Severity::warning, format("there is no {}, so -lcudart will not be found", plain),
+             "NVIDIA's wheels leave such links out. Make it: " + command_line({"ln", "-s", versioned.front(), plain}));
+}
+
+void judge_search_path(const Site& site, Recipe& recipe) {
+  for (const std::string& entry : words(site.value_of("PATH"), site.is_windows() ? ";" : ":")) {
+    if (!has(Strings{"$path", "${path}", "%path%", "$env:path"}, lower(entry))) continue;
+    recipe.add("build-path-spelling", Severity::error,
+               format("PATH holds the literal text {}, so the folders that it had before are gone", entry),
+               site.is_windows()
+                   ? "Set PATH again in a way that this shell expands."
+                   : "Single quotes keep $PATH from being expanded. Use double quotes, then open a new shell.");
+  }
+}
+
+}  // namespace cuwhy::configure
