@@ -49,8 +49,10 @@ void check_one(const Case& subject, const Analysis& analysis, const Request& req
                   [&](const std::string& copy) { return machine.files().real(copy) == object.real_path; });
     if (!finding.remedy.copies.empty()) finding.advice = {describe_copy(analysis, finding.remedy.copies.front())};
     const std::string target = machine.files().link_target(object.path);
-    const std::string right =
-        target.empty() || library.is_compat ? "" : link_target_for(machine, path::parent(object.path), request.name);
+    // A link to a newer driver is right: there it is the running module that is behind.
+    const std::string right = target.empty() || library.is_compat || library.version > module
+                                  ? ""
+                                  : link_target_for(machine, path::parent(object.path), request.name);
     if (!target.empty()) finding.evidence.push_back(format("It is a link to {}.", target));
     if (!right.empty()) {
       finding.remedy.links = {{object.path, right}};

@@ -38,7 +38,8 @@ def test_the_cuda_link_to_a_removed_toolkit(tf):
 
 
 def test_libraries_copied_without_their_links(tf):
-    tf.remove(f"{LIB}/libcudnn*.so.8")
+    for file in list(tf.path(LIB).glob("libcudnn*.so.8")):
+        file.rename(f"{file}.6.0")
     tf.assert_finds("error", "library-not-on-path", "libcudnn.so.8.6.0")
     assert commands(plans(tf)[0]).count("ln -sfn") == 7
 
@@ -46,7 +47,7 @@ def test_libraries_copied_without_their_links(tf):
 def test_a_driver_link_to_a_leftover(torch):
     torch.put(LIB, packages.driver("470.57.02"))
     torch.assert_finds("error", "driver-mismatch", "470.57.02")
-    assert commands(plans(torch)[0]) == f"sudo ln -sfn libcuda.so.{DRIVER} {LIB}/libcuda.so.1"
+    assert commands(plans(torch)[0]) == f"sudo ln -sfn libcuda.so.{DRIVER} /lib/x86_64-linux-gnu/libcuda.so.1"
 
 
 def test_compatibility_libraries_on_disk_come_before_another_build(torch):

@@ -82,7 +82,8 @@ def test_ctranslate2_with_its_bundled_front_gets_cudnn_8(clone):
     stacks.pip(prefix, "install", "ctranslate2==4.4.0", "setuptools<80")
     front = next(site(prefix).glob("ctranslate2.libs/libcudnn*"))
     use = f"import ctypes; ctypes.CDLL('{front}').cudnnGetCudartVersion()"
-    assert "libcudnn_ops_infer.so.8" in (lambda done: done.stdout + done.stderr)(python(prefix, use))
+    failed = python(prefix, use)
+    assert "libcudnn_ops_infer.so.8" in failed.stdout + failed.stderr
     assert "libcudnn_ops_infer.so.8" in json.dumps(errors(prefix))
     assert python(prefix, use, variables_after(plan(prefix, "pip")["commands"])).returncode == 0
 
