@@ -16,9 +16,11 @@ USES = {
     "torch": TORCH,
     "torch12": TORCH + "; import torchvision, xformers.ops",
     "torchnew": TORCH + "; import torchvision, torchaudio",
-    "jax": "import jax_plugins.xla_cuda12 as p; p._load_nvidia_libraries(); from jax_cuda12_plugin import _versions as v; v.cudnn_get_version()",
+    "jax": "import jax_plugins.xla_cuda12 as p; p._load_nvidia_libraries(); "
+    "from jax_cuda12_plugin import _versions as v; v.cudnn_get_version()",
     "ort": "import onnxruntime",
-    "cupy": "import cupy; from cupy_backends.cuda.libs import cublas, cusolver, nvrtc; nvrtc.getVersion(); cupy.cuda.cufft",
+    "cupy": "import cupy; from cupy_backends.cuda.libs import cublas, cusolver, nvrtc; "
+    "nvrtc.getVersion(); cupy.cuda.cufft",
     "ct2": "import ctranslate2",
 }
 TENSORFLOW_SAYS = """
@@ -43,7 +45,8 @@ cuda, cudnn = v.cuda_runtime_build_version(), v.cudnn_build_version()
 facts = f"{cuda // 1000}.{cuda % 1000 // 10}", f"{cudnn // 10000}.{cudnn % 10000 // 100}", None
 """,
     "ort": "import onnxruntime; facts = onnxruntime.cuda_version, None, None",
-    "cupy": "import cupy; n = cupy.cuda.driver.get_build_version(); facts = f'{n // 1000}.{n % 1000 // 10}', None, None",
+    "cupy": "import cupy; n = cupy.cuda.driver.get_build_version(); "
+    "facts = f'{n // 1000}.{n % 1000 // 10}', None, None",
 }
 
 
@@ -150,7 +153,7 @@ def test_a_damaged_library(name, library, use, link, code, clone):
 
 def test_an_older_nvjitlink_on_the_path():
     env = {"LD_LIBRARY_PATH": str(site(stack("tf216")) / "nvidia/nvjitlink/lib")}
-        assert "libnvJitLink.so.12" in python(stack("torch12"), "import torch", env).stderr
+    assert "libnvJitLink.so.12" in python(stack("torch12"), "import torch", env).stderr
     assert errors(stack("torch12"), env=env)[0]["code"] == "library-shadowed"
     assert cuwhy("env", stack("torch12"), env=env)["env"] == {"LD_LIBRARY_PATH": None}
 
@@ -231,11 +234,10 @@ def test_real_drivers_and_the_stub_are_told_apart():
             "cuda-driver-dev_linux-64=12.9.79",
         )
     real, stub = next(prefix.glob("**/libcuda.so.575*")), next(prefix.glob("**/stubs/libcuda.so"))
-    for library, status in ((real, 100), (stub, 34)):
-        assert python(stack("ort"), f"import ctypes; print(ctypes.CDLL('{library}').cuInit(0))").stdout.strip() in (
-            str(status),
-            "0",
-        )
+    for library, status in ((real, 0), (stub, 34)):
+        # Not cuInit: run as root, the real one creates device files.
+        ask = f"import ctypes; print(ctypes.CDLL('{library}').cuDriverGetVersion(ctypes.byref(ctypes.c_int())))"
+        assert python(stack("ort"), ask).stdout.strip() == str(status)
         found = errors(stack("ort"), "--gpu", "8.6", "--env", f"LD_PRELOAD={library}")
         assert [f["code"] for f in found] == (["driver-stub"] if library == stub else [])
     listed = cuwhy("list", "--env", f"LD_LIBRARY_PATH={real.parent}:{stub.parent}")["components"]
