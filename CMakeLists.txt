@@ -36,7 +36,7 @@ if(CUWHY_SANITIZE)
 endif()
 
 # Each folder is a library that links only those before it; scripts/lint holds the includes to the same order.
-set(layers base catalog binary source machine loader frameworks diagnose repair report cli)
+set(layers base catalog binary source machine loader frameworks diagnose repair logs report cli)
 foreach(layer IN LISTS layers)
   file(GLOB sources CONFIGURE_DEPENDS src/${layer}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
@@ -61,6 +61,7 @@ add_custom_command(
 target_sources(cuwhy_catalog PRIVATE embedded_files.cpp)
 target_compile_definitions(cuwhy_cli PRIVATE CUWHY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(cuwhy_source PUBLIC archive)
+target_link_libraries(cuwhy_logs PUBLIC re2 pthread)
 
 add_executable(cuwhy src/cli/main.cpp)
 target_link_libraries(cuwhy PRIVATE cuwhy_cli)

@@ -16,8 +16,9 @@ Look Options::look() const {
 }
 
 const std::vector<Command>& commands() {
-  static const std::vector<Command> all{check_command(), needs_command(), why_command(), tree_command(), list_command(),
-                                        fix_command(),   env_command(),   run_command(), help_command()};
+  static const std::vector<Command> all{check_command(),   needs_command(), why_command(), tree_command(),
+                                        list_command(),    fix_command(),   env_command(), run_command(),
+                                        explain_command(), trace_command(), help_command()};
   return all;
 }
 

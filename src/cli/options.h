@@ -68,6 +68,8 @@ Command list_command();
 Command fix_command();
 Command env_command();
 Command run_command();
+Command explain_command();
+Command trace_command();
 Command help_command();
 
 }  // namespace cuwhy

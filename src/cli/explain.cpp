@@ -1,0 +1,54 @@
+#include "base/format.h"
+#include "cli/subject.h"
+#include "logs/confirm.h"
+#include "report/explanation.h"
+#include "source/host_streams.h"
+
+namespace cuwhy {
+namespace {
+
+Log read_log(const Options& options) {
+  if (!options.given("FILE") && host::is_terminal(host::Channel::input))
+    throw Error("give a log file, or pipe the output in, as in: python train.py 2>&1 | cuwhy explain");
+  LogReader reader;
+  host::stream(options.given("FILE") ? options.value("FILE") : "-",
+               [&](std::string_view piece) { reader.feed(piece); });
+  return reader.finish();
+}
+
+void ask_machine(Explanation& explanation, Options options) {
+  Subject subject = open_subject(options);
+  if (const std::string sign = sign_of_other_machine(explanation.clues, *subject.machine); !sign.empty()) {
+    explanation.asked = Explanation::Asked::other_machine;
+    explanation.remarks.push_back(format(
+        "This log comes from another machine ({}), so this one was left out. Run cuwhy there to confirm the cause.",
+        sign));
+    return;
+  }
+  const std::string environment = environment_of_log(explanation.clues, subject.machine->files());
+  if (!environment.empty() && !options.given("--python") && !options.given("--pid")) {
+    options.set("--python", {environment});
+    subject = open_subject(options);
+  }
+  confirm(explanation, diagnose(*subject.machine, subject.target), subject.target);
+  if (const Python* python = subject.machine->python())
+    explanation.remarks.push_back(format("The log was held against this machine and {}.", python->executable));
+}
+
+Report explain(const Options& options) {
+  Explanation explanation = weigh(read_log(options));
+  if (explanation.has_fault() && !options.given("--log-only")) ask_machine(explanation, options);
+  return explain_report(explanation, options.look());
+}
+
+}  // namespace
+
+Command explain_command() {
+  return {"explain",
+          "What does this error output mean?",
+          {{"FILE", "", "A log or a notebook; without one, or with -, standard input"},
+           {"--log-only", "", "Do not hold the log against this machine"}},
+          explain};
+}
+
+}  // namespace cuwhy

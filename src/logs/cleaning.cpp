@@ -1,0 +1,133 @@
+#include "logs/cleaning.h"
+
+#include <cstdint>
+
+#include "base/text.h"
+
+namespace cuwhy {
+namespace {
+
+constexpr char escape = '\033';
+constexpr std::size_t longest_prefix = 80;
+
+/// Of a colour or cursor code, or a terminal's title or link.
+std::size_t escape_length(std::string_view text) {
+  if (text.starts_with("\033]")) return std::min(text.find_first_of("\a\033", 2), text.size());
+  if (!text.starts_with("\033[")) return std::min<std::size_t>(text.starts_with("\033(") ? 3 : 2, text.size());
+  return std::min(text.find_first_not_of("0123456789;:?", 2), text.size() - 1) + 1;
+}
+
+struct Character {
+  std::uint32_t code;
+  std::size_t length;
+};
+
+/// A byte that is not UTF-8 stands for itself, with a length of 1.
+Character first_character(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  const std::size_t length = 2U + (lead >= 0xE0 ? 1U : 0U) + (lead >= 0xF0 ? 1U : 0U);
+  if (lead < 0xC2 || lead > 0xF4 || text.size() < length) return {lead, 1};
+  std::uint32_t code = lead & (0x7FU >> length);
+  for (const char byte : text.substr(1, length - 1)) {
+    if ((static_cast<unsigned char>(byte) & 0xC0U) != 0x80U) return {lead, 1};
+    code = (code << 6U) | (static_cast<unsigned char>(byte) & 0x3FU);
+  }
+  return {code, length};
+}
+
+/// The ASCII that a character stands for, or 0. The codes below 0xA1 are those of Windows-1252.
+char plain_form(std::uint32_t code) {
+  if (code == 0x2018 || code == 0x2019 || code == 0x91 || code == 0x92) return '\'';
+  if ((code >= 0x201C && code <= 0x201E) || code == 0x93 || code == 0x94 || code == 0xAB || code == 0xBB) return '"';
+  if ((code >= 0x2010 && code <= 0x2014) || code == 0x2212) return '-';
+  if (code == 0xFF1A) return ':';
+  const bool is_frame = code >= 0x2500 && code <= 0x259F;
+  return is_frame || code == 0xA0 || code == 0x202F || code == 0x3000 || (code >= 0x2000 && code <= 0x200A) ? ' ' : 0;
+}
+
+bool is_invisible(std::uint32_t code) { return code == 0xFEFF || code == 0xFFFD || code == 0xAD || code == 0x200B; }
+
+bool is_time(std::string_view word) {
+  const auto in_time = [](char letter) {
+    return (letter >= '+' && letter <= ':') || letter == 'T' || letter == 'Z';  // "+,-./", digits and ":"
+  };
+  if (!is_digit(word[0]) || !std::ranges::all_of(word, in_time)) return false;
+  return contains(word, ":") || std::ranges::count(word, '-') == 2 || std::ranges::count(word, '/') == 2;
+}
+
+/// "node3:", as pdsh and DeepSpeed write it.
+bool is_host(std::string_view word) {
+  return word.size() > 2 && word.back() == ':' && is_digit(word[word.size() - 2]) && word[0] >= 'a' &&
+         word.find_first_of("./\\") == std::string_view::npos;
+}
+
+std::size_t prefix_length(std::string_view line) {
+  const std::string_view start = line.substr(0, longest_prefix);
+  const std::string_view word = start.substr(0, start.find(' '));
+  if (line[0] == '>' || line[0] == '|') return 1;
+  if (word == "E" || is_time(word) || is_host(word)) return word.size();
+  if (word.size() > 1 && word[0] == '#' && is_digit(word[1]))  // BuildKit: "#12 3.456 "
+    return std::min(start.find_first_not_of("0123456789.", word.size() + 1), start.size());
+  if (line[0] == '[' || line[0] == '(') {
+    const std::size_t end = start.find(line[0] == '[' ? ']' : ')');
+    const std::string_view inside = start.substr(0, end);
+    const bool is_label = line[0] == '(' ? contains(inside, "pid=") : !contains(inside, "rror");
+    if (end == std::string_view::npos || !is_label) return 0;
+    const std::string_view rest = start.substr(end + 1);
+    if (rest.starts_with("<std")) return end + 1 + std::min(before(rest, ":").size() + 1, rest.size());  // mpirun
+    return end + (rest.starts_with(':') ? 2 : 1);
+  }
+  const std::string_view rest = start.substr(word.size());
+  if (rest.starts_with(" | ") || (word.starts_with("std") && rest.starts_with(" F "))) return word.size() + 3;
+  // The journal: "Jan 5 10:00:00 host program[12]: ".
+  const std::size_t end = word.size() == 3 && rest.size() > 1 && is_digit(rest[1]) ? start.find(": ") : 0;
+  return end != std::string_view::npos && end != 0 && contains(start.substr(0, end), ":") ? end + 1 : 0;
+}
+
+}  // namespace
+
+std::size_t clean_line(std::string_view raw, std::string& clean) {
+  clean.resize(raw.size());
+  char* const begin = clean.data();
+  char* end = begin;
+  char last = ' ';
+  std::size_t unseen = 0;
+  for (std::size_t at = 0; at < raw.size();) {
+    char letter = raw[at];
+    const auto byte = static_cast<unsigned char>(letter);
+    std::size_t length = 1;
+    if (byte < 0x20 || byte >= 0x7F) [[unlikely]] {
+      const Character character = first_character(raw.substr(at));
+      length = letter == escape ? escape_length(raw.substr(at)) : character.length;
+      letter = letter == '\t' ? ' ' : plain_form(character.code);
+      const bool is_kept = letter == 0 && character.length > 1 && !is_invisible(character.code);
+      unseen += letter != 0 || is_kept ? length - 1 : length;
+      if (is_kept) {
+        end += raw.copy(end, length, at);
+        last = 0;
+      }
+      if (letter == 0) {
+        at += length;
+        continue;
+      }
+    }
+    *end = letter;
+    end += static_cast<int>(letter != ' ') | static_cast<int>(last != ' ');
+    last = letter;
+    at += length;
+  }
+  clean.resize(static_cast<std::size_t>(end - begin) - (end != begin && last == ' ' ? 1 : 0));
+  return raw.size() - unseen;
+}
+
+std::string_view without_prefixes(std::string_view clean) {
+  while (!clean.empty()) {
+    const std::size_t length = prefix_length(clean);
+    if (length == 0) break;
+    clean.remove_prefix(length);
+    if (clean.starts_with(' ')) clean.remove_prefix(1);
+  }
+  return clean;
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+// What terminals, editors and log collectors do to a line, undone. Both run on every line of a log, hence no RE2.
+namespace cuwhy {
+
+/// Writes `raw` to `clean` without colour codes, frames and stray bytes, with plain quotes and single spaces.
+/// Gives the columns that it took on a terminal.
+std::size_t clean_line(std::string_view raw, std::string& clean);
+/// Without the quoting marks, timestamps, ranks and pod names in front.
+std::string_view without_prefixes(std::string_view clean);
+
+}  // namespace cuwhy

@@ -1,0 +1,150 @@
+#include "logs/confirm.h"
+
+#include "base/format.h"
+#include "base/path.h"
+#include "catalog/libraries.h"
+#include "repair/planner.h"
+
+namespace cuwhy {
+namespace {
+
+Strings values_of(const Clues& clues, const std::string& name) {
+  return clues.values.contains(name) ? clues.values.at(name) : Strings{};
+}
+
+bool names_library(const Finding& finding, const std::string& library) {
+  const auto is_it = [&](const std::string& name) { return name == library || library.starts_with(name + "."); };
+  return is_it(finding.library) || std::ranges::any_of(finding.remedy.wanted, is_it) ||
+         std::ranges::any_of(finding.chain, [&](const Link& link) { return is_it(link.name); });
+}
+
+/// The files may show a more exact cause than the log could: a dangling link behind "cannot open".
+bool accounts_for(const Finding& finding, const Incident& incident) {
+  if (finding.severity == Severity::note) return false;
+  if (std::ranges::any_of(incident.libraries, [&](const std::string& name) { return names_library(finding, name); }))
+    return true;
+  const bool is_general = finding.library.empty() || finding.layer == Layer::gpu;
+  return incident.suspects_code(finding.code) && (incident.libraries.empty() || is_general);
+}
+
+/// Whether a diagnosis would have shown this cause, so that its silence rules it out.
+bool was_checked(const std::string& code, const Incident& incident, const Case& subject) {
+  const bool has_gpu = !subject.machine->hardware().gpus.empty();
+  if (matches_any({"driver-missing", "driver-not-loaded", "driver-mismatch", "no-gpu", "container-without-gpu"}, code))
+    return has_gpu;
+  const bool has_process = std::ranges::any_of(
+      subject.analyses, [](const Analysis& each) { return each.process && !each.package.load_is_guessed; });
+  if (code == "driver-too-old" || code == "gpu-arch-unsupported") return has_gpu && has_process;
+  if (code == "cpu-only-build") return has_process;
+  if (code.starts_with("cudnn-")) {
+    return incident.libraries.empty() && std::ranges::any_of(subject.analyses, [](const Analysis& each) {
+             return each.graph().find("libcudnn.so*") != no_object;
+           });
+  }
+  return false;
+}
+
+void set_standing(Incident& incident, const std::string& code, Standing standing) {
+  for (Suspect& suspect : incident.suspects) {
+    if (suspect.code == code) suspect.standing = standing;
+  }
+}
+
+/// For a library that no finding is about: where it loads from, or else where it lies.
+void look_for_library(Incident& incident, const Case& subject) {
+  const std::string& name = incident.libraries.front();
+  std::string loaded;
+  for (const Analysis& analysis : subject.analyses) {
+    if (const ObjectId id = analysis.graph().find(name); id != no_object) loaded = analysis.graph().objects[id].path;
+  }
+  if (std::optional<Process> process = loaded.empty() ? bare_process(*subject.machine) : std::nullopt) {
+    if (const ObjectId id = process->open(name, {}); id != no_object) loaded = process->graph().objects[id].path;
+  }
+  if (!loaded.empty()) {
+    set_standing(incident, "library-missing", Standing::ruled_out);
+    incident.details.push_back(
+        format("Here it is found, as {}. Either that has changed since, or the program ran with other variables; for a "
+               "running one, give --pid.",
+               loaded));
+    return;
+  }
+  Strings copies = subject.machine->survey().copies(name);
+  std::erase_if(copies,
+                [&](const std::string& copy) { return !subject.files().is_file(copy) || contains(copy, "/stubs/"); });
+  // Only NVIDIA's libraries are surveyed, and one for the driver says too little of why it is absent.
+  if (!catalog::library(name) || catalog::group_of(name) == catalog::Group::driver) return;
+  set_standing(incident, copies.empty() ? "library-missing" : "library-not-on-path", Standing::confirmed);
+  set_standing(incident, copies.empty() ? "library-not-on-path" : "library-missing", Standing::ruled_out);
+  incident.details.push_back(copies.empty()
+                                 ? format("{} is in none of the places where CUDA is usually installed here.", name)
+                                 : format("It is here, off the loader's path: {}.", copies.front()));
+}
+
+}  // namespace
+
+std::string environment_of_log(const Clues& clues, const Files& files) {
+  for (const std::string& site : values_of(clues, "site")) {
+    std::string prefix = path::parent(path::parent(path::parent(site)));
+    if (files.is_folder(site) && (files.exists(prefix + "/pyvenv.cfg") || files.exists(prefix + "/conda-meta")) &&
+        !interpreter_in(files, prefix).empty())
+      return prefix;
+  }
+  return "";
+}
+
+std::string sign_of_other_machine(const Clues& clues, const Machine& machine) {
+  const Files& files = machine.files();
+  if (has(clues.ids, "windows") && !files.exists("/Windows/System32")) return "it is from Windows";
+  for (const std::string name : {"site", "home"}) {
+    const Strings places = values_of(clues, name);
+    const auto is_absent = [&](const std::string& place) {
+      return files.resolve(place).fault == Resolved::Fault::missing;
+    };
+    // A home folder alone may be that of whoever built a package.
+    const bool decides = !places.empty() && (name == "site" || values_of(clues, "site").empty());
+    if (decides && std::ranges::all_of(places, is_absent)) return format("there is no {} here", places.front());
+  }
+  const Hardware& hardware = machine.hardware();
+  const Version driver = Version::parse(clues.first("driver"));
+  if (hardware.gpus.empty() && (driver || has(clues.ids, "gpu-seen"))) return "it shows a GPU, and there is none here";
+  if (driver && hardware.module_version && driver != hardware.module_version && !machine.assumed().driver)
+    return format("it shows driver {}, and this machine runs {}", driver, hardware.module_version);
+  return "";
+}
+
+void confirm(Explanation& explanation, const Diagnosis& diagnosis, const Target& target) {
+  explanation.asked = Explanation::Asked::yes;
+  Strings used;
+  for (Incident& incident : explanation.incidents) {
+    if (incident.severity == Severity::note) continue;
+    bool is_accounted_for = false;
+    for (const Finding& finding : diagnosis.findings) {
+      if (!accounts_for(finding, incident)) continue;
+      is_accounted_for = true;
+      set_standing(incident, finding.code, Standing::confirmed);
+      if (!has(used, finding.key())) incident.proofs.push_back(finding);
+      add_once(used, finding.key());
+    }
+    for (Suspect& suspect : incident.suspects) {
+      if (suspect.standing == Standing::open && was_checked(suspect.code, incident, diagnosis.subject))
+        suspect.standing = Standing::ruled_out;
+    }
+    if (!is_accounted_for && !incident.libraries.empty()) look_for_library(incident, diagnosis.subject);
+    // Confirmed causes first, and those that are ruled out last.
+    std::ranges::stable_sort(incident.suspects, {}, [](const Suspect& each) {
+      return std::pair(each.standing != Standing::confirmed, each.standing == Standing::ruled_out);
+    });
+  }
+  std::ranges::stable_sort(explanation.incidents, {}, [](const Incident& each) {
+    return std::pair(each.severity, each.proofs.empty() || each.proofs.front().severity != Severity::error);
+  });
+  if (!used.empty()) explanation.plans = best_fixes(diagnosis, target);
+  const auto others = std::ranges::count_if(diagnosis.findings, [&](const Finding& each) {
+    return each.severity == Severity::error && !has(used, each.key());
+  });
+  if (others != 0)
+    explanation.remarks.push_back(format("cuwhy check finds {} that this output does not show.",
+                                         counted(static_cast<std::size_t>(others), "error")));
+}
+
+}  // namespace cuwhy

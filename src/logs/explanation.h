@@ -1,0 +1,60 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "logs/reader.h"
+#include "repair/plan.h"
+
+namespace cuwhy {
+
+enum class Standing : std::uint8_t { open, confirmed, ruled_out };
+
+/// One possible cause of an incident.
+struct Suspect {
+  std::string code;
+  std::string advice;
+  Standing standing = Standing::open;
+};
+
+/// One thing that went wrong, with all the lines that tell of it.
+struct Incident {
+  Severity severity = Severity::error;
+  Weight weight = Weight::narrows;
+  std::string summary;
+  Strings libraries;  ///< Those that could not be loaded.
+  std::vector<Quote> quotes;
+  std::vector<Quote> follow_ons{};
+  Strings details{};
+  std::vector<Suspect> suspects{};  ///< Likeliest first.
+  Findings proofs{};                ///< What the machine's files show of it.
+
+  bool suspects_code(const std::string& code) const;
+};
+
+/// What a log gives away besides its errors.
+struct Clues {
+  Strings ids;
+  std::map<std::string, Strings> values;
+
+  /// Empty if the log has none.
+  std::string first(const std::string& name) const;
+};
+
+struct Explanation {
+  enum class Asked : std::uint8_t { no, yes, other_machine };
+
+  std::uint64_t lines = 0;
+  std::vector<Incident> incidents;  ///< Root cause first.
+  Clues clues;
+  Asked asked = Asked::no;
+  Strings remarks{};
+  std::vector<Plan> plans{};
+
+  bool has_fault() const { return !incidents.empty() && incidents.front().severity != Severity::note; }
+};
+
+/// Weighs the log as a whole: repeats and follow-on errors fold under their cause.
+Explanation weigh(const Log& log);
+
+}  // namespace cuwhy

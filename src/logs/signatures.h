@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "diagnose/finding.h"
+
+// The kinds of message in data/messages*.toml.
+namespace cuwhy {
+
+/// What a pattern captured, by name.
+using Fields = std::map<std::string, std::string>;
+
+/// Wildcards for fields, compared without case. "@nvidia" stands for any of NVIDIA's libraries.
+struct FieldTest {
+  std::vector<std::pair<std::string, Strings>> wildcards;
+
+  bool passes_any(const Fields& fields) const;
+  bool passes_all(const Fields& fields) const;
+};
+
+/// How much a message tells of its cause.
+enum class Weight : std::uint8_t { follow_on = 1, narrows, decides };
+
+struct Signature {
+  std::string id;
+  Strings patterns;     ///< In RE2's syntax.
+  std::string refines;  ///< Takes over what that signature matched, if `any` and `when` hold.
+  FieldTest any;
+  FieldTest fields;
+  FieldTest except;
+  Strings when;  ///< Clues that the log must hold.
+  Weight weight = Weight::narrows;
+  Severity severity = Severity::error;
+  Strings causes;  ///< "CODE", "CODE if CLUE" or "CODE unless CLUE", likeliest first.
+  Strings meaning;
+  Strings details;
+  std::string advice;
+
+  bool is_clue() const { return causes.empty(); }
+};
+
+const std::vector<Signature>& signatures();
+/// Throws Error if there is none.
+const Signature& signature(std::string_view id);
+/// A code as a candidate: "it is not installed".
+std::string cause_text(const std::string& code);
+std::string cause_advice(const std::string& code);
+
+}  // namespace cuwhy

@@ -1,0 +1,107 @@
+#include "logs/wording.h"
+
+#include <cxxabi.h>
+
+#include <cstdlib>
+#include <memory>
+
+#include "base/error.h"
+#include "base/format.h"
+#include "base/shell.h"
+#include "catalog/architecture.h"
+#include "catalog/cuda.h"
+#include "catalog/libraries.h"
+#include "catalog/marks.h"
+
+namespace cuwhy {
+namespace {
+
+/// From "8.1.0", "8, 1, 0" or 8100.
+std::string cudnn_named(const std::string& text) {
+  const std::optional<std::uint64_t> number = parse_number(text);
+  const catalog::VersionMarks* marks = catalog::version_marks("libcudnn.so.7");
+  const Version decoded = number && marks ? marks->numbering.decode(static_cast<std::int64_t>(*number)) : Version{};
+  return decoded ? decoded.text() : replace_all(replace_all(text, ",", "."), " ", "");
+}
+
+std::string demangled(const std::string& symbol) {
+  constexpr std::size_t longest = 200;
+  if (!symbol.starts_with("_Z") || symbol.size() > longest) return symbol;
+  const std::unique_ptr<char, decltype(&std::free)> plain(
+      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
+  return plain ? std::string(before(plain.get(), "(")) : symbol;
+}
+
+/// The two ABIs of libstdc++ mangle std::string differently.
+std::string abi_of(const std::string& symbol) {
+  const bool is_new = contains(symbol, "__cxx11") || contains(symbol, "B5cxx11");
+  const bool is_old = symbol.ends_with("Ss") || contains(symbol, "KSs") || contains(symbol, "ESs");
+  if (!symbol.starts_with("_Z") || (!is_new && !is_old)) return "";
+  return format("The name shows that the caller was compiled with _GLIBCXX_USE_CXX11_ABI={}; the library must be too.",
+                is_new ? 1 : 0);
+}
+
+/// nvJitLink's functions end in the release that brought them: __nvJitLinkAddData_12_1.
+std::string release_of(const std::string& text) {
+  if (const Version version = Version::parse_whole(text)) return version.first(2).text();
+  const Strings parts = words(text, "_");
+  if (parts.size() != 3 || !parts[0].starts_with("nvJitLink")) return "";
+  return format("That function came with CUDA {}.{}, so the copy that wins is from an earlier release.", parts[1],
+                parts[2]);
+}
+
+std::string toolkits_for(const std::string& text) {
+  const std::optional<Architecture> architecture = Architecture::parse(text);
+  if (!architecture) return "";
+  const Version capability = architecture->capability();
+  const catalog::GpuFamily* family = catalog::gpu_family(capability);
+  if (!family)
+    return capability < catalog::gpu_families().back().capability
+               ? format("No GPU known to cuwhy has capability {}.", capability)
+               : "";
+  return format("Capability {} ({}) needs CUDA {} {}.", capability, family->family, family->first_cuda,
+                family->last_cuda ? "to " + family->last_cuda.text() : "or later");
+}
+
+std::string filtered(const std::string& value, std::string_view filter) {
+  if (filter.empty()) return value;
+  if (filter == "cuda") return cuda_named(value).text();
+  if (filter == "cudnn") return cudnn_named(value);
+  if (filter == "driver") return catalog::oldest_driver(cuda_named(value)).text();
+  if (filter == "own-driver") return catalog::own_driver(cuda_named(value)).text();
+  if (filter == "suffix") return catalog::suffix_of(value).first(1).text();
+  if (filter == "name") return split(value, "/\\").back();
+  if (filter == "shell") return quote(value);
+  if (filter == "plain") return demangled(value);
+  if (filter == "abi") return abi_of(value);
+  if (filter == "release") return release_of(value);
+  if (filter == "toolkits") return toolkits_for(value);
+  throw Error(format("the catalog uses the unknown filter {}", filter));
+}
+
+}  // namespace
+
+Version cuda_named(const std::string& text) {
+  const std::optional<std::uint64_t> number = parse_number(text);
+  if (!number) return text.empty() || is_digit(text[0]) ? Version::parse(text) : catalog::cuda_of(text);
+  if (*number < 20) return Version::parse(text);
+  if (*number < 200) return {static_cast<int>(*number / 10), static_cast<int>(*number % 10)};
+  return catalog::Numbering::cuda().decode(static_cast<std::int64_t>(*number));
+}
+
+std::optional<std::string> fill(std::string_view sentence, const Fields& fields) {
+  std::string text(before(sentence, "{"));
+  while (contains(sentence, "{")) {
+    const std::string_view place = before(after(sentence, "{"), "}");
+    const auto field = fields.find(std::string(before(place, "|")));
+    const std::string value =
+        field == fields.end() || field->second.empty() ? "" : filtered(field->second, after(place, "|"));
+    if (value.empty()) return std::nullopt;
+    sentence = after(sentence, "}");
+    text += value;
+    text += before(sentence, "{");
+  }
+  return text;
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,155 @@
+#include "report/explanation.h"
+
+#include "base/format.h"
+#include "report/findings.h"
+
+namespace cuwhy {
+namespace {
+
+constexpr std::size_t most_quotes = 3;
+
+std::string place_of(const Quote& quote) {
+  return format("line {}{}", quote.line, quote.count > 1 ? format(" ({} times)", quote.count) : "");
+}
+
+Strings quoted(const std::vector<Quote>& quotes, std::string_view lead) {
+  Strings sentences;
+  for (const Quote& quote : quotes) {
+    if (sentences.size() == most_quotes) {
+      sentences.push_back(format("And {} of the kind.", counted(quotes.size() - most_quotes, "more line")));
+      break;
+    }
+    sentences.push_back(format("{}{}: {}", lead, place_of(quote), quote.text));
+  }
+  return sentences;
+}
+
+Strings log_evidence(const Incident& incident) {
+  Strings evidence = quoted(incident.quotes, "");
+  append(evidence, quoted(incident.follow_ons, "and, from the same cause, "));
+  return evidence;
+}
+
+Strings describe_suspects(const Incident& incident) {
+  Strings open;
+  Strings ruled_out;
+  for (const Suspect& suspect : incident.suspects) {
+    if (suspect.standing == Standing::ruled_out) {
+      ruled_out.push_back(suspect.code);
+      continue;
+    }
+    open.push_back(format("{}. {}{}: {}. {}", open.size() + 1, suspect.code,
+                          suspect.standing == Standing::confirmed ? ", confirmed here" : "", cause_text(suspect.code),
+                          suspect.advice));
+  }
+  Strings sentences;
+  if (open.size() > 1) {
+    sentences.emplace_back("Likely causes, in order:");
+    append(sentences, open);
+  }
+  if (!ruled_out.empty()) {
+    sentences.push_back(
+        format("This machine, as it is now, does not show {}{}.", listed(ruled_out),
+               open.empty() ? ": it has changed since, or the program ran in another environment" : ""));
+  }
+  return sentences;
+}
+
+Finding finding_of(const Incident& incident, const Suspect& suspect) {
+  Finding finding{suspect.code, incident.severity, incident.summary};
+  if (incident.severity == Severity::note)
+    finding.summary = format("{}: {}", place_of(incident.quotes.front()), incident.summary);
+  if (!incident.libraries.empty()) finding.library = incident.libraries.front();
+  finding.evidence = log_evidence(incident);
+  append(finding.evidence, incident.details);
+  finding.advice = {suspect.advice};
+  return finding;
+}
+
+Findings leading_findings(const Incident& incident) {
+  Findings findings = incident.proofs;
+  for (Finding& proof : findings) {
+    const Strings evidence = &proof == findings.data() ? log_evidence(incident) : Strings{};
+    proof.evidence.insert(proof.evidence.begin(), evidence.begin(), evidence.end());
+    proof.severity = std::min(proof.severity, incident.severity);
+  }
+  return findings.empty() ? Findings{finding_of(incident, incident.suspects.front())} : findings;
+}
+
+Value finding_data(const Finding& finding, const Incident& incident, std::string_view verdict,
+                   const std::vector<Plan>& plans) {
+  const auto lines = [](const std::vector<Quote>& quotes) {
+    return Value::each(quotes, [](const Quote& quote) {
+      return Value::Map{{"line", quote.line}, {"text", quote.text}, {"count", quote.count}};
+    });
+  };
+  Value data = findings_data({finding}, plans).items().front();
+  data.set("verdict", verdict).set("lines", lines(incident.quotes)).set("follow_ons", lines(incident.follow_ons));
+  return data;
+}
+
+}  // namespace
+
+Findings findings_of(const Explanation& explanation) {
+  Findings findings;
+  for (const Incident& incident : explanation.incidents) append(findings, leading_findings(incident));
+  return findings;
+}
+
+void write_explanation(Page& page, const Explanation& explanation) {
+  for (const Incident& incident : explanation.incidents) {
+    Findings findings = leading_findings(incident);
+    const Strings suspects = incident.proofs.empty() ? describe_suspects(incident) : Strings{};
+    const bool lists_advice = suspects.size() > 1;
+    if (lists_advice) findings.front().advice.clear();
+    write_findings(page, findings, explanation.plans);
+    for (const std::string& sentence : suspects) page.paragraph(sentence, is_digit(sentence[0]) ? 5 : 2, {"  "});
+  }
+  for (const std::string& remark : explanation.remarks) {
+    page.gap();
+    page.paragraph(remark);
+  }
+  if (explanation.has_fault()) {
+    write_verdict(page, findings_of(explanation));
+    return;
+  }
+  page.gap();
+  page.paragraph(format("Nothing {}in {} matches a CUDA fault that cuwhy knows.",
+                        explanation.incidents.empty() ? "" : "else ", counted(explanation.lines, "line")));
+}
+
+Value::List explanation_findings_data(const Explanation& explanation) {
+  Value::List faults;
+  Value::List others;
+  Value::List notes;
+  for (const Incident& incident : explanation.incidents) {
+    const Standing standing = incident.proofs.empty() ? incident.suspects.front().standing : Standing::confirmed;
+    const std::string_view verdict =
+        std::array{"likely", "confirmed", "ruled-out"}.at(static_cast<std::size_t>(standing));
+    for (const Finding& finding : leading_findings(incident))
+      (incident.severity == Severity::note ? notes : faults)
+          .push_back(finding_data(finding, incident, verdict, explanation.plans));
+    for (const Suspect& suspect : incident.suspects) {
+      if (standing == Standing::open && suspect.standing == Standing::open && &suspect != incident.suspects.data())
+        others.push_back(finding_data(finding_of(incident, suspect), incident, "possible", {}));
+    }
+  }
+  append(faults, others);
+  append(faults, notes);
+  return faults;
+}
+
+Report explain_report(const Explanation& explanation, const Look& look) {
+  Page page(look);
+  write_explanation(page, explanation);
+  const std::string_view machine =
+      std::array{"not-asked", "asked", "other"}.at(static_cast<std::size_t>(explanation.asked));
+  return {page.text(),
+          Value::Map{{"lines", explanation.lines},
+                     {"machine", machine},
+                     {"remarks", explanation.remarks},
+                     {"findings", explanation_findings_data(explanation)}},
+          exit_status(findings_of(explanation))};
+}
+
+}  // namespace cuwhy
