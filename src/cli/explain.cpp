@@ -30,7 +30,7 @@ void ask_machine(Explanation& explanation, Options options) {
     options.set("--python", {environment});
     subject = open_subject(options);
   }
-  confirm(explanation, diagnose(*subject.machine, subject.target), subject.target);
+  confirm_and_plan(explanation, diagnose(*subject.machine, subject.target), subject.target);
   if (const Python* python = subject.machine->python())
     explanation.remarks.push_back(format("The log was held against this machine and {}.", python->executable));
 }

@@ -59,7 +59,7 @@ Report trace(const Options& options) {
       open_subject(aimed_at(options, open_subject(options).machine->files(), command.front(), trace));
   const Diagnosis diagnosis = diagnose(*subject.machine, subject.target);
   Explanation explanation = weigh(trace.log);
-  confirm(explanation, diagnosis, subject.target);
+  confirm_and_plan(explanation, diagnosis, subject.target);
   return trace_report(trace, differences(trace.loads, diagnosis.subject), explanation, options.look());
 }
 

@@ -112,7 +112,7 @@ std::string sign_of_other_machine(const Clues& clues, const Machine& machine) {
   return "";
 }
 
-void confirm(Explanation& explanation, const Diagnosis& diagnosis, const Target& target) {
+void confirm(Explanation& explanation, const Diagnosis& diagnosis) {
   explanation.asked = Explanation::Asked::yes;
   Strings used;
   for (Incident& incident : explanation.incidents) {
@@ -138,13 +138,18 @@ void confirm(Explanation& explanation, const Diagnosis& diagnosis, const Target&
   std::ranges::stable_sort(explanation.incidents, {}, [](const Incident& each) {
     return std::pair(each.severity, each.proofs.empty() || each.proofs.front().severity != Severity::error);
   });
-  if (!used.empty()) explanation.plans = best_fixes(diagnosis, target);
   const auto others = std::ranges::count_if(diagnosis.findings, [&](const Finding& each) {
     return each.severity == Severity::error && !has(used, each.key());
   });
   if (others != 0)
     explanation.remarks.push_back(format("cuwhy check finds {} that this output does not show.",
                                          counted(static_cast<std::size_t>(others), "error")));
+}
+
+void confirm_and_plan(Explanation& explanation, const Diagnosis& diagnosis, const Target& target) {
+  confirm(explanation, diagnosis);
+  if (std::ranges::any_of(explanation.incidents, [](const Incident& each) { return !each.proofs.empty(); }))
+    explanation.plans = best_fixes(diagnosis, target);
 }
 
 }  // namespace cuwhy

@@ -1,0 +1,66 @@
+#include "logs/probe.h"
+
+#include "base/limits.h"
+#include "catalog/embedded.h"
+#include "source/host_streams.h"
+
+namespace cuwhy {
+namespace {
+
+constexpr std::string_view step_mark = "cuwhy-probe: ";
+constexpr std::size_t lines_shown = 5;
+
+Probe run_probe(const Machine& machine, const std::string& package, int seconds) {
+  const Value& table = catalog::table("probes");
+  const std::string script = table["start"].text() + table["scripts"][package].text() + table["finish"].text();
+  std::string output;
+  std::string errors;
+  LogReader reader(LogReader::Origin::command);
+  const host::Ending ending =
+      host::watch({machine.python()->executable, "-B", "-c", script, "gpu"}, machine.files().context().variables,
+                  seconds, [&](host::Channel channel, std::string_view piece) {
+                    std::string& text = channel == host::Channel::output ? output : errors;
+                    if (channel == host::Channel::error) reader.feed(piece);
+                    text += piece;
+                    if (text.size() > 2 * limits::mib) text.erase(0, limits::mib);
+                  });
+
+  Probe probe{.package = package, .status = ending.status};
+  for (const std::string& line : words(output, "\n")) {
+    // cuDNN prints some of its errors on standard output.
+    line.starts_with(step_mark) ? probe.steps.push_back(line.substr(step_mark.size())) : reader.feed(line + "\n");
+  }
+  probe.log = reader.finish();
+  probe.last_lines = words(errors, "\r\n");
+  if (probe.last_lines.size() > lines_shown)
+    probe.last_lines.erase(probe.last_lines.begin(), probe.last_lines.end() - lines_shown);
+
+  const bool is_done = std::erase(probe.steps, "done") != 0;
+  const bool sees_none = std::erase(probe.steps, "no-gpu") != 0;
+  if (is_done) {
+    probe.outcome = Probe::Outcome::works;
+  } else if (sees_none && machine.hardware().gpus.empty()) {
+    probe.outcome = Probe::Outcome::no_gpu;
+  } else if (ending.timed_out) {
+    probe.outcome = Probe::Outcome::timed_out;
+  }
+  return probe;
+}
+
+}  // namespace
+
+std::vector<Probe> run_probes(const Case& subject, int seconds) {
+  std::vector<Probe> probes;
+  for (const Analysis& analysis : subject.analyses) {
+    const Package& package = analysis.package;
+    const bool has_script = !catalog::table("probes")["scripts"][package.name].text().empty();
+    // Beside a framework that uses the GPU, one built for the CPU is no fault.
+    const bool is_for_cuda = analysis.named || package.backend == Backend::cuda ||
+                             package.backend == Backend::unknown || subject.analyses.size() == 1;
+    if (has_script && is_for_cuda && subject.machine->python())
+      probes.push_back(run_probe(*subject.machine, package.name, seconds));
+  }
+  return probes;
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "diagnose/diagnosis.h"
+#include "logs/reader.h"
+
+namespace cuwhy {
+
+/// What came of running one framework for real.
+struct Probe {
+  enum class Outcome : std::uint8_t { works, no_gpu, failed, timed_out };
+
+  std::string package;
+  Outcome outcome = Outcome::failed;
+  Strings steps{};  ///< Those begun, of "import", "devices", "product" and "convolution".
+  int status = 0;
+  Strings last_lines{};
+  Log log{};
+
+  bool is_bad() const { return outcome == Outcome::failed || outcome == Outcome::timed_out; }
+};
+
+/// Runs each framework of the case in a child of its own, for at most `seconds`.
+std::vector<Probe> run_probes(const Case& subject, int seconds);
+
+}  // namespace cuwhy
