@@ -1,0 +1,276 @@
+"""cuwhy explain on the log alone: what it recognises, how it weighs it, and the forms in which logs are saved."""
+
+import gzip
+import json
+import os
+import random
+import subprocess
+import textwrap
+from pathlib import Path
+
+import pytest
+import tomllib
+
+DATA = Path(__file__).parents[2] / "data"
+ABSENT = "cannot open shared object file: No such file or directory"
+
+
+def run(log, *options):
+    data = log if isinstance(log, bytes) else log.encode()
+    return subprocess.run([os.environ["CUWHY"], "explain", *options], input=data, capture_output=True, timeout=300)
+
+
+def findings(log):
+    return json.loads(run(log, "--log-only", "--json").stdout)["findings"]
+
+
+def leading(log):
+    return [each["code"] for each in findings(log) if each["verdict"] != "possible"]
+
+
+# The message, its likeliest code, and what the answer must have worked out. Model-labelled.
+KINDS = [
+    (f"ImportError: libcublas.so.9.0: {ABSENT}", "library-missing", "CUDA 9.0"),
+    ("Could not load dynamic library 'cudart64_101.dll'; dlerror: x not found", "library-missing", "CUDA 10.1"),
+    ("Unable to load any of {libcudnn_adv.so.9.3.0, libcudnn_adv.so.9.3, libcudnn_adv.so.9}", "library-missing", "N 9"),
+    (f"ImportError: libtorch_cuda_cu.so: {ABSENT}", "companion-mismatch", "libtorch_cuda_cu.so"),
+    (f"root@0123456789ab:/# ./a.out: libcuda.so.1: {ABSENT}", "container-without-gpu", "libcuda.so.1"),
+    (f"Could not load library libcuda.so. Error: libcuda.so: {ABSENT}", "library-not-on-path", "wsl"),
+    ("Loaded runtime CuDNN library: 7103 but source was compiled with 7605", "cudnn-version-mismatch", "7.1.3 is"),
+    (
+        "cuDNN version incompatibility: PyTorch was compiled against (9, 1, 0) but found runtime version (9, 0, 0).",
+        "cudnn-version-mismatch",
+        "built with cuDNN 9.1.0",
+    ),
+    ("The NVIDIA driver on your system is too old (found version 11000).", "driver-too-old", "CUDA 11.0"),
+    ("nvidia-container-cli: requirement error: unsatisfied condition: cuda>=12.4", "driver-too-old", "550.54.14"),
+    ("/x/_C.so: undefined symbol: _ZN3c104cuda9SetDeviceERKSs", "companion-mismatch", "CXX11_ABI=0"),
+    ("/x/op.so: undefined symbol: _ZN10tensorflow8OpKernel4nameB5cxx11Ev", "companion-mismatch", "CXX11_ABI=1"),
+    ("libcusparse.so.12: undefined symbol: __nvJitLinkComplete_12_4", "library-shadowed", "CUDA 12.4"),
+    ("libcudnn_cnn.so.9: undefined symbol: _ZN5cudnn1xEv, version libcudnn_graph.so.9", "cudnn-mixed", "cudnn_cnn"),
+    ("kernel version 535.54.3 does not match DSO version 535.86.5", "driver-mismatch", "module is 535.54.3"),
+    ("failed call to cuInit: UNKNOWN ERROR (34)", "driver-stub", "stubs"),
+    ("cudaErrorCompatNotSupportedOnDevice", "driver-compat-misused", "804"),
+    ("CUDA_ERROR_SYSTEM_NOT_READY", "driver-service-down", "fabric"),
+    ("modprobe: ERROR: could not insert 'nvidia_uvm': Required key not available", "driver-not-loaded", "mokutil"),
+    ("Linux 5.15-microsoft-standard-WSL2\ncuInit: CUDA_ERROR_NO_DEVICE", "wsl-linux-driver", "WSL"),
+    ("export CUDA_VISIBLE_DEVICES=7\nCUDA error: invalid device ordinal", "gpu-hidden", "was 7"),
+    ("Failed to initialize NVML: Insufficient Permissions", "gpu-inaccessible", "/dev/nvidia"),
+    ("X with CUDA capability sm_86 is not compatible with the current PyTorch", "gpu-arch-unsupported", "CUDA 11.1"),
+    ("a CUDA-enabled jaxlib is not installed. Falling back to cpu.", "cpu-only-build", "CUDA build"),
+    ("CuPy may not function correctly because multiple CuPy packages are installed", "packages-overwritten", "both"),
+    ("RuntimeError: operator torchvision::nms does not exist", "companion-mismatch", "torchvision"),
+    ("TensorFlow GPU support is not available on native Windows for TensorFlow >= 2.11", "platform-unsupported", "WSL"),
+    ("No PTX compilation provider is available.", "xla-tools-missing", "XLA_FLAGS"),
+    ("/opt/lib/libcudnn.so.8: invalid ELF header", "corrupt-library", "/opt/lib/libcudnn.so.8"),
+    ("libcudart.so.12: wrong ELF class: ELFCLASS32", "wrong-architecture", "libcudart.so.12"),
+    ("libcufft.so.11: cannot open shared object file: Permission denied", "unreadable-library", "libcufft.so.11"),
+    ("/l/libcublas.so.10: version `libcublas.so.10' not found", "renamed-library", "another version"),
+    ("libstdc++.so.6: version `CXXABI_1.3.15' not found", "system-library-too-old", "CXXABI_1.3.15"),
+    ("/a/libgomp.so.1: cannot allocate memory in static TLS block", "static-tls-exhausted", "LD_PRELOAD=/a/libgomp"),
+    ('[WinError 126] 找不到指定的模块。 Error loading "D:\\e\\torch\\lib\\shm.dll"', "library-missing", "shm.dll"),
+    ('[WinError 127] Процедура не найдена. Error loading "D:\\e\\cudnn_adv64_9.dll"', "cudnn-mixed", "two releases"),
+    ("fatal error: cuda_runtime.h: No such file or directory", "build-cuda-not-found", "CUDA_HOME"),
+    ("Could not find any cuda.h matching version '11.2.152' in any", "build-version-rejected", "Answer 11.2,"),
+    ("/usr/bin/bash: bazel-out/x64_windows-opt/bin/gen: Bad address", "build-path-spelling", "TF_CUDA_PATHS"),
+    ("nvcc fatal   : Unsupported gpu architecture 'compute_120'", "build-invalid-capability", "CUDA 12.8"),
+    ("unsupported GNU version! gcc versions later than 11 are not", "build-compiler-unsupported", "up to 11"),
+    ("Please downgrade your bazel installation to version 0.26.1 or lower", "build-tool-unsuitable", "0.26.1"),
+    ("Installed CUDA version 12.1 does not match the version torch was compiled with 11.8", "build-toolkit-mismatch", "11.8"),
+    ("nvcc fatal   : Unknown option '-fPIC'", "build-flag-invalid", "flag"),
+    ("torch.OutOfMemoryError: CUDA out of memory.", "gpu-memory-exhausted", "batch size"),
+    ("successful NUMA node read from SysFS had negative value (-1)", "harmless-message", "NUMA"),
+]
+
+
+@pytest.mark.parametrize(("log", "code", "worked_out"), KINDS, ids=[f"{i}-{kind[1]}" for i, kind in enumerate(KINDS)])
+def test_kind_of_message(log, code, worked_out):
+    first = findings(log)[0]
+    assert first["code"] == code
+    evidence = [each for each in first["evidence"] if not each.startswith("line ")]
+    assert worked_out in " ".join([first["summary"], *evidence, *first["advice"]])
+
+
+def test_unrelated_text_raises_no_alarm():
+    log = f"""
+        ImportError: libGL.so.1: {ABSENT}
+        /usr/lib/libssl.so.3: undefined symbol: EVP_md2
+        java.lang.OutOfMemoryError: Java heap space
+        Out of memory: Killed process 4242
+        HTTP error 802
+        write: Bad address
+        gcc: error: unrecognized command-line option '-mfoo'
+        OSError: [WinError 126] The specified module could not be found
+    """
+    done = run(log, "--log-only", "--json")
+    assert done.returncode == 0
+    assert {each["severity"] for each in json.loads(done.stdout)["findings"]} == {"note"}
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        "",
+        "Successfully opened dynamic library libcudart.so.11.0\nLoaded cuDNN version 8902",
+        "RuntimeError: CUDA error: device-side assert triggered\nCompile with `TORCH_USE_CUDA_DSA` to enable",
+        "-- Found CUDA: /usr/local/cuda (found version 12.4)\nvalidation error 100.0, cuda error 3500 of 4000",
+    ],
+)
+def test_says_when_nothing_matches(log):
+    done = run(log)
+    assert (done.returncode, done.stdout.startswith(b"Nothing in ")) == (0, True)
+
+
+def test_cause_comes_before_noise_and_takes_its_follow_ons():
+    first, noise = findings(
+        "Unable to register cuFFT factory\n"
+        "Could not create cudnn handle: CUDNN_STATUS_INTERNAL_ERROR\n"
+        "Loaded runtime CuDNN library: 8.0.5 but source was compiled with: 8.1.0.\n"
+        "Failed to get convolution algorithm.\n"
+    )
+    assert (first["code"], noise["code"]) == ("cudnn-version-mismatch", "harmless-message")
+    assert (first["lines"][0]["line"], first["follow_ons"][0]["line"]) == (3, 2)
+
+
+def test_full_gpu_is_told_from_a_cudnn_fault():
+    vague = "Could not create cudnn handle: CUDNN_STATUS_NOT_INITIALIZED\n"
+    assert len(findings(vague)) > 2
+    assert [each["code"] for each in findings(vague + "OOM when allocating tensor")] == ["gpu-memory-exhausted"]
+
+
+def test_missing_toolkit_is_one_finding():
+    names = ["libcudart.so.10.0", "libcublas.so.10.0", "libcufft.so.10.0"]
+    log = "".join(f"Could not dlopen library '{name}'; dlerror: {name}: {ABSENT}\n" for name in names)
+    assert leading(log + "Cannot dlopen some GPU libraries.") == ["library-missing"]
+    assert all(name in findings(log)[0]["summary"] for name in names)
+
+
+@pytest.mark.parametrize(
+    ("elsewhere", "code"),
+    [
+        ("Successfully opened dynamic library libcudart.so.11.0", "cudnn-for-other-cuda"),
+        ("tensorflow==2.13.1", "cudnn-for-other-cuda"),
+        ("torch 2.3.1+cu121", "library-missing"),
+    ],
+)
+def test_versions_elsewhere_in_the_log_decide(elsewhere, code):
+    assert leading(f"{elsewhere}\nCould not load library libcublasLt.so.12. Error: libcublasLt.so.12: {ABSENT}") == [code]
+
+
+def test_repeats_are_counted_and_hide_nothing():
+    lines = [f"12:00:{i % 60:02} step {i}: libcufft.so.10: {ABSENT}" for i in range(3000)]
+    first = findings("\n".join([*lines, f"12:00:00 step 1: libcufft.so.11: {ABSENT}"]))[0]
+    assert [(each["line"], each["count"]) for each in first["lines"]] == [(1, 3000), (3001, 1)]
+
+
+SAMPLE = [
+    "Traceback (most recent call last):",
+    "W dso_loader.cc:64] Could not load dynamic library 'libnvinfer.so.7'; dlerror: libnvinfer.so.7: " + ABSENT,
+    "RuntimeError: The detected CUDA version (12.2) mismatches the version that was used to compile",
+    "PyTorch (11.8). Please make sure to use the same CUDA versions.",
+    "Some words come first so that the name falls on an edge: Couldn't open CUDA library 'libcusolver.so.11'",
+]
+TEXT = "\n".join(SAMPLE) + "\n"
+
+
+def prefixed(prefix):
+    return "".join(f"{prefix}{line}\n" for line in SAMPLE)
+
+
+def notebook(**output):
+    cell = {"cell_type": "code", "source": ["print('CUDA out of memory')"], "outputs": [output]}
+    return json.dumps({"cells": [cell], "nbformat": 4}, indent=1)
+
+
+FORMS = {
+    "utf-16": TEXT.replace("'", "’").replace("\n", "\r\n").encode("utf-16"),
+    "utf-16-be": ("\ufeff" + TEXT).encode("utf-16-be"),
+    "utf-16-unmarked": TEXT.encode("utf-16-le"),
+    "utf-16-appended": b"started\n" + TEXT.encode("utf-16"),
+    "mark": TEXT.encode("utf-8-sig"),
+    "cr": TEXT.replace("\n", "\r"),
+    "windows-1252": TEXT.replace("'", "’").replace(" ", "\xa0").encode("cp1252"),
+    "curly": TEXT.replace(" '", " ‘").replace("'", "’").replace(" ", "\xa0"),
+    "stray-bytes": TEXT.encode().replace(b"version", b"ver\xff\x00sion"),
+    "colour": TEXT.replace("CUDA", "\033[1;31mCUDA\033[0m"),
+    "progress-bar": prefixed(" 10%|█   | 1/10\r"),
+    "word-wrap": "\n".join(textwrap.fill(line, 31) for line in SAMPLE),
+    "frame": "".join(f"│ {piece:<50} │\n" for line in SAMPLE for piece in textwrap.wrap(line, 50)),
+    "docker-json": "".join(json.dumps({"log": line + "\n"}, separators=(",", ":")) + "\n" for line in SAMPLE),
+    "notebook-stream": notebook(output_type="stream", text=TEXT.splitlines(True)),
+    "notebook-error": notebook(output_type="error", ename="E", evalue="", traceback=["\033[0m" + x for x in SAMPLE]),
+    **{
+        f"terminal-{width}": "\n".join(line[at : at + width] for line in SAMPLE for at in range(0, len(line), width))
+        for width in (47, 66, 80, 93)
+    },
+    **{
+        f"prefix {prefix}": prefixed(prefix)
+        for prefix in (
+            "> > ",
+            "2024-05-01T10:00:00.123Z ",
+            "2024-05-01T10:00:00Z stderr F ",
+            "[rank3]: ",
+            "[1,0]<stderr>:",
+            " 12: ",
+            "[pod/train-7d9/main] ",
+            "trainer-1  | ",
+            "(Worker pid=77) ",
+            "#8 12.34 ",
+            "node2: ",
+            "E   ",
+            "May  1 10:00:00 box python[7]: ",
+        )
+    },
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_saved_forms_read_the_same(form):
+    found = [(each["code"], each["summary"]) for each in findings(FORMS[form]) if each["verdict"] != "possible"]
+    assert [code for code, _ in found] == ["build-toolkit-mismatch", "library-missing", "harmless-message"]
+    assert found[0][1] == "the build uses nvcc from CUDA 12.2, but torch was built with CUDA 11.8"
+    assert found[1][1] == "libcusolver.so.11 cannot be loaded"
+
+
+@pytest.mark.parametrize("lines_before", [2900, 2970, 2975, 5957])
+def test_message_across_a_block_edge(lines_before):
+    first = findings("0123456789\n" * lines_before + TEXT + "filler\n" * 400)[0]
+    assert "11.8" in first["summary"]
+    assert [(each["line"], each["count"]) for each in first["lines"]] == [(lines_before + 3, 1)]
+
+
+def test_message_inside_one_long_line():
+    first = findings("word " * 65_533 + f"libcurand.so.10: {ABSENT} " + "x" * 300_000)[0]
+    assert (first["library"], first["lines"][0]["line"]) == ("libcurand.so.10", 1)
+    assert len(first["lines"][0]["text"]) < 1000
+
+
+def test_junk_ends_cleanly():
+    assert findings(random.Random(6).randbytes(300_000)) == []
+
+
+def test_log_cannot_send_escapes_to_the_terminal():
+    assert b"\033" not in run("\033]0;title\a\033[2J\033cCUDA out of memory\033", "--log-only").stdout
+
+
+def test_unreadable_logs(tmp_path):
+    for done, reason in (
+        (run(gzip.compress(b"text")), b"compressed"),
+        (run("", str(tmp_path / "absent")), b"No such file"),
+        (run("", str(tmp_path)), b"Is a directory"),
+    ):
+        assert (done.returncode, reason in done.stderr) == (2, True)
+
+
+def test_catalog_refers_only_to_what_exists():
+    index = tomllib.loads((DATA / "messages.toml").read_text())
+    rows = [row for name in index["files"] for row in tomllib.loads((DATA / f"{name}.toml").read_text())["message"]]
+    ids = [row["id"] for row in rows]
+    assert len(ids) == len(set(ids))
+    assert set(index["causes"]) <= set(tomllib.loads((DATA / "codes.toml").read_text())["codes"])
+    for row in rows:
+        causes = [cause.split() for cause in row.get("causes", [])]
+        conditions = [cause[2] for cause in causes if len(cause) > 1] + row.get("when", [])
+        assert {cause[0] for cause in causes} <= set(index["causes"]), row["id"]
+        assert {*conditions, row.get("refines", ids[0])} <= {*ids, "same-cuda", "other-cuda"}, row["id"]
+        assert not causes or any(len(cause) == 1 and cause[0] not in ("no-gpu", "driver-missing") for cause in causes)
