@@ -94,6 +94,7 @@ Incident incident_of(const Signature& kind, const std::vector<const Sighting*>& 
 /// Whether `later`, which tells no more than `cause`, is only another sign of it.
 bool follows_from(const Incident& later, const Incident& cause) {
   if (later.severity == Severity::note || cause.severity > later.severity) return false;
+  if (later.weight == Weight::follow_on && later.quotes.front().line == cause.quotes.front().line) return true;
   const std::string& code = cause.suspects.front().code;
   if (later.weight == Weight::follow_on) {
     return later.suspects_code(code) ||
@@ -125,7 +126,8 @@ Explanation weigh(const Log& log) {
   for (const auto& [kind, sightings] : kinds) all.push_back(incident_of(*kind, sightings, explanation.clues));
   std::ranges::stable_sort(all, {}, [](const Incident& each) {
     const int weight = each.severity == Severity::note ? 0 : static_cast<int>(each.weight);
-    return std::tuple(each.severity, -weight, each.quotes.front().line);
+    // Vague messages keep the catalog's order, in which the more telling come first.
+    return std::tuple(each.severity, -weight, each.weight == Weight::follow_on ? 0 : each.quotes.front().line);
   });
   for (Incident& incident : all) {
     Incident* cause =
@@ -133,7 +135,15 @@ Explanation weigh(const Log& log) {
     cause ? append(cause->follow_ons, incident.quotes) : explanation.incidents.push_back(std::move(incident));
   }
   for (Incident& incident : explanation.incidents) {
-    std::ranges::sort(incident.follow_ons, {}, &Quote::line);
+    // A second match in a line that is quoted already adds nothing.
+    std::vector<std::uint64_t> quoted;
+    for (const Quote& quote : incident.quotes) quoted.push_back(quote.line);
+    std::ranges::stable_sort(incident.follow_ons, {}, &Quote::line);
+    std::erase_if(incident.follow_ons, [&](const Quote& quote) {
+      const bool is_repeat = has(quoted, quote.line);
+      quoted.push_back(quote.line);
+      return is_repeat;
+    });
   }
   return explanation;
 }

@@ -29,6 +29,7 @@ struct Line {
   std::uint64_t number;
   std::size_t width;
   std::uint64_t likeness;
+  std::vector<std::size_t> sightings{};  ///< Those that have counted this line.
 };
 
 struct Pattern {
@@ -195,18 +196,18 @@ class Matcher::Search {
   }
 
   void record(const Signature& kind, Fields fields, std::size_t start, std::size_t end) {
-    const Line& line = lines_[line_at(start)];
+    Line& line = lines_[line_at(start)];
     std::map<Fields, std::size_t>& seen = seen_[&kind];
     auto entry = seen.find(fields);
     if (entry == seen.end() && seen.size() < most_sightings) {
       entry = seen.emplace(fields, sightings_.size()).first;
       sightings_.push_back({&kind, std::move(fields), {line.number, excerpt(start, end), 0}});
-      last_lines_.push_back(0);
     }
     const std::size_t index = (entry == seen.end() ? seen.begin() : entry)->second;
     Quote& quote = sightings_[index].quote;
     if (line.number < quote.line) quote = {line.number, excerpt(start, end), quote.count};
-    if (std::exchange(last_lines_[index], line.number) == line.number) return;
+    if (has(line.sightings, index)) return;
+    line.sightings.push_back(index);
     ++quote.count;
     if (kind.is_clue()) return;
     if (known_.size() >= most_known_lines) known_.clear();
@@ -240,7 +241,6 @@ class Matcher::Search {
   std::vector<Line> lines_;
   std::size_t limit_ = 0;
   std::vector<Sighting> sightings_;
-  std::vector<std::uint64_t> last_lines_;  ///< Of each sighting, so that one line counts once.
   std::map<const Signature*, std::map<Fields, std::size_t>> seen_;
   std::unordered_map<std::uint64_t, KnownLine> known_;
 };

@@ -193,7 +193,7 @@ FORMS = {
     "curly": TEXT.replace(" '", " ‘").replace("'", "’").replace(" ", "\xa0"),
     "stray-bytes": TEXT.encode().replace(b"version", b"ver\xff\x00sion"),
     "colour": TEXT.replace("CUDA", "\033[1;31mCUDA\033[0m"),
-    "progress-bar": prefixed(" 10%|█   | 1/10\r"),
+    "progress-bar": TEXT.replace("RuntimeError", " 10%|█   | 1/10\r 20%|██  | 2/10RuntimeError"),
     "word-wrap": "\n".join(textwrap.fill(line, 31) for line in SAMPLE),
     "frame": "".join(f"│ {piece:<50} │\n" for line in SAMPLE for piece in textwrap.wrap(line, 50)),
     "docker-json": "".join(json.dumps({"log": line + "\n"}, separators=(",", ":")) + "\n" for line in SAMPLE),
