@@ -15,8 +15,8 @@
 namespace cuwhy {
 namespace {
 
-constexpr std::size_t block_size = 32 * limits::kib;
-constexpr std::size_t overlap = limits::kib;
+constexpr std::size_t block_size = 64 * limits::kib;
+constexpr std::size_t overlap = 2 * limits::kib;
 constexpr std::size_t most_sightings = 256;  // of one signature
 constexpr std::size_t most_known_lines = 50'000;
 constexpr int matches_before_counting = 20;
@@ -80,6 +80,10 @@ class Matcher::Search {
   Search() : all_(options(48 * limits::mib), RE2::UNANCHORED) {
     for (const Signature& each : signatures()) {
       for (const std::string& source : each.patterns) {
+        if (each.weight == Weight::guess) {
+          guesses_.push_back({&each, &source});
+          continue;
+        }
         std::string fault;
         if (all_.Add(source, &fault) < 0) throw Error(format("a pattern of message {} is wrong: {}", each.id, fault));
         patterns_.push_back({&each, &source});
@@ -129,11 +133,20 @@ class Matcher::Search {
     }
     std::ranges::sort(present);
     for (const auto& [index, reading] : present) run(patterns_[index], *reading);
+    if (is_last) guess();
 
     block_.erase(0, limit_);
     taken_.erase(0, limit_);
     lines_.erase(lines_.begin(), lines_.begin() + static_cast<std::ptrdiff_t>(kept));
     for (Line& line : lines_) line.start -= limit_;
+  }
+
+  /// Guesses are too loose for the common pass, and what a program has to say of its failure comes last.
+  void guess() {
+    const auto is_message = [](const Sighting& each) { return !each.signature->is_clue(); };
+    for (Pattern& pattern : guesses_) {
+      if (std::ranges::none_of(sightings_, is_message)) run(pattern, {block_, {}});
+    }
   }
 
   /// A terminal breaks lines in mid-word at its last column, so the widest lines may each go on in the next.
@@ -235,7 +248,8 @@ class Matcher::Search {
   }
 
   RE2::Set all_;
-  std::vector<Pattern> patterns_;
+  std::vector<Pattern> patterns_;  ///< Those of `all_`, in its order.
+  std::vector<Pattern> guesses_;
   std::string block_;
   std::string taken_;  ///< 'x' for each byte of the block that belongs to a match.
   std::vector<Line> lines_;

@@ -75,6 +75,11 @@ Signature read_signature(const Value& row) {
                  .advice = row["advice"].text()};
   for (const std::string& pattern : words(row["patterns"].text(), "\n"))
     read.patterns.push_back(loosened(with_shapes(pattern)));
+  if (const std::string& subject = row["subject"].text(); !subject.empty()) {
+    read.patterns = {loosened(with_shapes(format("{0}.*?{1}|{1}.*?{0}", subject, row["complaint"].text())))};
+    read.weight = Weight::guess;
+    read.severity = Severity::note;
+  }
   if (row["weight"].number() != 0) read.weight = static_cast<Weight>(row["weight"].number());
   if (row["severity"].text() == "warning") read.severity = Severity::warning;
   if (row["severity"].text() == "note" || has(read.causes, "harmless-message")) read.severity = Severity::note;

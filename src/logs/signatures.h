@@ -21,7 +21,7 @@ struct FieldTest {
 };
 
 /// How much a message tells of its cause.
-enum class Weight : std::uint8_t { follow_on = 1, narrows, decides };
+enum class Weight : std::uint8_t { guess, follow_on, narrows, decides };
 
 struct Signature {
   std::string id;

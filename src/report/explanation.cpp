@@ -57,8 +57,12 @@ Strings describe_suspects(const Incident& incident) {
 
 Finding finding_of(const Incident& incident, const Suspect& suspect) {
   Finding finding{suspect.code, incident.severity, incident.summary};
-  if (incident.severity == Severity::note)
+  if (incident.weight == Weight::guess) {
+    finding.summary = format("{} is no message that cuwhy knows, but may mean that {}",
+                             place_of(incident.quotes.front()), incident.summary);
+  } else if (incident.severity == Severity::note) {
     finding.summary = format("{}: {}", place_of(incident.quotes.front()), incident.summary);
+  }
   if (!incident.libraries.empty()) finding.library = incident.libraries.front();
   finding.evidence = log_evidence(incident);
   append(finding.evidence, incident.details);
@@ -103,6 +107,7 @@ void write_explanation(Page& page, const Explanation& explanation) {
     const bool lists_advice = suspects.size() > 1;
     if (lists_advice) findings.front().advice.clear();
     write_findings(page, findings, explanation.plans);
+    if (incident.weight == Weight::guess && !page.verbose()) page.paragraph(incident.quotes.front().text, 2);
     for (const std::string& sentence : suspects) page.paragraph(sentence, is_digit(sentence[0]) ? 5 : 2, {"  "});
   }
   for (const std::string& remark : explanation.remarks) {
@@ -114,8 +119,10 @@ void write_explanation(Page& page, const Explanation& explanation) {
     return;
   }
   page.gap();
-  page.paragraph(format("Nothing {}in {} matches a CUDA fault that cuwhy knows.",
-                        explanation.incidents.empty() ? "" : "else ", counted(explanation.lines, "line")));
+  page.paragraph(
+      format("Nothing {}in {} matches a CUDA fault that cuwhy knows.",
+             explanation.incidents.empty() || explanation.incidents.front().weight == Weight::guess ? "" : "else ",
+             counted(explanation.lines, "line")));
 }
 
 Value::List explanation_findings_data(const Explanation& explanation) {
@@ -134,8 +141,8 @@ Value::List explanation_findings_data(const Explanation& explanation) {
         others.push_back(finding_data(finding_of(incident, suspect), incident, "possible", {}));
     }
   }
-  append(faults, others);
-  append(faults, notes);
+  append(faults, explanation.has_fault() ? others : notes);
+  append(faults, explanation.has_fault() ? notes : others);
   return faults;
 }
 

@@ -121,6 +121,12 @@ def test_says_when_nothing_matches(log):
     assert (done.returncode, done.stdout.startswith(b"Nothing in ")) == (0, True)
 
 
+def test_unknown_wording_gives_a_guess_and_no_alarm():
+    done = run("The NVIDIA driver in this box is too low for our miner", "--json")
+    first = json.loads(done.stdout)["findings"][0]
+    assert (done.returncode, first["code"], first["severity"]) == (0, "driver-too-old", "note")
+
+
 def test_cause_comes_before_noise_and_takes_its_follow_ons():
     first, noise = findings(
         "Unable to register cuFFT factory\n"
@@ -232,7 +238,7 @@ def test_saved_forms_read_the_same(form):
     assert found[1][1] == "libcusolver.so.11 cannot be loaded"
 
 
-@pytest.mark.parametrize("lines_before", [2900, 2970, 2975, 5957])
+@pytest.mark.parametrize("lines_before", [5760, 5940, 5950, 5957])
 def test_message_across_a_block_edge(lines_before):
     first = findings("0123456789\n" * lines_before + TEXT + "filler\n" * 400)[0]
     assert "11.8" in first["summary"]
