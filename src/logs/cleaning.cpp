@@ -1,6 +1,7 @@
 #include "logs/cleaning.h"
 
 #include <cstdint>
+#include <cstring>
 
 #include "base/text.h"
 
@@ -46,6 +47,16 @@ char plain_form(std::uint32_t code) {
 }
 
 bool is_invisible(std::uint32_t code) { return code == 0xFEFF || code == 0xFFFD || code == 0xAD || code == 0x200B; }
+
+/// Whether the next eight bytes are ASCII without a control character or two spaces in a row, so that they stay.
+bool starts_plain(const char* text) {
+  constexpr std::uint64_t ones = 0x0101'0101'0101'0101;
+  constexpr std::uint64_t high_bits = 0x80 * ones;
+  std::uint64_t word = 0;
+  std::memcpy(&word, text, sizeof word);
+  const std::uint64_t spaces = ~(word + (0x80 - '!') * ones) & high_bits;
+  return ((word | (word + ones) | (word - ' ' * ones)) & high_bits) == 0 && (spaces & (spaces << 8U)) == 0;
+}
 
 bool is_time(std::string_view word) {
   const auto in_time = [](char letter) {
@@ -94,6 +105,14 @@ std::size_t clean_line(std::string_view raw, std::string& clean) {
   std::size_t unseen = 0;
   for (std::size_t at = 0; at < raw.size();) {
     char letter = raw[at];
+    if (constexpr std::size_t word = 8;
+        at + word <= raw.size() && (letter != ' ' || last != ' ') && starts_plain(&raw[at])) {
+      std::memcpy(end, &raw[at], word);
+      end += word;
+      at += word;
+      last = raw[at - 1];
+      continue;
+    }
     const auto byte = static_cast<unsigned char>(letter);
     std::size_t length = 1;
     if (byte < 0x20 || byte >= 0x7F) [[unlikely]] {

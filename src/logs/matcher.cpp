@@ -28,7 +28,6 @@ struct Line {
   std::size_t start;
   std::uint64_t number;
   std::size_t width;
-  std::uint64_t likeness;
   std::vector<std::size_t> sightings{};  ///< Those that have counted this line.
 };
 
@@ -93,13 +92,12 @@ class Matcher::Search {
   }
 
   void add(std::string_view text, std::uint64_t number, std::size_t width) {
-    const std::uint64_t hash = likeness(text);
-    if (const auto known = known_.find(hash);
-        known != known_.end() && known->second.matches >= matches_before_counting) {
+    const auto known = has_repeats_ ? known_.find(likeness(text)) : known_.end();
+    if (known != known_.end() && known->second.matches >= matches_before_counting) {
       ++sightings_[known->second.sighting].quote.count;
       return;
     }
-    lines_.push_back({block_.size(), number, width, hash});
+    lines_.push_back({block_.size(), number, width});
     block_.append(text).push_back('\n');
     if (block_.size() >= block_size) search_block(false);
   }
@@ -153,18 +151,21 @@ class Matcher::Search {
   /// The likelier reading comes first.
   std::vector<Reading> readings_of_block(std::string& joined, bool is_last) const {
     constexpr std::size_t narrowest_terminal = 40;
+    constexpr std::uint64_t long_log = 200'000;
     const std::size_t width = std::ranges::max(lines_, {}, &Line::width).width;
     const auto is_full = [&](const Line& line) { return line.width == width; };
     const auto full = static_cast<std::size_t>(std::ranges::count_if(lines_, is_full));
     const Reading plain{block_, {}};
-    if (width < narrowest_terminal || (!is_last && full * 10 < lines_.size())) return {plain};
+    bool is_likely = has(std::vector<std::size_t>{60, 72, 80, 100, 120, 132, 160}, width);
+    // The second reading doubles the work, so deep in a long log it takes better reasons.
+    const bool is_worth_it = is_last || (full * 10 >= lines_.size() && (is_likely || lines_.front().number < long_log));
+    if (width < narrowest_terminal || !is_worth_it) return {plain};
     Reading unbroken;
-    const std::uint64_t first = std::ranges::find_if(lines_, is_full)->likeness;
-    bool is_likely = has(std::vector<std::size_t>{60, 72, 80, 100, 120}, width);
+    const std::uint64_t first = likeness(text_of(std::ranges::find_if(lines_, is_full) - lines_.begin()));
     for (std::size_t index = 0; index < lines_.size(); ++index) {
       joined += text_of(index);
       is_full(lines_[index]) ? unbroken.joints.push_back(joined.size()) : joined.push_back('\n');
-      is_likely = is_likely || (is_full(lines_[index]) && lines_[index].likeness != first);
+      is_likely = is_likely || (is_full(lines_[index]) && likeness(text_of(index)) != first);
     }
     unbroken.text = joined;
     return is_likely ? std::vector{unbroken, plain} : std::vector{plain, unbroken};
@@ -224,8 +225,9 @@ class Matcher::Search {
     ++quote.count;
     if (kind.is_clue()) return;
     if (known_.size() >= most_known_lines) known_.clear();
-    KnownLine& known = known_[line.likeness];
+    KnownLine& known = known_[likeness(text_of(line_at(start)))];
     known = {index, known.matches + 1};
+    has_repeats_ = has_repeats_ || known.matches >= matches_before_counting;
   }
 
   /// The lines of a match; of long ones, the part around it.
@@ -257,6 +259,7 @@ class Matcher::Search {
   std::vector<Sighting> sightings_;
   std::map<const Signature*, std::map<Fields, std::size_t>> seen_;
   std::unordered_map<std::uint64_t, KnownLine> known_;
+  bool has_repeats_ = false;
 };
 
 Matcher::Matcher() : search_(std::make_unique<Search>()) {}

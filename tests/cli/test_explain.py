@@ -99,6 +99,7 @@ def test_unrelated_text_raises_no_alarm():
         Out of memory: Killed process 4242
         HTTP error 802
         write: Bad address
+        error: Microsoft Visual C++ 14.0 or greater is required.
         gcc: error: unrecognized command-line option '-mfoo'
         OSError: [WinError 126] The specified module could not be found
     """
