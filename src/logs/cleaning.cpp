@@ -82,7 +82,8 @@ std::size_t prefix_length(std::string_view line) {
   if (line[0] == '[' || line[0] == '(') {
     const std::size_t end = start.find(line[0] == '[' ? ']' : ')');
     const std::string_view inside = start.substr(0, end);
-    const bool is_label = line[0] == '(' ? contains(inside, "pid=") : !contains(inside, "rror");
+    // "[WinError 126]" and "[CUDA]" are part of what is said.
+    const bool is_label = line[0] == '(' ? contains(inside, "pid=") : !contains(inside, "rror") && inside != "[CUDA";
     if (end == std::string_view::npos || !is_label) return 0;
     const std::string_view rest = start.substr(end + 1);
     if (rest.starts_with("<std")) return end + 1 + std::min(before(rest, ":").size() + 1, rest.size());  // mpirun

@@ -20,7 +20,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 constexpr std::size_t piece_size = 64 * limits::kib;
-constexpr int signal_status = 128;
+constexpr int killed_status = 128;
 constexpr int poll_milliseconds = 100;
 
 class Descriptor {
@@ -147,13 +147,13 @@ Ending watch(const Strings& command, const Variables& variables, int seconds,
     // A daemon that the command leaves behind may hold the pipes open for ever.
     if (status && ready == 0) break;
     if (int raw = 0; !status && waitpid(child, &raw, WNOHANG) == child) {
-      status = WIFSIGNALED(raw) ? signal_status + WTERMSIG(raw) : WEXITSTATUS(raw);
+      status = WIFSIGNALED(raw) ? killed_status + WTERMSIG(raw) : WEXITSTATUS(raw);
       deadline = Clock::now() + std::chrono::seconds(10);
     }
   }
   if (status) return {*status, false};
   kill(-child, SIGKILL);  // not waited for, because a process stuck inside the driver does not die
-  return {signal_status + SIGKILL, true};
+  return {killed_status + SIGKILL, true};
 }
 
 TemporaryFolder::TemporaryFolder() {

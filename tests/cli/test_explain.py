@@ -76,7 +76,11 @@ KINDS = [
     ("nvcc fatal   : Unsupported gpu architecture 'compute_120'", "build-invalid-capability", "CUDA 12.8"),
     ("unsupported GNU version! gcc versions later than 11 are not", "build-compiler-unsupported", "up to 11"),
     ("Please downgrade your bazel installation to version 0.26.1 or lower", "build-tool-unsuitable", "0.26.1"),
-    ("Installed CUDA version 12.1 does not match the version torch was compiled with 11.8", "build-toolkit-mismatch", "11.8"),
+    (
+        "Installed CUDA version 12.1 does not match the version torch was compiled with 11.8",
+        "build-toolkit-mismatch",
+        "11.8",
+    ),
     ("nvcc fatal   : Unknown option '-fPIC'", "build-flag-invalid", "flag"),
     ("torch.OutOfMemoryError: CUDA out of memory.", "gpu-memory-exhausted", "batch size"),
     ("successful NUMA node read from SysFS had negative value (-1)", "harmless-message", "NUMA"),
@@ -161,7 +165,9 @@ def test_missing_toolkit_is_one_finding():
     ],
 )
 def test_versions_elsewhere_in_the_log_decide(elsewhere, code):
-    assert leading(f"{elsewhere}\nCould not load library libcublasLt.so.12. Error: libcublasLt.so.12: {ABSENT}") == [code]
+    assert leading(f"{elsewhere}\nCould not load library libcublasLt.so.12. Error: libcublasLt.so.12: {ABSENT}") == [
+        code
+    ]
 
 
 def test_repeats_are_counted_and_hide_nothing():

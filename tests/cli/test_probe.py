@@ -54,7 +54,9 @@ def test_without_a_gpu_the_import_is_still_judged(tmp_path):
 
 
 def test_failed_import_is_explained(tmp_path):
-    outcome, answer, status = probe(tmp_path, "raise ImportError('libgomp.so.1: cannot allocate memory in static TLS block')")
+    outcome, answer, status = probe(
+        tmp_path, "raise ImportError('libgomp.so.1: cannot allocate memory in static TLS block')"
+    )
     assert (outcome, status) == (("failed", "import", False), 1)
     assert "static-tls-exhausted" in [each["code"] for each in answer["findings"]]
 

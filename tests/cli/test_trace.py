@@ -11,7 +11,9 @@ ABSENT = "cannot open shared object file: No such file or directory"
 
 
 def cuwhy(*arguments, log=""):
-    return subprocess.run([os.environ["CUWHY"], *map(str, arguments)], input=log, capture_output=True, text=True, timeout=300)
+    return subprocess.run(
+        [os.environ["CUWHY"], *map(str, arguments)], input=log, capture_output=True, text=True, timeout=300
+    )
 
 
 def answer(command, *arguments, log=""):
