@@ -39,7 +39,7 @@ struct Pattern {
 };
 
 /// A block's text with some of its line breaks taken out.
-struct Reading {
+struct BlockReading {
   std::string_view text;
   std::vector<std::size_t> joints;
 
@@ -122,9 +122,9 @@ class Matcher::Search {
     taken_.resize(block_.size());
 
     std::string joined;
-    const std::vector<Reading> readings = readings_of_block(joined, is_last);
-    std::vector<std::pair<int, const Reading*>> present;
-    for (const Reading& reading : readings) {
+    const std::vector<BlockReading> readings = readings_of_block(joined, is_last);
+    std::vector<std::pair<int, const BlockReading*>> present;
+    for (const BlockReading& reading : readings) {
       std::vector<int> found;
       all_.Match(reading.text, &found);
       for (const int index : found) present.emplace_back(index, &reading);
@@ -149,18 +149,18 @@ class Matcher::Search {
 
   /// A terminal breaks lines in mid-word at its last column, so the widest lines may each go on in the next.
   /// The likelier reading comes first.
-  std::vector<Reading> readings_of_block(std::string& joined, bool is_last) const {
+  std::vector<BlockReading> readings_of_block(std::string& joined, bool is_last) const {
     constexpr std::size_t narrowest_terminal = 40;
     constexpr std::uint64_t long_log = 200'000;
     const std::size_t width = std::ranges::max(lines_, {}, &Line::width).width;
     const auto is_full = [&](const Line& line) { return line.width == width; };
     const auto full = static_cast<std::size_t>(std::ranges::count_if(lines_, is_full));
-    const Reading plain{block_, {}};
+    const BlockReading plain{block_, {}};
     bool is_likely = has(std::vector<std::size_t>{60, 72, 80, 100, 120, 132, 160}, width);
     // The second reading doubles the work, so deep in a long log it takes better reasons.
     const bool is_worth_it = is_last || (full * 10 >= lines_.size() && (is_likely || lines_.front().number < long_log));
     if (width < narrowest_terminal || !is_worth_it) return {plain};
-    Reading unbroken;
+    BlockReading unbroken;
     const std::uint64_t first = likeness(text_of(std::ranges::find_if(lines_, is_full) - lines_.begin()));
     for (std::size_t index = 0; index < lines_.size(); ++index) {
       joined += text_of(index);
@@ -171,7 +171,7 @@ class Matcher::Search {
     return is_likely ? std::vector{unbroken, plain} : std::vector{plain, unbroken};
   }
 
-  void run(Pattern& pattern, const Reading& reading) {
+  void run(Pattern& pattern, const BlockReading& reading) {
     if (!pattern.compiled) pattern.compiled = std::make_unique<RE2>(*pattern.source, options(limits::mib));
     const RE2& expression = *pattern.compiled;
     const Signature& kind = *pattern.signature;

@@ -23,12 +23,12 @@ constexpr std::size_t piece_size = 64 * limits::kib;
 constexpr int killed_status = 128;
 constexpr int poll_milliseconds = 100;
 
-class Descriptor {
+class Stream {
  public:
-  explicit Descriptor(int number = -1) : number_(number) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() { reset(); }
+  explicit Stream(int number = -1) : number_(number) {}
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  ~Stream() { reset(); }
 
   int number() const { return number_; }
   void reset(int number = -1) {
@@ -50,8 +50,8 @@ class Descriptor {
 };
 
 struct Pipe {
-  Descriptor from;
-  Descriptor into;
+  Stream from;
+  Stream into;
 
   Pipe() {
     std::array<int, 2> ends{};
@@ -117,7 +117,7 @@ pid_t start(const Strings& command, const Variables& variables, bool detached, s
 }  // namespace
 
 void stream(const std::string& path, const std::function<void(std::string_view)>& take) {
-  const Descriptor file(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const Stream file(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
   std::string buffer(piece_size, '\0');
   while (const auto piece = file.number() < 0 ? std::nullopt : file.read(buffer)) {
     if (piece->empty()) return;

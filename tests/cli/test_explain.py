@@ -147,6 +147,14 @@ def test_full_gpu_is_told_from_a_cudnn_fault():
     vague = "Could not create cudnn handle: CUDNN_STATUS_NOT_INITIALIZED\n"
     assert len(findings(vague)) > 2
     assert [each["code"] for each in findings(vague + "OOM when allocating tensor")] == ["gpu-memory-exhausted"]
+    roomy = findings(vague + "Memory usage: 7000000000 bytes free, 8000000000 bytes total.")
+    assert "gpu-memory-exhausted" not in [each["code"] for each in roomy]
+
+
+def test_missing_driver_is_harmless_if_the_gpu_is_then_used():
+    claim = "Could not find cuda drivers on your machine, GPU will not be used.\n"
+    assert leading(claim) == ["driver-missing"]
+    assert leading(claim + "Created device /job:localhost/device:GPU:0 with 900 MB memory") == ["harmless-message"]
 
 
 def test_missing_toolkit_is_one_finding():
