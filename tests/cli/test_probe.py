@@ -48,7 +48,7 @@ def test_working_framework(tmp_path):
     assert probe(tmp_path, "")[0] == ("works", "convolution", True)
 
 
-@pytest.mark.skipif(os.path.exists("/dev/nvidiactl"), reason="this machine has a GPU")
+@pytest.mark.skipif(os.path.exists("/proc/driver/nvidia/gpus"), reason="this machine has a GPU")
 def test_without_a_gpu_the_import_is_still_judged(tmp_path):
     assert probe(tmp_path, "cuda.is_available = lambda: False")[0] == ("no-gpu", "devices", True)
 
