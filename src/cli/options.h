@@ -69,6 +69,8 @@ Command fix_command();
 Command env_command();
 Command run_command();
 Command configure_command();
+Command explain_command();
+Command trace_command();
 Command help_command();
 
 }  // namespace cuwhy
