@@ -4,31 +4,14 @@
 #include "base/unicode.h"
 #include "cli/subject.h"
 #include "repair/planner.h"
-#include "source/disk_source.h"
 #include "source/host.h"
 
 namespace cuwhy {
 namespace {
 
-/// Judges what the command itself would load: its interpreter, or the program if that uses CUDA.
-Options aimed_at(Options options, const std::string& command) {
-  const Files files(std::make_shared<DiskSource>("", Context{host::environment(), host::working_folder(), true}));
-  const std::string program = contains(command, "/") ? command : files.which(command);
-  const std::string first_line(before(files.head(program, 512), "\n"));
-  const std::string interpreter = first_line.starts_with("#!/") ? words(first_line.substr(2)).front() : program;
-  const BinaryPtr binary = files.binary(program);
-  const bool uses_cuda = binary && (binary->header().has_gpu_code ||
-                                    std::ranges::any_of(binary->header().needed, [](const std::string& name) {
-                                      return layer_of(name) != Layer::package;
-                                    }));
-  if (options.given("--python") || options.given("--target")) {
-    if (options.given("--target")) options.set("TARGET", {options.value("--target")});
-  } else if (path::name(interpreter).starts_with("python") && files.is_file(interpreter)) {
-    options.set("--python", {interpreter});
-  } else if (uses_cuda) {
-    options.set("TARGET", {files.tidy(program)});
-  }
-  return options;
+bool uses_cuda(const std::string& /*program*/, const Binary& binary) {
+  const auto is_nvidias = [](const std::string& name) { return layer_of(name) != Layer::package; };
+  return binary.header().has_gpu_code || std::ranges::any_of(binary.header().needed, is_nvidias);
 }
 
 void tell(const std::string& text) { host::print(host::Channel::error, "cuwhy: " + printable(text) + "\n"); }
@@ -37,7 +20,7 @@ Report run(const Options& given) {
   const Strings command = given.values("COMMAND");
   if (command.empty()) throw Error("give the command after --, as in: cuwhy run -- python train.py");
   require_live(given, "run");
-  const Subject subject = open_subject(aimed_at(given, command.front()));
+  const Subject subject = open_subject_of_command(given, command.front(), uses_cuda);
   const Machine& machine = *subject.machine;
   const Variables& variables = machine.files().context().variables;
   // Named for all that decides its content, so that runs with other settings never share a folder.

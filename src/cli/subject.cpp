@@ -146,6 +146,24 @@ Subject open_installed_subject(const Options& options) {
   return subject;
 }
 
+Subject open_subject_of_command(Options options, const std::string& command,
+                                const std::function<bool(const std::string&, const Binary&)>& uses_cuda) {
+  if (options.given("--target")) options.set("TARGET", {options.value("--target")});
+  Subject plain = open_subject(options);
+  if (options.given("--python") || options.given("--target")) return plain;
+  const Files& files = plain.machine->files();
+  const std::string program = contains(command, "/") ? command : files.which(command);
+  const std::string first_line(before(files.head(program, 512), "\n"));
+  const std::string interpreter = first_line.starts_with("#!/") ? words(first_line.substr(2)).front() : program;
+  const BinaryPtr binary = files.binary(program);
+  if (path::name(interpreter).starts_with("python") && files.is_file(interpreter)) {
+    options.set("--python", {interpreter});
+  } else if (binary && binary->header().format == Format::elf && uses_cuda(program, *binary)) {
+    options.set("TARGET", {files.tidy(program)});
+  }
+  return open_subject(options);
+}
+
 std::string describe_no_packages(const Machine& machine) {
   if (!machine.python()) return "there is no Python on PATH; name one with --python, or give a program or library";
   return format("{} has no package that uses CUDA; name another Python with --python, or give a program or library",

@@ -21,6 +21,10 @@ struct Subject {
 Subject open_subject(const Options& options);
 /// The same, with a package file installed in simulation.
 Subject open_installed_subject(const Options& options);
+/// What a command would itself load: its Python, or the program if `uses_cuda` says so. --python and --target come
+/// first.
+Subject open_subject_of_command(Options options, const std::string& command,
+                                const std::function<bool(const std::string&, const Binary&)>& uses_cuda);
 /// Why there is nothing to judge, for a Python that has no GPU package.
 std::string describe_no_packages(const Machine& machine);
 /// Throws Error unless the options leave the machine as it is, for commands that run or change something.

@@ -8,22 +8,6 @@
 namespace cuwhy {
 namespace {
 
-/// The prediction is for what the command runs: its interpreter, or the program if that asked for CUDA itself.
-Options aimed_at(Options options, const Files& files, const std::string& command, const Trace& trace) {
-  if (options.given("--python")) return options;
-  const std::string program = contains(command, "/") ? command : files.which(command);
-  const std::string first_line(before(files.head(program, 512), "\n"));
-  const std::string interpreter = first_line.starts_with("#!/") ? words(first_line.substr(2)).front() : program;
-  if (path::name(interpreter).starts_with("python") && files.is_file(interpreter)) {
-    options.set("--python", {interpreter});
-  } else if (first_line.starts_with("\177ELF") && std::ranges::any_of(trace.loads, [&](const Load& load) {
-               return path::name(load.asked_by) == path::name(program);
-             })) {
-    options.set("TARGET", {files.tidy(program)});
-  }
-  return options;
-}
-
 /// Output that says only that some library failed gets the names from the trace.
 void name_silent_failures(Trace& trace) {
   const Explanation alone = weigh(trace.log);
@@ -55,8 +39,11 @@ Report trace(const Options& options) {
   name_silent_failures(trace);
   name_askers(trace);
 
-  const Subject subject =
-      open_subject(aimed_at(options, open_subject(options).machine->files(), command.front(), trace));
+  const auto loads_cuda = [&](const std::string& program, const Binary& /*binary*/) {
+    return std::ranges::any_of(trace.loads,
+                               [&](const Load& load) { return path::name(load.asked_by) == path::name(program); });
+  };
+  const Subject subject = open_subject_of_command(options, command.front(), loads_cuda);
   const Diagnosis diagnosis = diagnose(*subject.machine, subject.target);
   Explanation explanation = weigh(trace.log);
   confirm_and_plan(explanation, diagnosis, subject.target);
