@@ -78,6 +78,11 @@ const Given* Answers::last(std::string_view name) const {
   return found;
 }
 
+bool Answers::is_repeated(const Given& given) const {
+  const Given* winner = last(given.name);
+  return winner != &given && winner->written == given.written;
+}
+
 Variables Answers::effective() const {
   Variables all;
   for (const Given& each : variables) all[each.name] = each.value;

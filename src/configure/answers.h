@@ -25,6 +25,8 @@ struct Answers {
   std::vector<Given> flags;      ///< Compiler flags, named "--copt" and the like.
 
   const Given* last(std::string_view name) const;
+  /// Whether a later one says the same, as after configure has saved the environment's value.
+  bool is_repeated(const Given& given) const;
   Variables effective() const;
 };
 

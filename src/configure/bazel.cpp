@@ -80,6 +80,12 @@ void judge_bazel(const Site& site, const Checkout& checkout, Variables& settings
   const std::string advice = range.best() ? format("Install Bazel {}, or Bazelisk under the name bazel.", range.best())
                                           : "Install Bazelisk under the name bazel.";
   const std::string program = site.which("bazel");
+  const Strings entries = words(site.value_of("PATH"), ";");
+  if (program.empty() && find_where(entries, [&](const std::string& each) { return site.is_out_of_sight(each); })) {
+    recipe.add("build-tool-unsuitable", Severity::note, "there is no bazel in the folders of PATH on drive C:",
+               "If the other drives have none either: " + advice);
+    return;
+  }
   if (program.empty()) {
     recipe.add("build-tool-unsuitable", Severity::warning, "there is no bazel on PATH, and configure stops without one",
                advice);

@@ -35,6 +35,20 @@ Version oldest_known(const Version& cuda) {
   return family ? family->capability : Version{};
 }
 
+/// Those of a list, in any build's spelling, that exist and that this CUDA knows.
+std::vector<Version> sound_capabilities(std::string_view list, const Version& cuda) {
+  std::vector<Version> sound;
+  for (const std::string& item : words(list, ",; ")) {
+    const std::string plain(before(before(item, "+"), "-"));
+    const auto named = Architecture::parse(contains(plain, "_") ? plain : "sm_" + plain);
+    const Version capability = named ? named->capability() : Version::parse(plain);
+    if (capability.size() == 2 && capability >= Version{3} && catalog::gpu_family(capability) &&
+        !is_too_new(capability, cuda) && !is_dropped(capability, cuda))
+      add_once(sound, capability);
+  }
+  return sound;
+}
+
 /// Up to 2.17, Bazel's rule wants exactly two digits.
 bool is_too_long(const Checkout& checkout, const Version& capability) {
   return checkout.era() != Era::hermetic && capability.major() >= 10;
@@ -48,7 +62,7 @@ bool serves_gpus(const Site& site, const Version& cuda) {
   });
 }
 
-std::vector<Version> choose_capabilities(const Site& site, const Version& cuda, Recipe& recipe) {
+std::vector<Version> choose_capabilities(const Site& site, const Version& cuda, const Given* present, Recipe& recipe) {
   std::vector<Version> chosen;
   for (const Gpu& gpu : site.machine().hardware().gpus) {
     if (!gpu.capability) continue;
@@ -69,7 +83,9 @@ std::vector<Version> choose_capabilities(const Site& site, const Version& cuda, 
       add_once(chosen, gpu.capability);
     }
   }
+  if (chosen.empty() && present) chosen = sound_capabilities(present->value, cuda);
   if (chosen.empty()) {
+    recipe.guesses_gpu = true;
     chosen.push_back(oldest_known(cuda));
     recipe.remarks.push_back(format(
         "No usable GPU is known, so the settings build for capability {}. Name yours with --gpu.", chosen.front()));

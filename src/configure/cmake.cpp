@@ -6,6 +6,7 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "base/records.h"
+#include "base/shell.h"
 #include "configure/capabilities.h"
 #include "configure/compilers.h"
 
@@ -142,16 +143,17 @@ Recipe cmake_recipe(const Site& site, const Wish& wish) {
       find_where(installs.toolkits, [&](const Install& each) { return site.same(each.file, nvcc); });
   judge_environment(site, answers, present ? *present : toolkit, recipe);
   if (toolkits.empty()) {
-    recipe.add("build-cuda-not-found", Severity::error,
-               "there is no CUDA toolkit with nvcc, cuda.h and the runtime library",
-               "Install NVIDIA's cuda-toolkit package, or name the toolkit's folder in CUDAToolkit_ROOT.");
+    report_absent(site, answers, "there is no CUDA toolkit with nvcc, cuda.h and the runtime library",
+                  "Install NVIDIA's cuda-toolkit package, or name the toolkit's folder in CUDAToolkit_ROOT.", recipe);
     return recipe;
   }
   recipe.choose(site, "CUDA", toolkit);
   judge_link_name(site, toolkit, recipe);
   recipe.settings = {{"CUDAToolkit_ROOT", site.spelled(toolkit.root)}, {"CUDACXX", site.spelled(toolkit.file)}};
   Strings numbers;
-  for (const Version& each : choose_capabilities(site, toolkit.version, recipe))
+  const Given* kept = cache.last("CMAKE_CUDA_ARCHITECTURES");
+  const Given* listed_now = answers.last("CUDAARCHS") ? answers.last("CUDAARCHS") : kept;
+  for (const Version& each : choose_capabilities(site, toolkit.version, listed_now, recipe))
     numbers.push_back(format("{}{}", each.major(), each.minor()));
   recipe.settings.emplace_back("CUDAARCHS", join(numbers, ";"));
   const std::string source =
@@ -166,8 +168,21 @@ Recipe cmake_recipe(const Site& site, const Wish& wish) {
   } else if (const std::string host = choose_compiler(site, toolkit, "g++", recipe); !host.empty()) {
     recipe.settings.emplace_back("CUDAHOSTCXX", host);
   }
-  if (judge_cache(site, cache, toolkit, recipe))
-    recipe.commands.push_back({"cmake", "-E", "rm", "-rf", build + "/CMakeCache.txt", build + "/CMakeFiles"});
+  if (judge_cache(site, cache, toolkit, recipe)) {
+    // The cache may be the only record of the user's own options.
+    std::string copy = "CMakeCache.txt.former";
+    for (int number = 2; files.exists(path::join(path::parent(cache_file), copy)); ++number)
+      copy = format("CMakeCache.txt.former{}", number);
+    recipe.commands = {{"cmake", "-E", "rename", build + "/CMakeCache.txt", path::join(build, copy)},
+                       {"cmake", "-E", "rm", "-rf", build + "/CMakeFiles"}};
+  } else if (kept && kept->value != join(numbers, ";") && !recipe.guesses_gpu) {
+    recipe.remarks.push_back(format("{} wins over CUDAARCHS. To change it, add {} to the first cmake command.",
+                                    kept->text(), command_line({"-DCMAKE_CUDA_ARCHITECTURES=" + join(numbers, ";")})));
+  }
+  if (nvcc.empty() && cached.empty() && !site.is_windows() && !site.variable("CUDACXX")) {
+    recipe.add("build-cuda-not-found", Severity::note,
+               "there is no nvcc on PATH and CUDACXX is not set, so as it is CMake finds no CMAKE_CUDA_COMPILER");
+  }
   append(recipe.commands, {command, {"cmake", "--build", build}});
   return recipe;
 }

@@ -73,6 +73,18 @@ Compiler identify(const Site& site, const std::string& file) {
   return compiler;
 }
 
+/// Distributions package gcc-N and g++-N apart, and nvcc needs the C++ half even when it is given gcc.
+bool lacks_cxx(const Site& site, const Compiler& compiler) {
+  const Files& files = site.files();
+  const std::string real = files.real(compiler.path);
+  if (compiler.is_clang || files.exists(path::join(path::parent(real), replace_all(path::name(real), "gcc", "g++"))))
+    return false;
+  const auto has_part = [&](std::string_view part) {
+    return !site.glob(path::parent(path::parent(real)), format("lib*/gcc/*/{}*/{}", compiler.major, part)).empty();
+  };
+  return has_part("cc1") && !has_part("cc1plus");
+}
+
 /// Every `name` and `name-N` on PATH and in the usual places, newest first.
 std::vector<Compiler> compilers_called(const Site& site, const std::string& name) {
   Strings folders = site.path_folders();
@@ -121,10 +133,16 @@ std::string choose_compiler(const Site& site, const Install& toolkit, const std:
     // A toolkit's bin/gcc is a link to the compiler that its packager chose.
     compilers.insert(compilers.begin(), identify(site, usual == site.which(name) ? usual : site.files().real(usual)));
   }
-  std::ranges::stable_partition(compilers, [](const Compiler& each) { return each.major != 0; });
+  std::ranges::stable_partition(compilers,
+                                [&](const Compiler& each) { return each.major != 0 && !lacks_cxx(site, each); });
   if (const Compiler* chosen = find_where(compilers, [&](const Compiler& each) { return bounds.allow(each.major); })) {
     recipe.chosen.emplace_back("Compiler", chosen->major == 0 ? chosen->path + ", of unknown version"
                                                               : format("{} at {}", chosen->text(), chosen->path));
+    if (lacks_cxx(site, *chosen)) {
+      recipe.add("build-compiler-unsupported", Severity::error,
+                 format("{} has no cc1plus, so it cannot compile C++", chosen->path),
+                 format("Install g++ {}.", chosen->major));
+    }
     return chosen->path;
   }
   const std::string advice =
@@ -149,6 +167,8 @@ void judge_compiler(const Site& site, const Install& toolkit, const Given& given
     recipe.add("build-compiler-unsupported", Severity::error, given.text() + ": there is no such program");
     return;
   }
+  if (site.files().is_folder(file))
+    recipe.add("build-compiler-unsupported", Severity::error, given.text() + ": that is a folder, not the compiler");
   if (!site.files().is_file(file) || !toolkit.version) return;
   const Compiler compiler = identify(site, file);
   const Bounds bounds = compiler.is_clang ? bounds_in(site, toolkit, "unsupported clang version", "__clang_major__")
@@ -162,7 +182,8 @@ void judge_compiler(const Site& site, const Install& toolkit, const Given& given
              compiler.major < bounds.lowest ? format("before {}", bounds.lowest) : format("after {}", bounds.highest)));
 }
 
-std::string find_clang(const Site& site) {
+std::string find_clang(const Site& site, const std::vector<Version>& capabilities) {
+  if (capabilities.back() > rules()["hermetic"]["newest_for_clang"].version()) return "";
   const std::vector<Compiler> found = compilers_called(site, "clang");
   return found.empty() || found.front().major < rules()["hermetic"]["oldest_clang"].number()
              ? ""

@@ -23,9 +23,11 @@ class Judge {
       : site_(site), checkout_(checkout), answers_(answers), choice_(choice), recipe_(recipe) {}
 
   Version run() {
-    bool is_visible = true;
+    bool is_visible = answers_.last(is_finder() ? "TF_CUDA_PATHS" : "CUDA_TOOLKIT_PATH") ||
+                      !site_.is_out_of_sight(site_.value_of("CUDA_PATH"));
     bool has_answers = false;
     for (const Given& given : answers_.variables) {
+      if (answers_.is_repeated(given)) continue;
       const bool is_path = has(rules()["path_variables"].texts(), given.name);
       const bool is_version = has(rules()["version_variables"].texts(), given.name);
       has_answers = has_answers || is_path || is_version;
@@ -68,7 +70,21 @@ class Judge {
   std::string advice_on(const std::string& name) const {
     const std::string right = value_in(choice_.variables, name);
     if (!choice_.works()) return "";
+    // To the finder, an empty path is a place to look.
+    if (!choice_.variables.contains(name)) return format("Use the settings below, which leave {} unset.", name);
     return right.empty() ? format("Leave {} empty.", name) : format("Use {}={}.", name, right);
+  }
+
+  /// Names the variable that would lead the search to what it missed.
+  std::string advice_on(const Miss& miss) const {
+    const std::string own = miss.component == "cuda" ? "CUDA_TOOLKIT_PATH" : "CUDNN_INSTALL_PATH";
+    const std::string name = choice_.variables.contains(own) ? own : "TF_CUDA_PATHS";
+    if (!choice_.works()) return "";
+    if (miss.component == "tensorrt" && !choice_.tensorrt) return advice_on("TF_NEED_TENSORRT");
+    const bool would_help = (miss.component == "cuda" || miss.component == "cudnn") &&
+                            value_in(mended_, name) != value_in(choice_.variables, name) &&
+                            (name == own || !mended_.contains(own));
+    return would_help ? advice_on(name) : "Use the settings below.";
   }
 
   void judge_version(const Given& given) {
@@ -83,7 +99,10 @@ class Judge {
   }
 
   void misspelled(const Given& given, const std::string& problem) {
-    recipe_.add("build-path-spelling", Severity::error, format("{} {}", given.text(), problem), advice_on(given.name));
+    Finding& finding = recipe_.add("build-path-spelling", Severity::error, format("{} {}", given.text(), problem),
+                                   advice_on(given.name));
+    if (given.name == "TF_CUDA_PATHS" && choice_.works() && choice_.variables.contains("CUDNN_INSTALL_PATH"))
+      finding.advice.push_back(advice_on("CUDNN_INSTALL_PATH"));
   }
 
   bool is_folder(const std::string& entry) const {
@@ -101,11 +120,18 @@ class Judge {
     const bool is_converted = is_finder() ? given.name == "CUDA_TOOLKIT_PATH" : checkout_.is_from(1, 4);
     if (site_.is_windows() && contains(entry, "\\") && !contains(given.value, "\\")) {
       misspelled(given, format("has backslashes, which Bazel takes for escapes: it reads {}", given.value));
+      // A last backslash takes the closing quote along.
+      if (entry.ends_with("\\\"")) entry.pop_back();
     } else if (site_.is_windows() && contains(entry, "\\") && !given.is_saved && !is_converted) {
       misspelled(given, "has backslashes, which configure saves as they are and Bazel then drops");
     }
     if (given.is_saved && !site_.is_windows()) entry = replace_all(entry, "\\ ", " ");
     if (is_folder(entry)) return entry;
+    if (site_.is_windows() && lower(entry).starts_with("/c/") && is_folder("C:" + entry.substr(2))) {
+      // MSYS2 converts what its shell exports, but not what a file holds.
+      if (given.is_saved) misspelled(given, "is spelled for MSYS2's shell, which Bazel is not");
+      return "C:" + entry.substr(2);
+    }
     if (const std::string bare(trim(entry, " \"'")); is_folder(bare)) {
       misspelled(given, "has a space or a quote around a path, which stays in the name");
       return bare;
@@ -122,16 +148,14 @@ class Judge {
     if (entries.size() == 1 && !is_folder(entries.front())) {
       const Strings pieces = words(entries.front(), site_.is_windows() ? ";" : ":;");
       if (is_finder() && pieces.size() > 1 && is_folder(pieces.front())) {
-        misspelled(given, "is split at commas only");
+        misspelled(given, "is read as one path, because the search splits it at commas only");
         entries = pieces;
       }
     }
-    if (site_.is_windows() && std::ranges::count_if(entries, has_drive) > 1) {
+    if (site_.is_windows() && contains(given.written, ",") && std::ranges::count_if(entries, has_drive) > 1) {
       misspelled(given, "joins two drive paths with a comma");
       recipe_.findings.back().consequence =
           "configure passes, but MSYS2 fails to convert that value, and the build stops with \"Bad address\".";
-      if (choice_.variables.contains("CUDNN_INSTALL_PATH") && given.name == "TF_CUDA_PATHS")
-        recipe_.findings.back().advice.push_back(advice_on("CUDNN_INSTALL_PATH"));
     }
     for (std::string& entry : entries) entry = judge_spelling(given, entry);
     mended_[given.name] = join(entries, ",");
@@ -156,17 +180,19 @@ class Judge {
     for (const std::string& name : rules()["path_variables"].texts()) {
       const Given* given = answers_.last(name);
       Strings roots;
+      Strings raised_roots;
       for (const std::string& entry : given ? words(value_in(mended_, name), ",") : Strings{}) {
         std::string root = site_.inside(entry);
         while (has(Strings{"bin", "lib", "lib64", "x64", "include"}, lower(path::name(root))))
           root = path::parent(root);
         add_once(roots, site_.spelled(root));
+        if (root != site_.inside(entry)) add_once(raised_roots, site_.spelled(root));
       }
       Variables raised = mended_;
       raised[name] = join(roots, ",");
       Replay further = roots.empty() ? now : replay(raised);
       if (further.found.size() <= now.found.size()) continue;
-      misspelled(*given, format("names a folder inside the install, not its root {}", listed(roots)));
+      misspelled(*given, format("names a folder inside the install, not its root {}", listed(raised_roots)));
       recipe_.findings.back().evidence = {
           format("The search only goes down, so {} {}.", searcher(now.misses.front()), now.misses.front().problem)};
       mended_ = raised;
@@ -188,12 +214,15 @@ class Judge {
       if (is_lacking && !is_optional) continue;
       const Given* version = answers_.last(miss.component == "nccl" ? "TF_NCCL_VERSION" : miss.rejected_by);
       const std::string problem = format("{} {}", searcher(miss), miss.problem);
-      Finding& finding =
-          version ? recipe_.add("build-version-rejected", Severity::error, format("{}: {}", version->text(), problem),
-                                advice_on(version->name))
-                  : recipe_.add("build-cuda-not-found", Severity::error, "with the present answers, " + problem,
-                                choice_.works() ? "Use the settings below." : "");
+      Finding& finding = version ? recipe_.add("build-version-rejected", Severity::error,
+                                               format("{}: {}", version->text(), problem), advice_on(version->name))
+                                 : recipe_.add("build-cuda-not-found", Severity::error,
+                                               "with the present answers, " + problem, advice_on(miss));
       finding.evidence = evidence_of(miss);
+      if (miss.component == "cudnn" && miss.in_bazel && !is_finder() && !answers_.last("CUDNN_INSTALL_PATH") &&
+          miss.bases.empty() && !version)
+        finding.evidence.emplace_back(
+            "CUDNN_INSTALL_PATH is not set, and Bazel's default is /usr/local/cuda on any system.");
       if (miss.component == "nccl" && checkout_.is_from(1, 13))
         finding.evidence.emplace_back(
             "Any answer makes an installed NCCL of that version necessary; with none, Bazel builds its own.");
@@ -244,25 +273,26 @@ Version judge_answers(const Site& site, const Checkout& checkout, const Answers&
   return Judge(site, checkout, answers, choice, recipe).run();
 }
 
-void report_lack(const Site& site, const Checkout& checkout, const Installs& installs, const Choice& choice,
-                 Recipe& recipe) {
+void report_lack(const Site& site, const Checkout& checkout, const Answers& answers, const Installs& installs,
+                 const Choice& choice, Recipe& recipe) {
   const auto official = catalog::official_build("tensorflow", checkout.release).value_or(catalog::OfficialBuild{});
   const std::string tested =
       format("TensorFlow {} is tested with CUDA {} and cuDNN {}.", checkout.release, official.cuda, official.cudnn);
   const std::string fix =
       site.is_windows() ? "" : format(" For the commands: cuwhy fix tensorflow=={} --for build", checkout.release);
   if (!choice.toolkit) {
-    recipe.add("build-cuda-not-found", Severity::error, "there is no CUDA toolkit with a cuda.h in the usual places",
-               tested + " Install that toolkit, or name its folder in CUDA_PATH." + fix);
+    report_absent(site, answers, "there is no CUDA toolkit with a cuda.h in the usual places",
+                  tested + " Install that toolkit, or name its folder in CUDA_PATH." + fix, recipe);
     return;
   }
   const Version& cuda = choice.toolkit->version;
   if (!choice.cudnn) {
-    Finding& finding = recipe.add("build-cuda-not-found", Severity::error,
-                                  format("there is no cuDNN for CUDA {} with both cudnn.h and its library", cuda),
-                                  format("{} The headers are in cuDNN's developer package and in its archive; name an "
-                                         "unpacked archive in CUDNN_PATH.{}",
-                                         tested, fix));
+    Finding& finding =
+        report_absent(site, answers, format("there is no cuDNN for CUDA {} with both cudnn.h and its library", cuda),
+                      format("{} The headers are in cuDNN's developer package and in its archive; name an "
+                             "unpacked archive in CUDNN_PATH.{}",
+                             tested, fix),
+                      recipe);
     for (const Install& other : installs.cudnn)
       finding.evidence.push_back(
           format("cuDNN {} in {} is for another CUDA.", other.version, site.spelled(other.root)));

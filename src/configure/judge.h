@@ -10,7 +10,7 @@ namespace cuwhy::configure {
 Version judge_answers(const Site& site, const Checkout& checkout, const Answers& answers, const Choice& choice,
                       Recipe& recipe);
 /// Says what the machine lacks, for a choice that does not work.
-void report_lack(const Site& site, const Checkout& checkout, const Installs& installs, const Choice& choice,
-                 Recipe& recipe);
+void report_lack(const Site& site, const Checkout& checkout, const Answers& answers, const Installs& installs,
+                 const Choice& choice, Recipe& recipe);
 
 }  // namespace cuwhy::configure

@@ -4,6 +4,7 @@
 #include "base/format.h"
 #include "base/shell.h"
 #include "configure/capabilities.h"
+#include "configure/rules.h"
 
 namespace cuwhy::configure {
 
@@ -11,7 +12,10 @@ void Recipe::advise_settings() {
   for (Finding& finding : findings) {
     const auto* setting =
         find_where(settings, [&](const auto& each) { return finding.summary.starts_with(each.first + "="); });
-    if (setting && finding.advice.empty()) finding.advice = {format("Use {}={}.", setting->first, setting->second)};
+    if (!setting || !finding.advice.empty()) continue;
+    finding.advice = {guesses_gpu && finding.code == "build-invalid-capability"
+                          ? "Name your GPU with --gpu, and cuwhy gives the right value."
+                          : format("Use {}={}.", setting->first, setting->second)};
   }
 }
 
@@ -41,6 +45,20 @@ std::vector<Install> eligible_toolkits(const Site& site, const Installs& install
   return toolkits;
 }
 
+Finding& report_absent(const Site& site, const Answers& answers, const std::string& summary, const std::string& advice,
+                       Recipe& recipe) {
+  Variables named = answers.effective();
+  for (const auto& [name, value] : site.files().context().variables) {
+    if (matches_any(rules()["places"]["variables"].texts(), name) && name != "CONDA_PREFIX") named.emplace(name, value);
+  }
+  for (const auto& [name, value] : named) {
+    if (!contains(name, "CUD") || !site.is_out_of_sight(value)) continue;
+    return recipe.add("build-cuda-not-found", Severity::note, "on drive C: " + summary,
+                      format("{} names another drive, which cuwhy cannot see, so it gives no settings.", name));
+  }
+  return recipe.add("build-cuda-not-found", Severity::error, summary, advice);
+}
+
 void judge_link_name(const Site& site, const Install& toolkit, Recipe& recipe) {
   const Strings versioned = site.glob(toolkit.libraries, "libcudart.so.*");
   const std::string plain = toolkit.libraries + "/libcudart.so";
@@ -51,9 +69,11 @@ void judge_link_name(const Site& site, const Install& toolkit, Recipe& recipe) {
 
 void judge_search_path(const Site& site, Recipe& recipe) {
   for (const std::string& entry : words(site.value_of("PATH"), site.is_windows() ? ";" : ":")) {
-    if (!has(Strings{"$path", "${path}", "%path%", "$env:path"}, lower(entry))) continue;
+    // NVIDIA's guide writes ${PATH:+:${PATH}}.
+    if (!matches_any({"$path", "${path}", "${path}}", "%path%", "$env:path"}, lower(entry))) continue;
     recipe.add("build-path-spelling", Severity::error,
-               format("PATH holds the literal text {}, so the folders that it had before are gone", entry),
+               format("PATH holds the literal text {}, so the folders that it had before are gone",
+                      replace_all(entry, "}}", "}")),
                site.is_windows()
                    ? "Set PATH again in a way that this shell expands."
                    : "Single quotes keep $PATH from being expanded. Use double quotes, then open a new shell.");

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "configure/answers.h"
 #include "configure/installs.h"
 #include "configure/replay.h"
 #include "diagnose/finding.h"
@@ -19,6 +20,7 @@ struct Recipe {
   std::string folder;  ///< Where the commands run; empty for anywhere.
   bool windows = false;
   bool is_complete = false;  ///< Nothing that the search needs is missing.
+  bool guesses_gpu = false;  ///< The capability in `settings` is only a default.
   Pairs chosen;              ///< Such as "CUDA" and "10.1 in /opt/cuda".
   Pairs links;               ///< A link to make first, and its target.
   Strings unset;
@@ -51,6 +53,9 @@ Recipe torch_extension_recipe(const Site& site, const Wish& wish);
 /// The toolkits that --cuda leaves, with those first that have nvcc and can build for the GPUs.
 /// Throws Error if it rules out all that there are.
 std::vector<Install> eligible_toolkits(const Site& site, const Installs& installs, const Version& wanted);
+/// Says that an install is missing: an error, unless a variable places one on a drive that cuwhy cannot see.
+Finding& report_absent(const Site& site, const Answers& answers, const std::string& summary, const std::string& advice,
+                       Recipe& recipe);
 /// Warns of a toolkit from wheels, in which the linker cannot find -lcudart.
 void judge_link_name(const Site& site, const Install& toolkit, Recipe& recipe);
 /// Finds a `$PATH` or `%PATH%` that the shell never expanded.

@@ -55,12 +55,13 @@ Toolkits use_local_cuda(const Site& site, const Checkout& checkout, const Answer
   if (!choice.links.empty())
     recipe.remarks.emplace_back(
         "The search cannot follow this layout, so the commands first make a folder of links to it.");
-  if (!choice.works()) report_lack(site, checkout, installs, choice, recipe);
+  if (!choice.works()) report_lack(site, checkout, answers, installs, choice, recipe);
   const Install chosen = choice.toolkit.value_or(Install{});
   const auto official = catalog::official_build("tensorflow", checkout.release);
   const Version cudnn = choice.cudnn.value_or(Install{}).version;
   if (choice.works() && official &&
-      (chosen.version.major() > official->cuda.major() || cudnn.major() > official->cudnn.major())) {
+      (chosen.version.major() > official->cuda.major() || chosen.version.major() < official->cuda.major() - 1 ||
+       cudnn.major() > official->cudnn.major())) {
     recipe.add(
         "build-toolkit-mismatch", Severity::warning,
         format(
@@ -68,12 +69,14 @@ Toolkits use_local_cuda(const Site& site, const Checkout& checkout, const Answer
             chosen.version, cudnn, checkout.release, official->cuda, official->cudnn));
   }
   const Version used = judge_answers(site, checkout, answers, choice, recipe);
+  // Without a replay, the toolkit in use may be one on another drive.
+  if (!recipe.present) return {chosen, {}};
   const Install* present = find_where(installs.toolkits, [&](const Install& each) { return each.version == used; });
   return {chosen, present ? *present : chosen};
 }
 
 void choose_host_compiler(const Site& site, const Checkout& checkout, const Answers& answers, const Toolkits& toolkits,
-                          Variables& settings, Recipe& recipe) {
+                          const std::vector<Version>& targets, Variables& settings, Recipe& recipe) {
   settings["TF_CUDA_CLANG"] = "0";
   if (site.is_windows()) {
     if (const Given* given = answers.last("BAZEL_VC")) judge_visual_studio(site, toolkits.present, *given, recipe);
@@ -82,10 +85,15 @@ void choose_host_compiler(const Site& site, const Checkout& checkout, const Answ
     return;
   }
   const Given* given = answers.last("GCC_HOST_COMPILER_PATH");
-  if (given && !is_yes(value_in(answers.effective(), "TF_CUDA_CLANG")))
-    judge_compiler(site, toolkits.present, *given, recipe);
+  if (given && !given->value.empty() && !is_yes(value_in(answers.effective(), "TF_CUDA_CLANG"))) {
+    if (!given->is_saved && !contains(given->value, "/")) {
+      recipe.add("build-compiler-unsupported", Severity::error, given->text() + ": configure wants a path, not a name");
+    } else {
+      judge_compiler(site, toolkits.present, *given, recipe);
+    }
+  }
   // The releases that download CUDA are tested with clang alone.
-  if (const std::string clang = checkout.era() == Era::hermetic ? find_clang(site) : ""; !clang.empty()) {
+  if (const std::string clang = checkout.era() == Era::hermetic ? find_clang(site, targets) : ""; !clang.empty()) {
     settings["TF_CUDA_CLANG"] = "1";
     settings["CLANG_CUDA_COMPILER_PATH"] = clang;
     recipe.chosen.emplace_back("Compiler", "clang at " + clang);
@@ -128,13 +136,20 @@ void answer_questions(const Site& site, const Checkout& checkout, const Variable
 /// Whatever is left over from earlier tries would steer the search elsewhere.
 void clear_leftovers(const Answers& answers, Recipe& recipe) {
   const Strings steering = steering_variables();
+  Strings skipped;
   for (const Given& given : answers.variables) {
     const auto* setting = find_where(recipe.settings, [&](const auto& each) { return each.first == given.name; });
     const bool is_in_the_way = setting ? setting->second != given.value : has(steering, given.name);
     if (is_in_the_way && !setting && !given.is_saved) add_once(recipe.unset, given.name);
     if (is_in_the_way && given.origin.starts_with(".bazelrc.user"))
       recipe.remarks.push_back(format("Remove {}: it would override the settings.", given.text()));
+    // configure skips the question of a variable that is set.
+    if (is_in_the_way && !given.is_saved && !given.value.empty()) add_once(skipped, given.name);
   }
+  std::erase_if(skipped, [&](const std::string& name) {
+    return find_where(recipe.prompts, [&](const auto& each) { return contains(each.first, " " + name + " "); });
+  });
+  if (!skipped.empty()) recipe.prompts.insert(recipe.prompts.begin(), {"(first unset)", join(skipped, " ")});
 }
 
 }  // namespace
@@ -161,11 +176,14 @@ Recipe tensorflow_recipe(const Site& site, const Wish& wish) {
     toolkits = use_local_cuda(site, checkout, answers, wish.cuda, settings, recipe);
   }
   const std::string capabilities = is_hermetic ? "HERMETIC_CUDA_COMPUTE_CAPABILITIES" : "TF_CUDA_COMPUTE_CAPABILITIES";
-  settings[capabilities] =
-      tensorflow_capabilities(checkout, choose_capabilities(site, toolkits.chosen.version, recipe), recipe);
-  if (const Given* given = answers.last(capabilities))
-    judge_tensorflow_capabilities(checkout, *given, toolkits.present.version, recipe);
-  choose_host_compiler(site, checkout, answers, toolkits, settings, recipe);
+  const std::vector<Version> targets =
+      choose_capabilities(site, toolkits.chosen.version, answers.last(capabilities), recipe);
+  settings[capabilities] = tensorflow_capabilities(checkout, targets, recipe);
+  for (const Given& given : answers.variables) {
+    if (given.name == capabilities && !answers.is_repeated(given))
+      judge_tensorflow_capabilities(checkout, given, toolkits.present.version, recipe);
+  }
+  choose_host_compiler(site, checkout, answers, toolkits, targets, settings, recipe);
   if (const std::string python = python_of(site); !python.empty()) settings["PYTHON_BIN_PATH"] = python;
   judge_bazel(site, checkout, settings, recipe);
   judge_flags(site, answers, recipe);

@@ -93,9 +93,10 @@ void judge_arch_list(const Given& given, const Strings& known, const Version& cu
   }
 }
 
-std::string choose_architectures(const Site& site, const Strings& known, const Version& cuda, Recipe& recipe) {
+std::string choose_architectures(const Site& site, const Strings& known, const Version& cuda, const Given* present,
+                                 Recipe& recipe) {
   Strings items;
-  for (const Version& wanted : choose_capabilities(site, cuda, recipe)) {
+  for (const Version& wanted : choose_capabilities(site, cuda, present, recipe)) {
     Version best = known.empty() ? wanted : Version{};
     for (const std::string& each : known) {
       if (Version::parse(each) <= wanted) best = std::max(best, Version::parse(each));
@@ -106,6 +107,35 @@ std::string choose_architectures(const Site& site, const Strings& known, const V
     add_once(items, (best ? best : wanted).text());
   }
   return join(items, ";") + "+PTX";
+}
+
+/// torch gives the C++ compiler only CUDA_HOME/include, where conda's toolkit has no headers.
+void use_headers(const Site& site, const Install& toolkit, Recipe& recipe) {
+  if (!site.is_windows() && !site.files().exists(toolkit.root + "/include/cuda.h")) {
+    Strings folders{toolkit.headers};
+    for (const std::string& folder : words(site.value_of("CPATH"), ":")) add_once(folders, folder);
+    recipe.settings.emplace_back("CPATH", join(folders, ":"));
+  }
+  Strings absent{"cublas_api.h", "cusparse.h"};
+  std::erase_if(absent, [&](const std::string& name) {
+    return site.files().exists(path::join(toolkit.headers, name)) || site.files().exists("/usr/include/" + name);
+  });
+  if (!absent.empty()) {
+    recipe.add(
+        "build-cuda-not-found", Severity::note,
+        format("this toolkit lacks {}, which an extension needs if it includes torch's CUDAContext.h", listed(absent)),
+        "Install cuda-libraries-dev of the same CUDA.");
+  }
+}
+
+/// What nvcc takes without CC. Packagers put a compiler that it accepts beside it, where it looks before PATH.
+std::string default_compiler(const Site& site, const Install& toolkit) {
+  const std::string named = site.value_of("NVCC_CCBIN");
+  if (!named.empty()) return site.files().is_folder(named) ? named + "/gcc" : named;
+  for (const std::string_view below : {"lib/nvidia-cuda-toolkit/bin/gcc", "bin/gcc"}) {
+    if (std::string own = path::join(toolkit.root, below); site.files().is_file(own)) return own;
+  }
+  return site.which("gcc");
 }
 
 }  // namespace
@@ -128,12 +158,13 @@ Recipe torch_extension_recipe(const Site& site, const Wish& wish) {
   recipe.is_complete = !toolkits.empty();
   const Version used = judge_home(site, torch, recipe);
   if (toolkits.empty()) {
-    recipe.add(
-        "build-cuda-not-found", Severity::error,
+    report_absent(
+        site, {},
         format("there is no toolkit of CUDA {} with nvcc{}", torch.cuda.major(),
                wish.cuda ? " that --cuda allows" : ""),
         format("Install CUDA {}, with which torch is built: NVIDIA's cuda-toolkit-{}-{}, or conda's cuda-toolkit={}.",
-               torch.cuda, torch.cuda.major(), torch.cuda.minor(), torch.cuda));
+               torch.cuda, torch.cuda.major(), torch.cuda.minor(), torch.cuda),
+        recipe);
     return recipe;
   }
   const Install& toolkit = toolkits.front();
@@ -142,17 +173,19 @@ Recipe torch_extension_recipe(const Site& site, const Wish& wish) {
   const std::string script = site.files().text(torch.folder + "/utils/cpp_extension.py");
   const Strings known = words(before(after(script, "supported_arches = ["), "]"), " ,'\"\r\n");
   const Answers answers = read_answers(site, "", {"TORCH_CUDA_ARCH_LIST", "CC", "CXX"});
-  if (const Given* given = answers.last("TORCH_CUDA_ARCH_LIST"))
-    judge_arch_list(*given, known, present.version, recipe);
+  const Given* arch_list = answers.last("TORCH_CUDA_ARCH_LIST");
+  if (arch_list) judge_arch_list(*arch_list, known, present.version, recipe);
   recipe.choose(site, "CUDA", toolkit);
   judge_link_name(site, toolkit, recipe);
   recipe.settings = {{"CUDA_HOME", site.spelled(toolkit.root)},
-                     {"TORCH_CUDA_ARCH_LIST", choose_architectures(site, known, toolkit.version, recipe)}};
+                     {"TORCH_CUDA_ARCH_LIST", choose_architectures(site, known, toolkit.version, arch_list, recipe)}};
+  use_headers(site, toolkit, recipe);
   if (site.is_windows()) {
     choose_visual_studio(site, toolkit, recipe);
   } else {
-    // nvcc is given CC as its host compiler, and without it takes the gcc on PATH.
-    const Given usual{"CC", site.which("gcc"), site.which("gcc"), "torch's defaults"};
+    // nvcc is given CC as its host compiler.
+    const std::string otherwise = default_compiler(site, present);
+    const Given usual{"CC", otherwise, otherwise, "nvcc's defaults"};
     const Given* given = answers.last("CC");
     const std::string cxx = choose_compiler(site, toolkit, "g++", recipe);
     if (given || !cxx.empty()) judge_compiler(site, present, given ? *given : usual, recipe);

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -136,6 +137,9 @@ def test_printed_settings_raise_no_finding_when_given_back(linux):
         ("TF_CUDA_PATHS", "/opt/cuda:/opt/cudnn", "build-path-spelling", "commas"),
         ("TF_CUDA_PATHS", "/opt/cuda, /opt/cudnn", "build-path-spelling", "space"),
         ("PATH", "$PATH:/usr/bin", "build-path-spelling", "literal"),
+        ("PATH", "/usr/bin:/opt/cuda/bin${PATH:+:${PATH}}", "build-path-spelling", r"literal text \$\{PATH\},"),
+        ("GCC_HOST_COMPILER_PATH", "/usr/bin", "build-compiler-unsupported", "a folder"),
+        ("GCC_HOST_COMPILER_PATH", "gcc-7", "build-compiler-unsupported", "not a name"),
         ("TF_CUDA_COMPUTE_CAPABILITIES", "6.1,3.8", "build-invalid-capability", "no GPU has"),
         ("TF_CUDA_COMPUTE_CAPABILITIES", "8.6", "build-invalid-capability", "CUDA 11.1"),
         ("TF_CUDA_COMPUTE_CAPABILITIES", "sm_61", "build-invalid-capability", "X.Y"),
@@ -267,6 +271,7 @@ def test_windows_in_any_letter_case(windows):
         ("CUDNN_INSTALL_PATH", lambda right: right + "/lib/x64", "build-path-spelling", "root"),
         ("TF_CUDA_PATHS", lambda right: right.replace(" ", "\\ "), "build-path-spelling", "before a space"),
         ("TF_CUDA_PATHS", lambda right: right + ",C:/Users", "build-path-spelling", "two drive paths"),
+        ("TF_CUDA_PATHS", lambda right: right + ";C:/Users", "build-path-spelling", "commas only"),
         (
             "BAZEL_VC",
             lambda _: r"C:\Program Files\Microsoft Visual Studio\2022\Community\VC",
@@ -299,7 +304,8 @@ def test_cmake_with_a_stale_cache(linux):
     assert_only(linux.ask("--for", "cmake"), "build-cuda-not-found", "-lcudart")
 
 
-def test_torch_extension_needs_the_major_of_torch(linux):
+@pytest.fixture
+def for_torch(linux):
     site = "/usr/lib/python3.8/site-packages"
     for file in (
         "/usr/bin/python3.8",
@@ -310,15 +316,18 @@ def test_torch_extension_needs_the_major_of_torch(linux):
         linux.write(file)
     linux.write(f"{site}/torch/version.py", "__version__ = '1.13.1'\ncuda = '11.7'\n")
     linux.toolkit("/usr/local/cuda-11.7", "11.7", gcc=11)
-    arguments = ("--for", "torch-extension", "--python", "/usr/bin/python3.8", "--gpu", "8.6")
-    answer = linux.ask(*arguments, CUDA_HOME="/opt/cuda")
+    return ("--for", "torch-extension", "--python", "/usr/bin/python3.8", "--gpu", "8.6")
+
+
+def test_torch_extension_needs_the_major_of_torch(linux, for_torch):
+    answer = linux.ask(*for_torch, CUDA_HOME="/opt/cuda")
     assert_only(answer, "build-toolkit-mismatch", "CUDA 10.1, but torch is built with 11.7")
     wanted = dict(
         CUDA_HOME="/usr/local/cuda-11.7", TORCH_CUDA_ARCH_LIST="8.6+PTX", CC="/usr/bin/gcc-7", CXX="/usr/bin/g++-7"
     )
-    assert answer["settings"] == wanted and linux.ask(*arguments, **wanted)["findings"] == []
+    assert answer["settings"] == wanted and linux.ask(*for_torch, **wanted)["findings"] == []
     assert_only(
-        linux.ask(*arguments, **wanted | {"TORCH_CUDA_ARCH_LIST": "7.5,8.6"}), "build-invalid-capability", "semicolons"
+        linux.ask(*for_torch, **wanted | {"TORCH_CUDA_ARCH_LIST": "7.5,8.6"}), "build-invalid-capability", "semicolons"
     )
 
 
@@ -352,3 +361,110 @@ def test_run_keeps_every_former_rc_file(disk):
         assert done.returncode == 0, done.stdout + done.stderr
     assert env["CUDA_HOME"] in (disk.root / "tf/.tf_configure.bazelrc").read_text()
     assert (disk.root / "tf/.tf_configure.bazelrc.former").read_text() == RC
+
+
+def advice(answer):
+    return " ".join(line for each in answer["findings"] for line in each["advice"])
+
+
+def test_present_capabilities_are_kept_when_no_gpu_is_known(linux, for_torch):
+    name = "TF_CUDA_COMPUTE_CAPABILITIES"
+    assert linux.ask(**{name: "7.0,3.8,6.1"})["settings"][name] == "6.1,7.0"
+    assert linux.ask("/tf", "--gpu", "7.5", **{name: "6.1"})["settings"][name] == "7.5"
+    assert "--gpu" in advice(linux.ask(**{name: "3.8"}))
+    assert linux.ask("--for", "cmake", CUDAARCHS="61-real;75")["settings"]["CUDAARCHS"] == "61;75"
+    settings = linux.ask(*for_torch[:-2], TORCH_CUDA_ARCH_LIST="7.5 8.6+PTX")["settings"]
+    assert settings["TORCH_CUDA_ARCH_LIST"] == "7.5;8.6+PTX"
+
+
+def test_answer_in_the_environment_and_saved_is_reported_once(linux):
+    linux.write("/tf/.tf_configure.bazelrc", RC)
+    assert_only(linux.ask(TF_CUDA_VERSION="10.1.168"), "build-version-rejected", "bazelrc")
+    linux.write("/tf/.tf_configure.bazelrc", "build --action_env TF_CUDA_COMPUTE_CAPABILITIES=6.1\n")
+    assert_only(linux.ask(TF_CUDA_COMPUTE_CAPABILITIES="3.8"), "build-invalid-capability", "environment")
+
+
+def test_leftover_path_is_to_be_unset_not_emptied(linux):
+    answer = linux.ask(TF_CUDA_PATHS="/opt/cuda,/opt/cudnn", CUDA_TOOLKIT_PATH="/gone")
+    assert "leave CUDA_TOOLKIT_PATH unset" in advice(answer)
+    assert answer["prompts"][0] == {"prompt": "(first unset)", "answer": "CUDA_TOOLKIT_PATH"}
+
+
+def test_toolkit_far_older_than_the_release(linux):
+    (linux.root / "usr/bin/bazel").unlink()
+    linux.write("/usr/bin/bazel", "bazelisk")
+    assert_only(linux.ask("--tensorflow", "2.17"), "build-toolkit-mismatch", "may not compile")
+
+
+def test_gcc_without_its_cxx_half_is_passed_over(linux):
+    linux.write("/usr/bin/gcc-8")
+    linux.write("/usr/lib/gcc/x86_64-linux-gnu/8/cc1")
+    assert linux.ask()["settings"]["GCC_HOST_COMPILER_PATH"] == "/usr/bin/gcc-7"
+    (linux.root / "usr/bin/gcc-7").unlink()
+    assert_only(linux.ask(), "build-compiler-unsupported", "cc1plus")
+
+
+def test_blackwell_is_left_to_nvcc(linux):
+    linux.write("/usr/bin/clang-19")
+    for gpu, uses_clang in ("9.0", "1"), ("12.0", "0"):
+        assert linux.ask("--tensorflow", "2.19", "--gpu", gpu)["settings"]["TF_CUDA_CLANG"] == uses_clang
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "pattern"),
+    [
+        ("", "build-cuda-not-found", "cuDNN install path"),
+        ('build --action_env CUDNN_INSTALL_PATH="C:\\tools\\cuda\\"', "build-path-spelling", "backslashes"),
+        ('build --action_env CUDNN_INSTALL_PATH="/c/tools/cuda"', "build-path-spelling", "MSYS2"),
+    ],
+)
+def test_cannot_find_cudnn_install_path_gets_the_value(windows, line, code, pattern):
+    windows.checkout("1.13.1")
+    windows.write(f"{WINDOWS_CUDA}/extras/CUPTI/lib64/cupti.lib")
+    windows.cudnn("/tools/cuda", "7.6.6", lib="lib/x64")
+    windows.write("/tf/.tf_configure.bazelrc", f'build --action_env CUDA_TOOLKIT_PATH="C:{WINDOWS_CUDA}"\n{line}\n')
+    answer = windows.ask(PATH="C:/Windows/System32")
+    assert_only(answer, code, pattern)
+    assert advice(answer) == "Use CUDNN_INSTALL_PATH=C:/tools/cuda."
+
+
+def test_installs_on_another_drive_are_not_called_missing(windows):
+    elsewhere = dict(CUDA_PATH="D:\\cuda", PATH="D:\\bin", TF_CUDA_VERSION="11.2", TF_CUDA_COMPUTE_CAPABILITIES="8.6")
+    assert faults(windows.ask(**elsewhere)) == []
+    shutil.rmtree(windows.root / "Users")
+    assert faults(windows.ask(PATH="D:/bin", CUDNN_INSTALL_PATH="D:/cudnn")) == []
+    shutil.rmtree(windows.root / WINDOWS_CUDA[1:])
+    for build in "tensorflow", "cmake":
+        answer = windows.ask("--for", build, *["/tf"] * (build != "cmake"), **elsewhere)
+        assert faults(answer) == [] and not answer["complete"]
+
+
+def test_cmake_cache_is_kept_and_its_weight_is_told(linux):
+    assert "no nvcc on PATH" in linux.run("--for", "cmake").stdout
+    linux.write("/app/CMakeLists.txt")
+    linux.write("/app/build/CMakeCache.txt", "CMAKE_CUDA_ARCHITECTURES:STRING=52\n")
+    arguments = ("/app", "--for", "cmake", "--gpu", "7.5")
+    assert "-DCMAKE_CUDA_ARCHITECTURES=75" in linux.ask(*arguments)["remarks"][0]
+    linux.write("/app/build/CMakeCache.txt", "CMAKE_CUDA_COMPILER:FILEPATH=/gone/nvcc\n")
+    linux.write("/app/build/CMakeCache.txt.former")
+    assert "cmake -E rename build/CMakeCache.txt build/CMakeCache.txt.former2" in linux.ask(*arguments)["script"]
+
+
+def test_torch_extension_with_the_compiler_beside_nvcc(linux, for_torch):
+    linux.write("/usr/bin/gcc-14")
+    (linux.root / "usr/bin/gcc").symlink_to("gcc-14")
+    home = dict(CUDA_HOME="/usr/local/cuda-11.7")
+    assert_only(linux.ask(*for_torch, **home), "build-compiler-unsupported", "gcc 14")
+    assert faults(linux.ask(*for_torch, **home, NVCC_CCBIN="/usr/bin/g++-7")) == []
+    (linux.root / "usr/local/cuda-11.7/bin/gcc").symlink_to("/usr/bin/gcc-7")
+    assert faults(linux.ask(*for_torch, **home)) == []
+
+
+def test_torch_extension_with_the_layout_of_conda(linux, for_torch):
+    toolkit = linux.root / "usr/local/cuda-11.7"
+    (toolkit / "include/cusparse.h").unlink()
+    (toolkit / "targets/x86_64-linux").mkdir(parents=True)
+    (toolkit / "include").rename(toolkit / "targets/x86_64-linux/include")
+    answer = linux.ask(*for_torch, CUDA_HOME="/usr/local/cuda-11.7", CPATH="/mine")
+    assert answer["settings"]["CPATH"] == "/usr/local/cuda-11.7/targets/x86_64-linux/include:/mine"
+    assert faults(answer) == [] and "lacks cusparse.h" in answer["findings"][0]["summary"]
