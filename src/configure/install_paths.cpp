@@ -107,7 +107,7 @@ class Check {
     in_bazel_ = saved_;
     if (!saved_) {
       const std::string given = value("TF_CUDNN_VERSION");
-      const std::string name = library("cudnn", checkout_.is_from(1, 13) ? std::string(before(given, ".")) : given);
+      const std::string name = library("cudnn", checkout_.is_from(1, 7) ? std::string(before(given, ".")) : given);
       const std::string pattern = given.empty() && !site_.is_windows() ? name + "*" : name;
       const Strings below = site_.is_windows() ? Strings{"lib/x64"} : Strings{"lib64", ""};
       const std::string cached = site_.cached("libcudnn.so");
@@ -130,7 +130,7 @@ class Check {
     if (!version)
       return fail("cudnn.h", format("finds no version in {}, as with every cuDNN from 8", site_.spelled(header)));
     replay_.found["cudnn_version"] = version.first(1).text();
-    return matches("TF_CUDNN_VERSION", version, checkout_.is_from(1, 13) ? 1 : 3, header) &&
+    return matches("TF_CUDNN_VERSION", version, checkout_.is_from(1, 7) ? 1 : 3, header) &&
            need(root, folders("libraries"), library("cudnn", version.first(1).text()), "cudnn_library_dir");
   }
 

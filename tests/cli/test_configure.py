@@ -468,3 +468,10 @@ def test_torch_extension_with_the_layout_of_conda(linux, for_torch):
     answer = linux.ask(*for_torch, CUDA_HOME="/usr/local/cuda-11.7", CPATH="/mine")
     assert answer["settings"]["CPATH"] == "/usr/local/cuda-11.7/targets/x86_64-linux/include:/mine"
     assert faults(answer) == [] and "lacks cusparse.h" in answer["findings"][0]["summary"]
+
+
+def test_configure_cuts_the_cudnn_version_from_1_7(linux):
+    linux.toolkit("/usr/local/cuda", "9.0")
+    answers = dict(TF_CUDA_VERSION="9.0", TF_CUDNN_VERSION="7.0", CUDNN_INSTALL_PATH="/opt/cudnn")
+    assert faults(linux.ask("--tensorflow", "1.7", **answers)) == []
+    assert_only(linux.ask("--tensorflow", "1.6", **answers), "build-cuda-not-found", r"libcudnn\.so\.7\.0")
