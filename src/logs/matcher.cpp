@@ -141,7 +141,15 @@ class Matcher::Search {
 
   /// Guesses are too loose for the common pass, and what a program has to say of its failure comes last.
   void guess() {
-    const auto is_message = [](const Sighting& each) { return !each.signature->is_clue(); };
+    const auto is_message = [](const Sighting& each) {
+      return !each.signature->is_clue() && !has(each.signature->causes, "harmless-message");
+    };
+    // Noise does not stop a guess, but its lines are explained already.
+    for (std::size_t index = 0; index < lines_.size(); ++index) {
+      const std::size_t start = lines_[index].start;
+      const std::size_t size = text_of(index).size();
+      if (contains(std::string_view(taken_).substr(start, size), "x")) taken_.replace(start, size, size, 'x');
+    }
     for (Pattern& pattern : guesses_) {
       if (std::ranges::none_of(sightings_, is_message)) run(pattern, {block_, {}});
     }

@@ -82,6 +82,11 @@ KINDS = [
         "11.8",
     ),
     ("nvcc fatal   : Unknown option '-fPIC'", "build-flag-invalid", "flag"),
+    ("conv.cc:9: error: 'CUDNN_CONVOLUTION_FWD_NO_WORKSPACE' was not declared", "cudnn-version-mismatch", "headers"),
+    ("roi.cu:4:10: fatal error: THC/THCAtomics.cuh: No such file", "companion-mismatch", "older torch"),
+    ("NVRM: The GPU 0000:02:00.0 requires use of the NVIDIA open kernel modules.", "driver-not-loaded", "flavour"),
+    ("NVRM: Xid (PCI:0000:02:00): 79, GPU has fallen off the bus.", "gpu-inaccessible", "Xid"),
+    ("ValueError: No available memory for the cache blocks.", "gpu-memory-exhausted", "full"),
     ("torch.OutOfMemoryError: CUDA out of memory.", "gpu-memory-exhausted", "batch size"),
     ("successful NUMA node read from SysFS had negative value (-1)", "harmless-message", "NUMA"),
 ]
@@ -130,6 +135,12 @@ def test_unknown_wording_gives_a_guess_and_no_alarm():
     done = run("The NVIDIA driver in this box is too low for our miner", "--json")
     first = json.loads(done.stdout)["findings"][0]
     assert (done.returncode, first["code"], first["severity"]) == (0, "driver-too-old", "note")
+
+
+def test_noise_neither_stops_a_guess_nor_gives_one():
+    noise = "TF-TRT Warning: Could not find TensorRT\n"
+    assert leading(noise) == ["harmless-message"]
+    assert "driver-too-old" in leading(noise + "The NVIDIA driver in this box is too low for our miner")
 
 
 def test_cause_comes_before_noise_and_takes_its_follow_ons():
