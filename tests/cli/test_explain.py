@@ -87,6 +87,8 @@ KINDS = [
     ("NVRM: The GPU 0000:02:00.0 requires use of the NVIDIA open kernel modules.", "driver-not-loaded", "flavour"),
     ("NVRM: Xid (PCI:0000:02:00): 79, GPU has fallen off the bus.", "gpu-inaccessible", "Xid"),
     ("ValueError: No available memory for the cache blocks.", "gpu-memory-exhausted", "full"),
+    ("nvcc -c a.cu\n/usr/include/stdlib.h(141): error: expected a ;", "build-compiler-unsupported", "headers"),
+    ("ImportError: DLL load failed while importing _ssl", "library-missing", "nothing shows"),
     ("torch.OutOfMemoryError: CUDA out of memory.", "gpu-memory-exhausted", "batch size"),
     ("successful NUMA node read from SysFS had negative value (-1)", "harmless-message", "NUMA"),
 ]
@@ -135,6 +137,24 @@ def test_unknown_wording_gives_a_guess_and_no_alarm():
     done = run("The NVIDIA driver in this box is too low for our miner", "--json")
     first = json.loads(done.stdout)["findings"][0]
     assert (done.returncode, first["code"], first["severity"]) == (0, "driver-too-old", "note")
+
+
+def test_mismatch_that_the_build_accepts_is_harmless():
+    claim = "Installed CUDA version 12.2 does not match the version torch was compiled with 12.1"
+    assert leading(claim + " but since the APIs are compatible, accepting this combination") == ["harmless-message"]
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        "Allocator (GPU_1_bfc) ran out of memory trying to allocate 3GiB. "
+        "The caller indicates that this is not a failure",
+        "-- Could NOT find NCCL (missing: NCCL_LIBRARY)\n-- Build files have been written to: /b",
+        'a.cu(3): error: identifier "cublasHandle" is undefined',
+    ],
+)
+def test_what_a_program_survives_or_causes_itself_is_no_error(log):
+    assert "error" not in [each["severity"] for each in findings(log)]
 
 
 def test_noise_neither_stops_a_guess_nor_gives_one():
