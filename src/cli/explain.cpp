@@ -1,4 +1,5 @@
 #include "base/format.h"
+#include "base/shell.h"
 #include "cli/subject.h"
 #include "logs/confirm.h"
 #include "report/explanation.h"
@@ -10,6 +11,10 @@ namespace {
 Log read_log(const Options& options) {
   if (!options.given("FILE") && host::is_terminal(host::Channel::input))
     throw Error("give a log file, or pipe the output in, as in: python train.py 2>&1 | cuwhy explain");
+  if (options.given("FILE") && contains(options.value("FILE"), " ") && host::real_path(options.value("FILE")).empty() &&
+      !contains(options.value("FILE"), "/"))
+    throw Error(format("there is no file {0}; if that is the message itself, pipe it in: echo {0} | cuwhy explain",
+                       quote(options.value("FILE"))));
   LogReader reader;
   host::stream(options.given("FILE") ? options.value("FILE") : "-",
                [&](std::string_view piece) { reader.feed(piece); });
@@ -37,6 +42,8 @@ void ask_machine(Explanation& explanation, Options options) {
 
 Report explain(const Options& options) {
   Explanation explanation = weigh(read_log(options));
+  if (explanation.lines == 0 && !options.given("FILE"))
+    explanation.remarks.emplace_back("Errors reach a pipe only with 2>&1: python train.py 2>&1 | cuwhy explain");
   if (explanation.has_fault() && !options.given("--log-only")) ask_machine(explanation, options);
   return explain_report(explanation, options.look());
 }

@@ -119,6 +119,10 @@ void write_explanation(Page& page, const Explanation& explanation) {
     return;
   }
   page.gap();
+  if (explanation.lines == 0) {
+    page.paragraph("There is no output to explain.");
+    return;
+  }
   page.paragraph(
       format("Nothing {}in {} matches a CUDA fault that cuwhy knows.",
              explanation.incidents.empty() || explanation.incidents.front().weight == Weight::guess ? "" : "else ",

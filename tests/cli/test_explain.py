@@ -122,7 +122,6 @@ def test_unrelated_text_raises_no_alarm():
 @pytest.mark.parametrize(
     "log",
     [
-        "",
         "Successfully opened dynamic library libcudart.so.11.0\nLoaded cuDNN version 8902",
         "RuntimeError: CUDA error: device-side assert triggered\nCompile with `TORCH_USE_CUDA_DSA` to enable",
         "-- Found CUDA: /usr/local/cuda (found version 12.4)\nvalidation error 100.0, cuda error 3500 of 4000",
@@ -131,6 +130,11 @@ def test_unrelated_text_raises_no_alarm():
 def test_says_when_nothing_matches(log):
     done = run(log)
     assert (done.returncode, done.stdout.startswith(b"Nothing in ")) == (0, True)
+
+
+def test_empty_pipe_tells_of_standard_error():
+    done = run("")
+    assert (done.returncode, b"2>&1" in done.stdout) == (0, True)
 
 
 def test_unknown_wording_gives_a_guess_and_no_alarm():
@@ -309,6 +313,7 @@ def test_unreadable_logs(tmp_path):
     for done, reason in (
         (run(gzip.compress(b"text")), b"compressed"),
         (run("", str(tmp_path / "absent")), b"No such file"),
+        (run("", "CUDA out of memory"), b"echo 'CUDA out of memory' | cuwhy explain"),
         (run("", str(tmp_path)), b"Is a directory"),
     ):
         assert (done.returncode, reason in done.stderr) == (2, True)
