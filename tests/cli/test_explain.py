@@ -82,6 +82,13 @@ KINDS = [
         "11.8",
     ),
     ("nvcc fatal   : Unknown option '-fPIC'", "build-flag-invalid", "flag"),
+    ("conv.cc:9: error: 'CUDNN_CONVOLUTION_FWD_NO_WORKSPACE' was not declared", "cudnn-version-mismatch", "headers"),
+    ("roi.cu:4:10: fatal error: THC/THCAtomics.cuh: No such file", "companion-mismatch", "older torch"),
+    ("NVRM: The GPU 0000:02:00.0 requires use of the NVIDIA open kernel modules.", "driver-not-loaded", "flavour"),
+    ("NVRM: Xid (PCI:0000:02:00): 79, GPU has fallen off the bus.", "gpu-inaccessible", "Xid"),
+    ("ValueError: No available memory for the cache blocks.", "gpu-memory-exhausted", "full"),
+    ("nvcc -c a.cu\n/usr/include/stdlib.h(141): error: expected a ;", "build-compiler-unsupported", "headers"),
+    ("ImportError: DLL load failed while importing _ssl", "library-missing", "nothing shows"),
     ("torch.OutOfMemoryError: CUDA out of memory.", "gpu-memory-exhausted", "batch size"),
     ("successful NUMA node read from SysFS had negative value (-1)", "harmless-message", "NUMA"),
 ]
@@ -115,7 +122,6 @@ def test_unrelated_text_raises_no_alarm():
 @pytest.mark.parametrize(
     "log",
     [
-        "",
         "Successfully opened dynamic library libcudart.so.11.0\nLoaded cuDNN version 8902",
         "RuntimeError: CUDA error: device-side assert triggered\nCompile with `TORCH_USE_CUDA_DSA` to enable",
         "-- Found CUDA: /usr/local/cuda (found version 12.4)\nvalidation error 100.0, cuda error 3500 of 4000",
@@ -126,10 +132,39 @@ def test_says_when_nothing_matches(log):
     assert (done.returncode, done.stdout.startswith(b"Nothing in ")) == (0, True)
 
 
+def test_empty_pipe_tells_of_standard_error():
+    done = run("")
+    assert (done.returncode, b"2>&1" in done.stdout) == (0, True)
+
+
 def test_unknown_wording_gives_a_guess_and_no_alarm():
     done = run("The NVIDIA driver in this box is too low for our miner", "--json")
     first = json.loads(done.stdout)["findings"][0]
     assert (done.returncode, first["code"], first["severity"]) == (0, "driver-too-old", "note")
+
+
+def test_mismatch_that_the_build_accepts_is_harmless():
+    claim = "Installed CUDA version 12.2 does not match the version torch was compiled with 12.1"
+    assert leading(claim + " but since the APIs are compatible, accepting this combination") == ["harmless-message"]
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        "Allocator (GPU_1_bfc) ran out of memory trying to allocate 3GiB. "
+        "The caller indicates that this is not a failure",
+        "-- Could NOT find NCCL (missing: NCCL_LIBRARY)\n-- Build files have been written to: /b",
+        'a.cu(3): error: identifier "cublasHandle" is undefined',
+    ],
+)
+def test_what_a_program_survives_or_causes_itself_is_no_error(log):
+    assert "error" not in [each["severity"] for each in findings(log)]
+
+
+def test_noise_neither_stops_a_guess_nor_gives_one():
+    noise = "TF-TRT Warning: Could not find TensorRT\n"
+    assert leading(noise) == ["harmless-message"]
+    assert "driver-too-old" in leading(noise + "The NVIDIA driver in this box is too low for our miner")
 
 
 def test_cause_comes_before_noise_and_takes_its_follow_ons():
@@ -278,6 +313,7 @@ def test_unreadable_logs(tmp_path):
     for done, reason in (
         (run(gzip.compress(b"text")), b"compressed"),
         (run("", str(tmp_path / "absent")), b"No such file"),
+        (run("", "CUDA out of memory"), b"echo 'CUDA out of memory' | cuwhy explain"),
         (run("", str(tmp_path)), b"Is a directory"),
     ):
         assert (done.returncode, reason in done.stderr) == (2, True)
