@@ -26,13 +26,14 @@ Finding about(const Case& subject, const Analysis& analysis, const LoadedCudnn& 
   finding.library = cudnn.front->soname();
   finding.path = cudnn.core->path;
   if (code != "cudnn-mixed") {
-    finding.evidence.push_back(format(
-        "{} is cuDNN {}, installed {}{}, and is found through {}.", cudnn.core->path, describe(cudnn.release),
-        owner_of(subject.files(), cudnn.core->path).manager.empty() ? "" : "with ",
-        owner_of(subject.files(), cudnn.core->path).text(),
-        describe_route(analysis, request_of(analysis, *(cudnn.core->path.starts_with(path::parent(cudnn.front->path))
-                                                            ? cudnn.front
-                                                            : cudnn.core)))));
+    // Where libcudnn finds the core beside itself, what matters is how libcudnn was found.
+    const SearchFolder* folder = analysis.graph().found_in(request_of(analysis, *cudnn.core));
+    const bool beside = folder && folder->owner != no_object && &analysis.graph().objects[folder->owner] == cudnn.front;
+    const Owner owner = owner_of(subject.files(), cudnn.core->path);
+    finding.evidence.push_back(
+        format("{} is cuDNN {}, installed {}{}, and is found through {}.", cudnn.core->path, describe(cudnn.release),
+               owner.manager.empty() ? "" : "with ", owner.text(),
+               describe_route(analysis, request_of(analysis, beside ? *cudnn.front : *cudnn.core))));
   }
   finding.remedy.wanted = {finding.library};
   finding.remedy.copies = right_copies(analysis, finding.library);
