@@ -58,7 +58,7 @@ Needs needs_of(const Machine& machine, const Package& package, bool deep, const 
     needs.platform = after(after(tag, "-"), "-");
     const Version promised = glibc_of_tag(tag);
     if (promised && (!needs.glibc.value || promised < needs.glibc.value))
-      needs.glibc = {promised, "the wheel's tag, " + needs.platform, Basis::label};
+      needs.glibc = {promised, "the wheel's tag, which can promise too much", Basis::label};
   }
   const bool records_suffice = !deep && files.is_packed(package.path) &&
                                !(needs.wanted.empty() && needs.bundled.empty()) && !tags.empty() &&

@@ -75,7 +75,7 @@ void write_one(Page& page, const Needs& needs) {
   row("loads", join(needs.wanted, " "), "");
   row("bundles", join(needs.bundled, " "), "");
   row("driver", or_newer(needs.driver), "");
-  row("glibc", or_newer(needs.glibc), page.verbose() ? needs.glibc.source : "");
+  row("glibc", or_newer(needs.glibc), page.verbose() || needs.glibc.basis == Basis::label ? needs.glibc.source : "");
   row("platform", needs.platform, "");
 }
 
