@@ -192,10 +192,20 @@ std::optional<Package> read_other(const Reading& reading, const Distribution& di
 
 Package read_file(const Reading& reading, const std::string& file) {
   Package package{.name = path::name(file), .path = file, .program = file};
-  describe(reading, package, {file});
-  package.binaries = {file};
+  // A program often leaves the GPU to a library of its own, as llama.cpp's do.
+  Strings own{file};
+  const BinaryPtr binary = reading.files().binary(file);
+  if (binary && binary->header().format == Format::elf && !catalog::library(file)) {
+    const Process process(reading.machine, file);
+    for (const Object& object : process.graph().objects) {
+      if (!catalog::library(object.soname()) && object.real_path != reading.files().real(file))
+        own.push_back(object.path);
+    }
+  }
+  describe(reading, package, own);
+  add_once(package.binaries, file);
   describe_nvidia_library(reading, package, file);
-  package.load = [has_own_runtime = !package.gpu_code_files.empty()](Process& process) {
+  package.load = [has_own_runtime = binary && binary->header().has_gpu_code](Process& process) {
     if (has_own_runtime && !process.has_asked(0, std::string(driver_library)))
       process.open(std::string(driver_library), {0, Moment::first_use});
   };

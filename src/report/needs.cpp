@@ -49,9 +49,9 @@ void write_one(Page& page, const Needs& needs) {
     constexpr std::size_t title_width = 11;
     if (text.empty()) return;
     page.paragraph(text, title_width + 2, {"  " + padded(title, title_width)});
-    const std::string shown = source.starts_with(site) && !package.site.empty()
-                                  ? source.substr(site.size())
-                                  : replace_all(source, " in " + site, " in ");
+    std::string shown = source;
+    if (!package.site.empty())
+      shown = source.starts_with(site) ? source.substr(site.size()) : replace_all(source, " in " + site, " in ");
     if (!source.empty())
       page.paragraph("from " + shown, title_width + 2, {std::string(title_width + 2, ' ')}, Tone::faint);
   };

@@ -2,6 +2,7 @@
 
 import stand_in_packages as packages
 from stand_in import A100, DRIVER, LIB, SITE, VENV
+from stand_in_elf import gpu_code, library, program
 
 
 def plans(machine, *arguments):
@@ -97,3 +98,11 @@ def test_an_active_venv_whose_python_is_gone(torch):
 def test_a_deliberately_hidden_gpu_stays_hidden(torch):
     torch.env["CUDA_VISIBLE_DEVICES"] = "-1"
     assert torch.json("env")["env"] == {}
+
+
+def test_a_program_whose_own_library_holds_the_gpu_code(box):
+    box.toolkit("11.8")
+    box.write("/opt/app/libkernels.so", library("libkernels.so", gpu_code("sm_90"), ["libcudart.so.11.0"]))
+    box.write("/opt/app/chat", program(needs=["libkernels.so"], rpath="$ORIGIN"))
+    assert box.needs("/opt/app/chat")["architectures"] == ["sm_90"]
+    box.assert_finds("error", "gpu-arch-unsupported", "libkernels.so", given=["/opt/app/chat"])
