@@ -28,11 +28,14 @@ Version cudnn_oldest_gpu(const Version& cudnn) {
   return oldest;
 }
 
-bool cudnn_suits_cuda(const Version& built_for, const Version& cuda) {
+Version cudnn_build_for(const Version& cuda) {
   constexpr int first_with_minor_compatibility = 11;
-  if (built_for.major() != cuda.major()) return false;
-  return cuda.major() >= first_with_minor_compatibility || built_for.size() < 2 || cuda.size() < 2 ||
-         built_for.minor() == cuda.minor();
+  return cuda.first(cuda.major() >= first_with_minor_compatibility ? 1 : 2);
+}
+
+bool cudnn_suits_cuda(const Version& built_for, const Version& cuda) {
+  if (built_for.size() < 2 || cuda.size() < 2) return built_for.major() == cuda.major();
+  return cudnn_build_for(built_for) == cudnn_build_for(cuda);
 }
 
 }  // namespace cuwhy::catalog

@@ -21,6 +21,8 @@ const std::vector<CudnnSeries>& cudnn_series();
 Strings cudnn_parts(int major);
 /// The compute capability below which this cuDNN does not run.
 Version cudnn_oldest_gpu(const Version& cudnn);
+/// As much of a CUDA version as tells cuDNN's builds apart: X.Y before CUDA 11, the major since.
+Version cudnn_build_for(const Version& cuda);
 /// Whether a cuDNN built with CUDA `built_for` is a build for `cuda`: the same X.Y before CUDA 11, the same major
 /// since.
 bool cudnn_suits_cuda(const Version& built_for, const Version& cuda);

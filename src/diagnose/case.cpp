@@ -3,7 +3,6 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "catalog/libraries.h"
-#include "frameworks/readers.h"
 #include "loader/late_loads.h"
 
 namespace cuwhy {
@@ -111,11 +110,8 @@ Case build_case(const Machine& machine, const Target& target, bool with_late_loa
     result.analyses.push_back(std::move(analysis));
   };
   for (Package& package : find_packages(machine, target)) {
-    const bool lacks_host = !package.host.empty() && !result.analysis(package.host) && machine.python();
-    for (const SiteFolder& site : lacks_host ? machine.python()->sites : std::vector<SiteFolder>{}) {
-      if (auto torch = result.analysis(package.host) ? std::nullopt : read_torch({machine, site.path}))
-        add(std::move(*torch), false);
-    }
+    const bool lacks_host = !package.host.empty() && !result.analysis(package.host);
+    if (auto host = lacks_host ? find_framework(machine, package.host) : std::nullopt) add(std::move(*host), false);
     const bool named = target.is_named() && (target.kind != Target::Kind::package || !package.distribution ||
                                              framework_name(target.text) == package.name ||
                                              package.name.starts_with(package_key(target.text)));

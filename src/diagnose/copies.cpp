@@ -20,8 +20,7 @@ Version toolkit_of(const Files& files, const std::string& copy) {
     if (cuda) found = cuda;
   }
   if (found || site_of(copy).empty()) return found;
-  const std::string wheel = owner_of(files, copy).package;
-  return glob_match("*-cu1?", wheel) ? Version::parse(wheel.substr(wheel.size() - 2)) : Version{};
+  return wheel_cuda(owner_of(files, copy).package);
 }
 
 bool is_right(const Analysis& analysis, const Process& process, const std::string& name, const std::string& copy) {
@@ -118,7 +117,7 @@ std::vector<LoadedCudnn> loaded_cudnn(const Analysis& analysis) {
 std::string describe(const Release& cudnn) {
   std::string version = cudnn.version ? cudnn.version.first(3).text() : "of unknown version";
   if (!cudnn.cuda) return version;
-  return format("{} for CUDA {}", version, cudnn.cuda.first(cudnn.cuda.major() >= 11 ? 1 : 2));
+  return format("{} for CUDA {}", version, catalog::cudnn_build_for(cudnn.cuda));
 }
 
 bool suits(const Analysis& analysis, const Release& cudnn) {

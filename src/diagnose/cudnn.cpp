@@ -54,8 +54,7 @@ Finding about(const Case& subject, const Analysis& analysis, const LoadedCudnn& 
 
 std::string wanted(const Analysis& analysis) {
   const Version cuda = analysis.cuda();
-  return analysis.package.wanted_cudnn() +
-         (cuda ? format(" built for CUDA {}", cuda.first(cuda.major() >= 11 ? 1 : 2)) : "");
+  return analysis.package.wanted_cudnn() + (cuda ? format(" built for CUDA {}", catalog::cudnn_build_for(cuda)) : "");
 }
 
 /// What a part says of itself, or else what its folder's core does.
@@ -110,7 +109,7 @@ std::optional<Finding> for_other_cuda(const Case& subject, const Analysis& analy
   const Request* failed =
       find_where(graph.requests, [&](const Request& each) { return is_its_cublas(each) && each.failed(); });
   const Request* shown = failed ? failed : find_where(graph.requests, is_its_cublas);
-  const Version short_form = built_for.first(built_for.major() >= 11 ? 1 : 2);
+  const Version short_form = catalog::cudnn_build_for(built_for);
   Finding finding =
       about(subject, analysis, cudnn, shown ? *shown : request_of(analysis, *cudnn.core), "cudnn-for-other-cuda",
             format("this cuDNN is built for CUDA {}, but {} uses CUDA {}", short_form, analysis.package.name, cuda));

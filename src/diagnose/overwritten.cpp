@@ -8,7 +8,7 @@ namespace {
 
 /// The name without its "-cu12", "-gpu" and the like; empty for a package that is no part of a GPU stack.
 std::string family_of(const std::string& name) {
-  if (name.starts_with("nvidia-")) return glob_match("*-cu1?", name) ? name.substr(0, name.rfind('-')) : name;
+  if (name.starts_with("nvidia-")) return wheel_family(name);
   if (matches_any({"tensorflow", "tensorflow-gpu", "tensorflow-cpu", "tf-nightly*"}, name)) return "tensorflow";
   if (matches_any({"onnxruntime", "onnxruntime-gpu", "onnxruntime-openvino"}, name)) return "onnxruntime";
   return matches_any({"cupy", "cupy-cuda*"}, name) ? "cupy" : "";

@@ -2,6 +2,7 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "frameworks/readers.h"
+#include "frameworks/target.h"
 
 namespace cuwhy {
 namespace {
@@ -36,14 +37,8 @@ std::optional<Package> read_bitsandbytes(const Reading& reading) {
   package.backend = shipped.empty() ? Backend::cpu : Backend::cuda;
   package.backend_source = package.path;
 
-  Version wanted;
-  for (const SiteFolder& site :
-       reading.machine.python() ? reading.machine.python()->sites : std::vector<SiteFolder>{}) {
-    const auto torch = read_torch({reading.machine, site.path});
-    if (!torch) continue;
-    wanted = torch->cuda.value;
-    break;
-  }
+  const auto torch = find_framework(reading.machine, package.host);
+  Version wanted = torch ? torch->cuda.value : Version{};
   if (!wanted) return package;
   if (contains(files.text(package.path + "/cextension.py"), "_find_cuda_libs")) wanted = nearest(shipped, wanted);
   const std::string forced = files.value_of("BNB_CUDA_VERSION");

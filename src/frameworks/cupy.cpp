@@ -12,10 +12,9 @@ void open_as_pathfinder(Process& process, const std::string& name, const Version
   const Files& files = process.machine().files();
   const catalog::Library& library = *catalog::library(name);
   Strings places;
-  const Python* python = process.machine().python();
-  for (const SiteFolder& site : python ? python->sites : std::vector<SiteFolder>{}) {
+  for (const std::string& site : process.machine().site_folders()) {
     for (const std::string& folder : {format("cu{}", cuda.major()), library.folder})
-      places.push_back(format("{}/nvidia/{}/lib/{}", site.path, folder, name));
+      places.push_back(format("{}/nvidia/{}/lib/{}", site, folder, name));
   }
   const auto below = [&](const std::string& variable, std::string_view folder) {
     if (!files.value_of(variable).empty()) places.push_back(format("{}/{}/{}", files.value_of(variable), folder, name));

@@ -126,9 +126,8 @@ void complete_from_table(const Files& files, Package& package) {
 }
 
 bool preload_wheel(Process& process, const std::string& folder, const std::string& pattern) {
-  const Python* python = process.machine().python();
-  for (const SiteFolder& site : python ? python->sites : std::vector<SiteFolder>{}) {
-    const Strings found = process.machine().files().glob(site.path, format("nvidia/{}/lib/{}", folder, pattern));
+  for (const std::string& site : process.machine().site_folders()) {
+    const Strings found = process.machine().files().glob(site, format("nvidia/{}/lib/{}", folder, pattern));
     if (found.empty()) continue;
     // Being loaded early does not make a library necessary: whoever links or opens it later does.
     process.attempt(found.front(), {.need = Need::optional});

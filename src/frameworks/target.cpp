@@ -37,13 +37,6 @@ const Framework* framework_called(std::string_view name) {
                     [&](const Framework& each) { return each.name == key || matches_any(each.aliases, key); });
 }
 
-Strings site_folders(const Machine& machine) {
-  Strings folders;
-  for (const SiteFolder& site : machine.python() ? machine.python()->sites : std::vector<SiteFolder>{})
-    folders.push_back(site.path);
-  return folders;
-}
-
 std::optional<Package> first_copy(const Machine& machine, const Framework& framework, const Strings& sites, bool deep) {
   for (const std::string& site : sites) {
     if (auto package = framework.read({machine, site, deep})) return package;
@@ -86,7 +79,7 @@ std::vector<Package> packages_in(const Machine& machine, const Strings& sites, b
 
 /// A package such as keras or transformers reaches the GPU only through the frameworks that it names, or else any.
 std::vector<Package> frameworks_behind(const Machine& machine, const Distribution& distribution, bool deep) {
-  const std::vector<Package> all = packages_in(machine, site_folders(machine), deep);
+  const std::vector<Package> all = packages_in(machine, machine.site_folders(), deep);
   if (all.empty())
     throw Error(format("{} does not use CUDA itself, and no framework is installed beside it", distribution.name));
   const std::vector<Requirement> requirements = requirements_of(machine.files(), distribution);
@@ -103,7 +96,7 @@ std::vector<Package> named_package(const Machine& machine, const Target& target)
   std::optional<Package> package;
   const std::string key = package_key(target.text);
   if (const Framework* framework = framework_called(key)) {
-    package = first_copy(machine, *framework, site_folders(machine), target.deep);
+    package = first_copy(machine, *framework, machine.site_folders(), target.deep);
   } else if (const Distribution* distribution = find_where(machine.distributions(), [&](const Distribution& each) {
                return each.name == key || each.name == key + "-python";
              })) {
@@ -169,6 +162,11 @@ std::string framework_name(std::string_view name) {
   return framework ? framework->name : package_key(name);
 }
 
+std::optional<Package> find_framework(const Machine& machine, std::string_view name) {
+  const Framework* framework = framework_called(name);
+  return framework ? first_copy(machine, *framework, machine.site_folders(), false) : std::nullopt;
+}
+
 std::vector<Package> find_packages(const Machine& machine, const Target& target) {
   switch (target.kind) {
     case Target::Kind::package: return named_package(machine, target);
@@ -178,14 +176,14 @@ std::vector<Package> find_packages(const Machine& machine, const Target& target)
     case Target::Kind::folder: return packages_of_folder(machine, target);
     case Target::Kind::environment: break;
   }
-  return packages_in(machine, site_folders(machine), target.deep);
+  return packages_in(machine, machine.site_folders(), target.deep);
 }
 
 std::vector<Package> shadowed_copies(const Machine& machine, const Package& package) {
   std::vector<Package> copies;
   const Framework* framework = framework_called(package.name);
   bool passed = false;
-  for (const std::string& site : framework ? site_folders(machine) : Strings{}) {
+  for (const std::string& site : framework ? machine.site_folders() : Strings{}) {
     if (auto copy = passed ? framework->read({machine, site}) : std::nullopt) copies.push_back(std::move(*copy));
     passed = passed || site == package.site;
   }

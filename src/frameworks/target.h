@@ -26,6 +26,8 @@ struct Target {
 
 /// The framework that a name or alias stands for, such as "torch" for "pytorch"; else the name itself.
 std::string framework_name(std::string_view name);
+/// The copy of a framework that Python would import.
+std::optional<Package> find_framework(const Machine& machine, std::string_view name);
 /// Hosts come before their extensions. Throws Error if a named target is not there.
 std::vector<Package> find_packages(const Machine& machine, const Target& target);
 /// The copies of a framework in later site folders, which Python never imports.

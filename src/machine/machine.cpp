@@ -27,11 +27,17 @@ const Python* Machine::python() const {
   return found ? &*found : nullptr;
 }
 
+Strings Machine::site_folders() const {
+  Strings folders;
+  if (!python()) return folders;
+  for (const SiteFolder& site : python()->sites) folders.push_back(site.path);
+  return folders;
+}
+
 const std::vector<Distribution>& Machine::distributions() const {
   return distributions_.get([&] {
     std::vector<Distribution> all;
-    for (const SiteFolder& site : python() ? python()->sites : std::vector<SiteFolder>{})
-      append(all, distributions_in(files_, site.path));
+    for (const std::string& site : site_folders()) append(all, distributions_in(files_, site));
     return all;
   });
 }

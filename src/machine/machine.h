@@ -36,6 +36,8 @@ class Machine {
   const System& system() const;
   /// Null if there is none.
   const Python* python() const;
+  /// In the order of sys.path; none without a Python.
+  Strings site_folders() const;
   /// Of every site folder, in the order of sys.path.
   const std::vector<Distribution>& distributions() const;
   /// The first whose name matches, or null.

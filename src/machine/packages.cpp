@@ -35,6 +35,14 @@ bool holds(const Clause& clause, const Version& version) {
 
 std::string package_key(std::string_view name) { return replace_all(replace_all(lower(name), "_", "-"), ".", "-"); }
 
+Version wheel_cuda(std::string_view name) {
+  return glob_match("*-cu1?", name) ? Version::parse(name.substr(name.size() - 2)) : Version{};
+}
+
+std::string wheel_family(std::string_view name) {
+  return std::string(wheel_cuda(name) ? name.substr(0, name.rfind('-')) : name);
+}
+
 Requirement Requirement::parse(std::string_view text) {
   const std::string_view head = trim(before(text, ";"));
   const std::size_t end = std::min(head.find_first_of(" <>=!~[("), head.size());

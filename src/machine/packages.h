@@ -13,6 +13,11 @@ namespace cuwhy {
 /// Lower case, with dashes.
 std::string package_key(std::string_view name);
 
+/// 12 for "nvidia-cublas-cu12"; unknown for a name without such an ending.
+Version wheel_cuda(std::string_view name);
+/// The name without that ending.
+std::string wheel_family(std::string_view name);
+
 struct Requirement {
   std::string name;       ///< As package_key gives it.
   std::string specifier;  ///< Such as "<10.0,>=9.8".

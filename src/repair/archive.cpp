@@ -65,10 +65,7 @@ std::string add_toolkit(const Machine& machine, const Item& item, Action& action
   if (const std::string& flag = (*installer)["cublas_flag"].text(); !flag.empty())
     install.push_back(format("{}={}", flag, folder));
   append(action.commands, {command_line({"curl", "-fLO", address}), command_line(install)});
-  for (const std::string& stem : catalog::core_stems()) {
-    if (!catalog::soname(stem, cuda).empty())
-      action.adds.push_back(describe_library(machine, folder + "/lib64", stem, cuda, "$ORIGIN"));
-  }
+  append(action.adds, describe_toolkit(machine, folder + "/lib64", cuda));
   action.adds.push_back(describe_library(machine, folder + "/extras/CUPTI/lib64", "cupti", cuda, "$ORIGIN"));
   append(action.adds, describe_compiler_tools(folder));
   action.adds.push_back({folder + "/version.txt", nullptr, format("CUDA Version {}", cuda)});

@@ -37,10 +37,7 @@ bool add_item(const Order& order, const Item& item, Strings& specifications, Act
     append(action.adds, describe_package(machine, folder, library->stem, cuda, "$ORIGIN"));
   } else {
     add_once(specifications, format("cudatoolkit={}", cuda));
-    for (const std::string& stem : catalog::core_stems()) {
-      if (!catalog::soname(stem, cuda).empty())
-        action.adds.push_back(describe_library(machine, folder, stem, cuda, "$ORIGIN"));
-    }
+    append(action.adds, describe_toolkit(machine, folder, cuda));
   }
   add_once(specifications, cuda < Version{11, 2} ? format("cudatoolkit={}", cuda)
                                                  : format("cuda-version={}", split_up ? cuda.first(1) : cuda));

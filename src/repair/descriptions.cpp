@@ -98,6 +98,14 @@ std::vector<DescribedFile> describe_cudnn(const Machine& machine, const std::str
   return files;
 }
 
+std::vector<DescribedFile> describe_toolkit(const Machine& machine, const std::string& folder, const Version& cuda) {
+  std::vector<DescribedFile> files;
+  for (const std::string& stem : catalog::core_stems()) {
+    if (!catalog::soname(stem, cuda).empty()) files.push_back(describe_library(machine, folder, stem, cuda, "$ORIGIN"));
+  }
+  return files;
+}
+
 std::vector<DescribedFile> describe_compiler_tools(const std::string& root) {
   return {{root + "/bin/ptxas"}, {root + "/nvvm/libdevice/libdevice.10.bc"}};
 }
@@ -106,11 +114,9 @@ std::vector<DescribedFile> describe_wheel(const Machine& machine, const std::str
                                           const Version& version, const Version& cuda) {
   const std::string runpath =
       "$ORIGIN:$ORIGIN/../../cublas/lib:$ORIGIN/../../nvjitlink/lib:$ORIGIN/../../cusparse/lib:$ORIGIN/../../cu13/lib";
-  const bool suffixed = glob_match("*-cu1?", name);
-  const std::string base = suffixed ? name.substr(0, name.rfind('-')) : name;
-  const Version release = suffixed && !cuda.starts_with(Version::parse(name.substr(base.size() + 3)))
-                              ? Version::parse(name.substr(base.size() + 3))
-                              : cuda;
+  const Version suffixed = wheel_cuda(name);
+  const std::string base = wheel_family(name);
+  const Version release = cuda.starts_with(suffixed) ? cuda : suffixed;
   const std::string shared = format("{}/nvidia/cu{}", site, release.major());
   if (base == "nvidia-cudnn")
     return describe_cudnn(machine, site + "/nvidia/cudnn/lib", {version, release.first(1)}, runpath);

@@ -117,8 +117,7 @@ Offer offer_pip(const Order& order) {
     specifications.push_back(wheel->name + wheel->specifier);
     fresh.push_back(wheel->name);
     // Wheels for two CUDA majors share a folder, so the other one has to go first.
-    const std::string family =
-        glob_match("*-cu1?", wheel->name) ? wheel->name.substr(0, wheel->name.size() - 1) + "?" : wheel->name;
+    const std::string family = wheel_cuda(wheel->name) ? wheel_family(wheel->name) + "-cu1?" : wheel->name;
     for (const Distribution& present : machine.distributions()) {
       if (present.site != site || !glob_match(family, present.name)) continue;
       const auto claim = claim_on(machine, present.name);

@@ -2,6 +2,7 @@
 #include "repair/planner.h"
 
 #include "base/format.h"
+#include "base/path.h"
 #include "catalog/libraries.h"
 #include "machine/cudnn.h"
 #include "machine/toolkits.h"
@@ -44,7 +45,7 @@ std::vector<Item> missing_for_build(const Case& subject) {
     if (std::ranges::none_of(find_toolkits(machine), fits)) items.push_back({std::string(compiler_tools), &analysis});
     const std::string name = format("libcudnn.so.{}", analysis.package.cudnn.value.major());
     const bool has_headers = std::ranges::any_of(machine.survey().copies(name), [&](const std::string& copy) {
-      const std::string folder = header_folder(machine.files(), copy.substr(0, copy.rfind('/')), "cudnn*.h");
+      const std::string folder = header_folder(machine.files(), path::parent(copy), "cudnn*.h");
       const Version version = folder.empty() ? Version{} : cudnn_header_version(machine.files(), folder);
       return version && analysis.package.accepts_cudnn(version);
     });

@@ -69,6 +69,8 @@ std::vector<DescribedFile> describe_cudnn(const Machine& machine, const std::str
 /// Every library of the package that holds `stem`, such as both cuBLAS and cuBLASLt.
 std::vector<DescribedFile> describe_package(const Machine& machine, const std::string& folder, const std::string& stem,
                                             const Version& cuda, const std::string& runpath);
+/// The core libraries of a whole toolkit.
+std::vector<DescribedFile> describe_toolkit(const Machine& machine, const std::string& folder, const Version& cuda);
 std::vector<DescribedFile> describe_compiler_tools(const std::string& root);
 /// What one of NVIDIA's wheels would put into `site`; empty for any other wheel.
 std::vector<DescribedFile> describe_wheel(const Machine& machine, const std::string& site, const std::string& name,

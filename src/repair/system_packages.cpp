@@ -219,8 +219,7 @@ Offer offer_pacman(const Order& order) {
     add_once(names, item.is_cudnn() ? "cudnn" : "cuda");
     if (item.is_cudnn()) append(action.adds, describe_cudnn(machine, "/usr/lib", cudnn, "$ORIGIN"));
   }
-  for (const std::string& stem : catalog::core_stems())
-    action.adds.push_back(describe_library(machine, "/opt/cuda/lib64", stem, cuda, "$ORIGIN"));
+  append(action.adds, describe_toolkit(machine, "/opt/cuda/lib64", cuda));
   append(action.adds, describe_compiler_tools("/opt/cuda"));
   action.adds.push_back({"/etc/ld.so.conf.d/cuda.conf", nullptr, "/opt/cuda/lib64\n"});
   action.commands = {as_root(machine, "pacman -S " + join(names, " "))};
