@@ -3,6 +3,7 @@ import pytest
 pytest.register_assert_rewrite("stand_in")
 
 import stand_in_packages as packages  # noqa: E402
+from layouts import Root, Templates  # noqa: E402
 from stand_in import LIB, SITE, StandIn  # noqa: E402
 
 
@@ -35,3 +36,13 @@ def torch(box):
     """A sound PyTorch 2.3 with NVIDIA's wheels for CUDA 12."""
     box.put(SITE, packages.torch() | packages.cuda_wheels("12.3") | packages.cudnn_wheel("8.9.2.26", "12.3"))
     return box
+
+
+@pytest.fixture(scope="session")
+def templates(tmp_path_factory):
+    return Templates(tmp_path_factory.mktemp("templates"))
+
+
+@pytest.fixture
+def root(tmp_path, templates):
+    return Root(tmp_path / "root", templates)

@@ -6,7 +6,7 @@ import random
 import subprocess
 
 import pytest
-from layouts import DAMAGED, FOREIGN, PROGRAM, STEMS, Elf, RandomLayout, Root, Templates, soname
+from layouts import DAMAGED, FOREIGN, PROGRAM, STEMS, Elf, RandomLayout, Root, soname
 
 LAYOUTS = int(os.environ.get("CUWHY_BROKEN_LAYOUTS", "20"))
 SHELLS = {"sh": ["sh", "-c"], "fish": ["fish", "--no-config", "-c"]}
@@ -22,16 +22,6 @@ HOSTILE = [
     os.fsdecode(b"latin1 \xe9\xff"),
     "* ? [a] {a,b} ~ # ! & | < > %s",
 ]
-
-
-@pytest.fixture(scope="module")
-def templates(tmp_path_factory):
-    return Templates(tmp_path_factory.mktemp("templates"))
-
-
-@pytest.fixture
-def root(tmp_path, templates):
-    return Root(tmp_path / "root", templates)
 
 
 def break_layout(root, seed):

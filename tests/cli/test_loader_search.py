@@ -3,19 +3,9 @@
 import os
 
 import pytest
-from layouts import DAMAGED, FOREIGN, PROGRAM, Elf, RandomLayout, Root, Templates, check_against_loader
+from layouts import DAMAGED, FOREIGN, PROGRAM, Elf, RandomLayout, check_against_loader
 
 LAYOUTS = int(os.environ.get("CUWHY_LAYOUTS", "60"))
-
-
-@pytest.fixture(scope="module")
-def templates(tmp_path_factory):
-    return Templates(tmp_path_factory.mktemp("templates"))
-
-
-@pytest.fixture
-def root(tmp_path, templates):
-    return Root(tmp_path / "root", templates)
 
 
 @pytest.mark.parametrize("seed", range(LAYOUTS))

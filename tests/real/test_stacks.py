@@ -219,20 +219,7 @@ def test_a_wheel_that_does_not_belong(name, wheel, use, code, clone):
 
 
 def test_real_drivers_and_the_stub_are_told_apart():
-    prefix = stacks.HOME / "drivers"
-    if not prefix.exists():
-        stacks.run(
-            "micromamba",
-            "create",
-            "-y",
-            "-p",
-            prefix,
-            "-c",
-            "conda-forge",
-            "--no-deps",
-            "cuda-compat-impl=575.57.08",
-            "cuda-driver-dev_linux-64=12.9.79",
-        )
+    prefix = stack("drivers")
     real, stub = next(prefix.glob("**/libcuda.so.575*")), next(prefix.glob("**/stubs/libcuda.so"))
     for library, status in ((real, 0), (stub, 34)):
         # Not cuInit: run as root, the real one creates device files.
