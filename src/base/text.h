@@ -29,6 +29,7 @@ std::string_view before(std::string_view text, std::string_view mark);
 /// The text after the first `mark`, or nothing.
 std::string_view after(std::string_view text, std::string_view mark);
 std::string lower(std::string_view text);
+std::string upper(std::string_view text);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 inline bool contains(std::string_view text, std::string_view piece) {
   return text.find(piece) != std::string_view::npos;

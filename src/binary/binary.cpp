@@ -50,6 +50,7 @@ Binary::Binary(Header header, Literals literals, Release release) : header_(std:
   imports_.set({});
   literals_.set(std::move(literals));
   release_.set(release);
+  version_info_.set({});
   build_constants_.set({});
   gpu_code_.set({});
   loader_traits_.set({});
@@ -81,6 +82,14 @@ bool Binary::defines(const Import& symbol) const {
 
 Binding Binary::binding(const Import& symbol) const {
   return knows_exports() ? or_empty([&] { return file_->binding(symbol); }) : Binding::on_first_call;
+}
+
+std::string Binary::forwarder(const Import& symbol) const {
+  return knows_exports() ? or_empty([&] { return file_->forwarder(symbol); }) : "";
+}
+
+const VersionInfo& Binary::version_info() const {
+  return version_info_.get([&] { return or_empty([&] { return file_->version_info(); }); });
 }
 
 bool Binary::uses_own_static_tls() const {

@@ -26,11 +26,14 @@ class Binary {
   bool knows_exports() const { return file_ && !ranges_->is_sequential(); }
   bool defines(const Import& symbol) const;
   Binding binding(const Import& symbol) const;
+  /// "OTHER.function" if a DLL passes this export on to another; else empty.
+  std::string forwarder(const Import& symbol) const;
   /// The header's flag is also set by reaching into another library's static TLS, as for errno.
   bool uses_own_static_tls() const;
 
   const Literals& literals() const;
   const Release& release() const;
+  const VersionInfo& version_info() const;
   const BuildConstants& build_constants() const;
   const GpuCode& gpu_code() const;
   const LoaderTraits& loader_traits() const;
@@ -51,6 +54,7 @@ class Binary {
   Lazy<std::vector<Import>> imports_;
   Lazy<Literals> literals_;
   Lazy<Release> release_;
+  Lazy<VersionInfo> version_info_;
   Lazy<BuildConstants> build_constants_;
   Lazy<GpuCode> gpu_code_;
   Lazy<LoaderTraits> loader_traits_;

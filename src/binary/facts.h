@@ -47,6 +47,7 @@ struct Header {
   std::string soname;
   std::string interpreter;
   Strings needed;
+  Strings delay_loaded;  ///< DLLs that Windows loads at the first call into them.
   std::optional<std::string> rpath;
   std::optional<std::string> runpath;
   bool no_default_folders = false;
@@ -59,9 +60,9 @@ struct Header {
 };
 
 struct Import {
-  std::string name;
+  std::string name;  ///< "#12" for a DLL's export that is asked for by number.
   std::string version;
-  std::string file;  ///< The library that `version` is asked of.
+  std::string file;  ///< The library that `version` is asked of; on Windows, the DLL that must export it.
   bool weak = false;
   std::uint32_t index = 0;
   std::uint32_t hash = 0;
@@ -83,6 +84,13 @@ struct Literals {
 struct Release {
   Version version;
   Version cuda;
+};
+
+/// A PE file's VERSIONINFO resource.
+struct VersionInfo {
+  Version file;
+  Version product;
+  std::string description;
 };
 
 /// Constants by which a framework's code remembers its build.

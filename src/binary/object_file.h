@@ -24,6 +24,8 @@ class ObjectFile {
   virtual std::vector<Import> imports() = 0;
   virtual bool defines(const Import& symbol) = 0;
   virtual Binding binding(const Import& symbol) = 0;
+  virtual std::string forwarder(const Import& /*symbol*/) { return ""; }
+  virtual VersionInfo version_info() { return {}; }
   virtual bool uses_own_static_tls() { return false; }
   virtual std::optional<Located> locate(const std::string& symbol) = 0;
   virtual std::optional<std::uint64_t> offset_of(std::uint64_t address) const = 0;

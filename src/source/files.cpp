@@ -19,6 +19,10 @@ std::optional<std::string> Files::variable(const std::string& name) const {
   return found == context().variables.end() ? std::nullopt : std::optional(found->second);
 }
 
+Strings Files::path_list(const std::string& variable) const {
+  return is_windows() ? words(replace_all(value_of(variable), "\"", ""), ";") : split(value_of(variable), ":");
+}
+
 std::string Files::absolute(std::string_view path) const { return path::join(context().working_folder, path); }
 
 const Resolved& Files::resolve(std::string_view path) const { return resolve_absolute(absolute(path), 0); }

@@ -29,6 +29,9 @@ class Files {
 
   const std::shared_ptr<const Source>& source() const { return source_; }
   const Context& context() const { return source_->context(); }
+  bool is_windows() const { return context().windows; }
+  /// The entries of a list of folders such as PATH, as written but for Windows's quotes.
+  Strings path_list(const std::string& variable) const;
   std::optional<std::string> variable(const std::string& name) const;
   /// Empty if unset.
   std::string value_of(const std::string& name) const { return variable(name).value_or(""); }

@@ -47,6 +47,9 @@ void rename(const std::string& from, const std::string& to);
 /// A file, a link or an empty folder; false if it stays.
 bool remove(const std::string& path);
 
+/// Whether cuwhy itself runs on Windows. Its paths then have the form of base/path.h, and are taken in Windows's own
+/// too.
+bool is_windows();
 Variables environment();
 std::string working_folder();
 /// A command's standard output; nothing if it fails or takes longer than `seconds`.

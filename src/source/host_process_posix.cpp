@@ -54,6 +54,8 @@ bool read_until_closed(int descriptor, int seconds, std::string& output) {
 
 }  // namespace
 
+bool is_windows() { return false; }
+
 Variables environment() {
   Variables variables;
   for (char** entry = environ; *entry; ++entry) variables.emplace(before(*entry, "="), after(*entry, "="));

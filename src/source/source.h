@@ -46,7 +46,9 @@ using BinaryPtr = std::shared_ptr<const Binary>;
 struct Context {
   Variables variables;
   std::string working_folder = "/";
-  bool live = false;  ///< This is the machine that cuwhy runs on.
+  bool live = false;     ///< This is the machine that cuwhy runs on.
+  bool windows = false;  ///< Paths start with a drive, and neither they nor variables' names heed letter case.
+  bool image = false;    ///< A container image, which gets its driver from a host when it runs.
 };
 
 /// The only door to the inspected machine. Paths are absolute and hold no link but perhaps the last part:
