@@ -5,6 +5,7 @@
 #include "binary/constants.h"
 #include "binary/fatbin.h"
 #include "binary/literals.h"
+#include "catalog/libraries.h"
 
 namespace cuwhy {
 namespace {
@@ -25,6 +26,22 @@ auto or_empty(Read read) -> decltype(read()) {
 /// Reads "8_9_7_29_c3359" and "2.28.9+cuda13.0" alike.
 Version dotted(std::string_view text) { return Version::parse(replace_all(text, "_", ".")); }
 
+/// A file that is neither is judged as what its name claims, so that the damage is in the right loader's terms.
+bool is_for_windows(Ranges& ranges, std::string_view name) {
+  const std::string_view magic = ranges.peek({0, std::min<std::uint64_t>(ranges.size(), 4)});
+  return magic.starts_with("MZ") || (magic != "\177ELF" && catalog::platform_of(name) == catalog::Platform::windows);
+}
+
+/// NVIDIA's toolkit and driver end their descriptions in ", Version 11.8.89", and their file version is another
+/// number (6.14.11.*). Newer cuDNNs have only the file version, which must agree with their name.
+Version version_in_resource(const VersionInfo& info, const std::string& name) {
+  if (!info.description.starts_with("NVIDIA")) return {};
+  const Version described = Version::parse(after(info.description, ", Version "));
+  if (catalog::group_of(name) != catalog::Group::cudnn) return described;
+  const Version version = described ? described : info.file;
+  return version.major() == catalog::suffix_of(name).major() && !version.starts_with({6, 14}) ? version : Version{};
+}
+
 }  // namespace
 
 Binary::Binary(std::unique_ptr<Ranges> ranges, std::string_view name) : ranges_(std::move(ranges)) {
@@ -32,9 +49,11 @@ Binary::Binary(std::unique_ptr<Ranges> ranges, std::string_view name) : ranges_(
   const bool small = size <= stream_head + stream_tail;
   ranges_->expect({0, small ? size : stream_head});
   if (!small) ranges_->expect({size - stream_tail, stream_tail});
-  file_ = size >= 2 && ranges_->peek({0, 2}) == "MZ" ? read_pe(*ranges_) : read_elf(*ranges_);
+  file_ = is_for_windows(*ranges_, name) ? read_pe(*ranges_) : read_elf(*ranges_);
   header_ = file_->header();
   marks_ = catalog::version_marks(header_.soname.empty() ? name : header_.soname);
+  // Windows ignores the name inside a DLL, so builds leave odd ones there.
+  if (!marks_ && header_.format == Format::pe) marks_ = catalog::version_marks(name);
   if (!ranges_->is_sequential()) return;
 
   // The first pass over a stream has the tables in hand: take all that the second will need from them.
@@ -67,6 +86,7 @@ void Binary::read_stream_once() const {
   if (!data.empty() && !fatbins.empty() && fatbins.front().offset < data.front().offset) gpu_code();
   literals();
   gpu_code();
+  version_info();
   release();
   build_constants();
   ranges_->release();
@@ -89,6 +109,7 @@ std::string Binary::forwarder(const Import& symbol) const {
 }
 
 const VersionInfo& Binary::version_info() const {
+  if (header_.format == Format::pe) read_stream_once();
   return version_info_.get([&] { return or_empty([&] { return file_->version_info(); }); });
 }
 
@@ -100,13 +121,25 @@ const Literals& Binary::literals() const {
   read_stream_once();
   return literals_.get([&] {
     const Strings marks = marks_ && !marks_->text.empty() ? Strings{marks_->text} : Strings{};
-    return or_empty([&] { return read_literals(*ranges_, file_->constant_data(), header_.format, marks); });
+    Literals found = or_empty([&] { return read_literals(*ranges_, file_->constant_data(), header_.format, marks); });
+    // A PE file's tables lie among its strings.
+    std::erase_if(found.library_names, [&](const std::string& name) {
+      return header_.format == Format::pe &&
+             (name == header_.soname || has(header_.needed, name) || has(header_.delay_loaded, name));
+    });
+    return found;
   });
 }
 
 const Release& Binary::release() const {
   read_stream_once();
-  return release_.get([&] { return marks_ ? or_empty([&] { return read_release(); }) : Release{}; });
+  return release_.get([&] {
+    Release found = marks_ ? or_empty([&] { return read_release(); }) : Release{};
+    if (found.version || header_.format != Format::pe || !catalog::library(header_.soname)) return found;
+    found.version = version_in_resource(version_info(), header_.soname);
+    if (marks_ && marks_->numbering.is_cuda) found.version = found.cuda = found.version.first(2);
+    return found;
+  });
 }
 
 const BuildConstants& Binary::build_constants() const {

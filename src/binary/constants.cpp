@@ -21,6 +21,14 @@ std::string copy_code(Ranges& ranges, const Extent& extent) {
   return std::string(ranges.peek({extent.offset, std::min({extent.size, longest_function, left})}));
 }
 
+/// A PE export has no size, but Microsoft's linker fills the gap behind a function with breakpoints.
+std::string copy_function(Ranges& ranges, const ObjectFile& file, const Extent& extent) {
+  std::string code = copy_code(ranges, extent);
+  const std::size_t last = file.header().format == Format::pe ? code.find("\xC3\xCC") : std::string::npos;
+  if (last != std::string::npos) code.resize(last + 1);
+  return code;
+}
+
 bool is_arm(const ObjectFile& file) { return file.header().cpu.machine == Cpu::aarch64; }
 bool is_x86(const ObjectFile& file) { return file.header().cpu.machine == Cpu::x86_64; }
 bool is_x86_mov_to_register(std::uint8_t opcode) { return (opcode & 0xF8U) == x86_mov_eax; }
@@ -135,7 +143,7 @@ void add_x86_printed(std::vector<Version>& versions, const Bytes& code) {
 }  // namespace
 
 Numbers loaded_constants(Ranges& ranges, const ObjectFile& file, const Located& function) {
-  const std::string copy = copy_code(ranges, function.extent);
+  const std::string copy = copy_function(ranges, file, function.extent);
   const Bytes code(copy);
   Numbers numbers;
   if (is_arm(file)) {
@@ -149,12 +157,12 @@ Numbers loaded_constants(Ranges& ranges, const ObjectFile& file, const Located& 
 }
 
 Numbers stored_constants(Ranges& ranges, const ObjectFile& file, const Located& function) {
-  const std::string copy = copy_code(ranges, function.extent);
+  const std::string copy = copy_function(ranges, file, function.extent);
   Numbers numbers = direct_stores(file, Bytes(copy));
   if (std::ranges::any_of(numbers, [](std::uint32_t number) { return number >= 1000; })) return numbers;
   for (const std::uint64_t callee : callees(file, Bytes(copy), function.address)) {
     if (const auto offset = file.offset_of(callee))
-      append(numbers, direct_stores(file, Bytes(copy_code(ranges, {*offset, callee_size}))));
+      append(numbers, direct_stores(file, Bytes(copy_function(ranges, file, {*offset, callee_size}))));
   }
   return numbers;
 }

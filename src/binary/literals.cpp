@@ -23,17 +23,36 @@ std::string_view rest_of_string(std::string_view window, std::size_t at) {
 
 /// The library name whose extension starts at `dot`. The byte before a literal need not be NUL, so the name is
 /// anchored on its end, and taken from the middle of a string only when what precedes it is not prose or a path.
-std::string_view library_name_at(std::string_view window, std::size_t dot, Format format) {
+std::string_view library_name_at(std::string_view window, std::size_t dot) {
   const std::string_view suffix = rest_of_string(window, dot);
-  if (format == Format::pe ? suffix != ".dll"
-                           : suffix.empty() || suffix.find_first_not_of(".0123456789%d", 3) != std::string_view::npos)
-    return {};
+  if (suffix.empty() || suffix.find_first_not_of(".0123456789%d", 3) != std::string_view::npos) return {};
   std::size_t start = dot;
   while (start > 0 && dot - start < longest_literal && is_name_letter(window[start - 1])) --start;
   if (start > 0 && (window[start - 1] == ' ' || window[start - 1] == '/')) return {};
-  if (format == Format::elf) start = window.substr(0, dot).find("lib", start);
+  start = window.substr(0, dot).find("lib", start);
   if (start == std::string_view::npos || dot - start <= 3) return {};
   return window.substr(start, dot - start + suffix.size());
+}
+
+/// The same for a DLL, in letters of one byte or, as Windows's own functions take them, of two.
+std::string dll_name_at(std::string_view window, std::size_t dot, std::size_t width) {
+  const auto letter_before = [&](std::size_t at) {
+    return at < width || (width == 2 && window[at - 1] != '\0') ? '\0' : window[at - width];
+  };
+  std::size_t start = dot;
+  while (dot - start < longest_literal && (is_name_letter(letter_before(start)) || letter_before(start) == '%'))
+    start -= width;
+  if (dot - start < 2 * width || contains(" /\\", std::string(1, letter_before(start)))) return "";
+  std::string name;
+  for (std::size_t at = start; at < dot + 4 * width; at += width) name += window[at];
+  return name;
+}
+
+/// `text` as a whole string's end.
+std::string ending_of_width(std::string_view text, std::size_t width) {
+  std::string bytes((text.size() + 1) * width, '\0');
+  for (std::size_t index = 0; index < text.size(); ++index) bytes[index * width] = text[index];
+  return bytes;
 }
 
 std::size_t find_fast(std::string_view window, std::string_view needle, std::size_t from) {
@@ -61,10 +80,17 @@ Literals read_literals(Ranges& ranges, const std::vector<Extent>& data, Format f
              at = find_fast(window, needle, at + 1))
           take(at);
       };
-      each_hit(format == Format::pe ? ".dll" : ".so", [&](std::size_t at) {
-        const std::string_view name = library_name_at(window, at, format);
+      const auto add = [&](std::string_view name) {
         if (!name.empty() && names.size() < most_literals) names.emplace(name);
-      });
+      };
+      if (format == Format::pe) {
+        for (const std::size_t width : {1U, 2U}) {
+          for (const std::string_view ending : {".dll", ".DLL"})
+            each_hit(ending_of_width(ending, width), [&](std::size_t at) { add(dll_name_at(window, at, width)); });
+        }
+      } else {
+        each_hit(".so", [&](std::size_t at) { add(library_name_at(window, at)); });
+      }
       for (const std::string& mark : marks) {
         each_hit(mark, [&](std::size_t at) {
           const std::string_view text = rest_of_string(window, at);

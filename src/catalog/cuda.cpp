@@ -15,21 +15,24 @@ bool in_ranges(std::string_view ranges, std::uint64_t id) {
 
 const std::vector<CudaRelease>& cuda_releases() {
   static const auto releases = rows(table("cuda")["release"], [](const Value& row) {
-    return CudaRelease{row["version"].version(), row["driver"].version(), row["ptx"].version()};
+    return CudaRelease{row["version"].version(), row["driver"].version(), row["ptx"].version(),
+                       row["windows_driver"].version()};
   });
   return releases;
 }
 
-Version oldest_driver(const Version& cuda) {
-  const Version shared = table("cuda")["oldest_driver"][std::to_string(cuda.major())].version();
-  const Version own = own_driver(cuda);
+Version oldest_driver(const Version& cuda, Platform platform) {
+  const std::string_view key = platform == Platform::windows ? "oldest_windows_driver" : "oldest_driver";
+  const Version shared = table("cuda")[key][std::to_string(cuda.major())].version();
+  const Version own = own_driver(cuda, platform);
   return shared && (!own || shared < own) ? shared : own;
 }
 
-Version own_driver(const Version& cuda) {
+Version own_driver(const Version& cuda, Platform platform) {
   const auto* release =
       find_where(cuda_releases(), [&](const CudaRelease& each) { return each.version == cuda.first(2); });
-  return release ? release->driver : Version{};
+  if (!release) return {};
+  return platform == Platform::windows ? release->windows_driver : release->driver;
 }
 
 Version newest_cuda(const Version& driver) {

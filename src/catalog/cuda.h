@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/version.h"
+#include "catalog/platform.h"
 
 // CUDA releases, drivers and GPUs. Whatever the tables do not cover comes back unknown.
 namespace cuwhy::catalog {
@@ -14,14 +15,15 @@ struct CudaRelease {
   Version version;
   Version driver;
   Version ptx;
+  Version windows_driver;
 };
 
 const std::vector<CudaRelease>& cuda_releases();
-/// The oldest Linux driver that runs programs built with this CUDA, given machine code for the GPU.
-Version oldest_driver(const Version& cuda);
+/// The oldest driver that runs programs built with this CUDA, given machine code for the GPU.
+Version oldest_driver(const Version& cuda, Platform platform = Platform::gnu_linux);
 /// The driver that came with this release, which is the oldest that can compile its PTX.
-Version own_driver(const Version& cuda);
-/// The number that nvidia-smi prints as "CUDA Version".
+Version own_driver(const Version& cuda, Platform platform = Platform::gnu_linux);
+/// The number that nvidia-smi prints as "CUDA Version". It goes by the branch, so it serves Windows too.
 Version newest_cuda(const Version& driver);
 /// The release that writes this PTX version; only its major if several do.
 Version cuda_of_ptx(const Version& ptx);

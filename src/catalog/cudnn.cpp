@@ -4,6 +4,13 @@
 #include "catalog/embedded.h"
 
 namespace cuwhy::catalog {
+namespace {
+
+std::string numbered(const std::string& stem, int major, Platform platform) {
+  return platform == Platform::windows ? format("{}64_{}.dll", stem, major) : format("lib{}.so.{}", stem, major);
+}
+
+}  // namespace
 
 const std::vector<CudnnSeries>& cudnn_series() {
   static const auto all = rows(table("cudnn")["series"], [](const Value& row) {
@@ -15,9 +22,11 @@ const std::vector<CudnnSeries>& cudnn_series() {
   return all;
 }
 
-Strings cudnn_parts(int major) {
+std::string cudnn_name(int major, Platform platform) { return numbered("cudnn", major, platform); }
+
+Strings cudnn_parts(int major, Platform platform) {
   return rows(table("cudnn")["parts"][std::to_string(major)],
-              [&](const Value& part) { return format("libcudnn_{}.so.{}", part.text(), major); });
+              [&](const Value& part) { return numbered("cudnn_" + part.text(), major, platform); });
 }
 
 Version cudnn_oldest_gpu(const Version& cudnn) {

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/version.h"
+#include "catalog/platform.h"
 
 namespace cuwhy::catalog {
 
@@ -17,8 +18,10 @@ struct CudnnSeries {
 };
 
 const std::vector<CudnnSeries>& cudnn_series();
-/// The SONAMEs of that major's sub-libraries; the first holds the version. Empty up to cuDNN 7.
-Strings cudnn_parts(int major);
+/// The name of the library that programs ask for: libcudnn.so.8, cudnn64_8.dll.
+std::string cudnn_name(int major, Platform platform);
+/// The names of that major's sub-libraries; the first holds the version. Empty up to cuDNN 7.
+Strings cudnn_parts(int major, Platform platform = Platform::gnu_linux);
 /// The compute capability below which this cuDNN does not run.
 Version cudnn_oldest_gpu(const Version& cudnn);
 /// As much of a CUDA version as tells cuDNN's builds apart: X.Y before CUDA 11, the major since.

@@ -12,6 +12,11 @@ std::optional<OfficialBuild> official_build(std::string_view framework, const Ve
   return build.cuda ? std::optional(build) : std::nullopt;
 }
 
+bool is_cpu_only_on_windows(std::string_view framework, const Version& version) {
+  const Version first = table("frameworks")["cpu_only_on_windows"][framework].version();
+  return first && first <= version;
+}
+
 std::string conda_cuda_build(std::string_view framework) {
   return table("frameworks")["conda_cuda_builds"][framework].text();
 }

@@ -17,6 +17,8 @@ struct OfficialBuild {
 
 /// What the release on PyPI was built with.
 std::optional<OfficialBuild> official_build(std::string_view framework, const Version& version);
+/// Whether PyPI's Windows wheel of that release was built without CUDA.
+bool is_cpu_only_on_windows(std::string_view framework, const Version& version);
 
 struct OtherBuild {
   Version cuda;

@@ -1,6 +1,7 @@
 #include "catalog/marks.h"
 
 #include "catalog/embedded.h"
+#include "catalog/libraries.h"
 
 namespace cuwhy::catalog {
 
@@ -41,7 +42,8 @@ const VersionMarks* version_marks(std::string_view soname) {
                         row["cudnn_checks"].texts(),
                         row["returns_build_versions"].flag()};
   });
-  return find_where(all, [&](const VersionMarks& each) { return matches_any(each.files, soname); });
+  const std::string name = platform_of(soname) == Platform::windows ? lower(soname) : std::string(soname);
+  return find_where(all, [&](const VersionMarks& each) { return matches_any(each.files, name); });
 }
 
 }  // namespace cuwhy::catalog
