@@ -70,6 +70,7 @@ if(CUWHY_STATIC)
   target_link_options(cuwhy PRIVATE -static $<$<CONFIG:Release>:-s>)
 endif()
 install(TARGETS cuwhy)
+include(cmake/manuals.cmake)
 
 if(CUWHY_TESTS)
   find_package(GTest REQUIRED)

@@ -79,7 +79,7 @@ std::string usage(const std::string& command) {
   std::string text =
       "cuwhy says why a CUDA program does not work, proves it, and gives a fix.\n\nUsage: cuwhy [COMMAND] "
       "[OPTIONS]\n\n";
-  for (const Command& each : commands()) text += format("  {:<11}{}\n", each.name, before(each.summary, "\n"));
+  for (const Command& each : commands()) text += format("  {:<13}{}\n", each.name, before(each.summary, "\n"));
   return text + "\nWithout a command it runs check. More: cuwhy help COMMAND\n";
 }
 

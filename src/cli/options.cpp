@@ -16,9 +16,10 @@ Look Options::look() const {
 }
 
 const std::vector<Command>& commands() {
-  static const std::vector<Command> all{check_command(),     needs_command(),   why_command(),   tree_command(),
-                                        list_command(),      fix_command(),     env_command(),   run_command(),
-                                        configure_command(), explain_command(), trace_command(), help_command()};
+  static const std::vector<Command> all{check_command(),       needs_command(),   why_command(),   tree_command(),
+                                        list_command(),        fix_command(),     env_command(),   run_command(),
+                                        configure_command(),   explain_command(), trace_command(), help_command(),
+                                        completions_command(), man_command()};
   return all;
 }
 

@@ -72,5 +72,7 @@ Command configure_command();
 Command explain_command();
 Command trace_command();
 Command help_command();
+Command completions_command();
+Command man_command();
 
 }  // namespace cuwhy
