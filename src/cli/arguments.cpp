@@ -68,6 +68,24 @@ void reject_extras(const CLI::App& app, const Command& command) {
   }
 }
 
+/// `python -m cuwhy` puts `--called-from INTERPRETER` before the user's words, so that only this file parses them.
+std::string take_caller(Strings& arguments) {
+  if (arguments.size() < 2 || arguments.front() != "--called-from") return "";
+  std::string interpreter = arguments[1];
+  arguments.erase(arguments.begin(), arguments.begin() + 2);
+  return interpreter;
+}
+
+void default_to_caller(const std::string& interpreter, const Command& command, Options& options) {
+  const Strings choosers{"--python", "--pid", "--root", "--from", "--image"};
+  if (interpreter.empty() || std::ranges::any_of(choosers, [&](const auto& name) { return options.given(name); }))
+    return;
+  // A command to be run may name a Python of its own, which must win.
+  const bool runs_command =
+      find_where(command.parameters, [](const Parameter& each) { return each.name == "COMMAND"; }) != nullptr;
+  options.set(runs_command ? "--called-from" : "--python", {interpreter});
+}
+
 }  // namespace
 
 std::string usage(const std::string& command) {
@@ -84,6 +102,7 @@ std::string usage(const std::string& command) {
 }
 
 Invocation parse_arguments(Strings arguments) {
+  const std::string caller = take_caller(arguments);
   if (arguments == Strings{"--version"}) return {nullptr, {}, "cuwhy " CUWHY_VERSION "\n"};
   if (arguments == Strings{"--help"} || arguments == Strings{"-h"}) return {nullptr, {}, usage("")};
   const Command& command = take_command(arguments);
@@ -122,6 +141,7 @@ Invocation parse_arguments(Strings arguments) {
   if (const std::string target = invocation.options.value("TARGET"); command.name == "check" && command_named(target)) {
     throw Error(format("options go after the command: cuwhy {} ...", target));
   }
+  default_to_caller(caller, command, invocation.options);
   return invocation;
 }
 

@@ -149,8 +149,10 @@ Subject open_installed_subject(const Options& options) {
 Subject open_subject_of_command(Options options, const std::string& command,
                                 const std::function<bool(const std::string&, const Binary&)>& uses_cuda) {
   if (options.given("--target")) options.set("TARGET", {options.value("--target")});
+  const bool is_named = options.given("--python") || options.given("--target");
+  if (options.given("--called-from")) options.set("--python", options.values("--called-from"));
   Subject plain = open_subject(options);
-  if (options.given("--python") || options.given("--target")) return plain;
+  if (is_named) return plain;
   const Files& files = plain.machine->files();
   const std::string program = contains(command, "/") ? command : files.which(command);
   const std::string first_line(before(files.head(program, 512), "\n"));
