@@ -80,10 +80,12 @@ void default_to_caller(const std::string& interpreter, const Command& command, O
   const Strings choosers{"--python", "--pid", "--root", "--from", "--image"};
   if (interpreter.empty() || std::ranges::any_of(choosers, [&](const auto& name) { return options.given(name); }))
     return;
+  const auto takes = [&](std::string_view name) {
+    return std::ranges::any_of(command.parameters, [&](const Parameter& each) { return each.name == name; });
+  };
+  if (takes("SNAPSHOT")) return;  // diff inspects no interpreter
   // A command to be run may name a Python of its own, which must win.
-  const bool runs_command =
-      find_where(command.parameters, [](const Parameter& each) { return each.name == "COMMAND"; }) != nullptr;
-  options.set(runs_command ? "--called-from" : "--python", {interpreter});
+  options.set(takes("COMMAND") ? "--called-from" : "--python", {interpreter});
 }
 
 }  // namespace

@@ -81,7 +81,16 @@ def test_under_root_the_interpreter_is_that_machines(venv, bare):
 
 @pytest.mark.parametrize(
     "arguments",
-    [["--version"], ["--help"], ["fix", "-h"], ["help", "no-gpu"], ["completions", "zsh"], ["chekc"], ["--pid"]],
+    [
+        ["--version"],
+        ["--help"],
+        ["fix", "-h"],
+        ["help", "no-gpu"],
+        ["completions", "zsh"],
+        ["chekc"],
+        ["--pid"],
+        ["diff", "a", "b"],
+    ],
 )
 def test_the_module_answers_as_the_program_does(venv, arguments):
     module, program = venv.module(*arguments), venv.cuwhy(*arguments)
