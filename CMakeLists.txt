@@ -51,7 +51,8 @@ endforeach()
 set_source_files_properties(src/base/format.cpp src/base/json.cpp src/catalog/embedded.cpp src/cli/arguments.cpp
                             ${PROJECT_BINARY_DIR}/embedded_files.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} data/*.toml docs/codes/*.md)
+file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} data/*.toml docs/codes/*.md src/report/*.css
+     src/report/*.js)
 add_custom_command(
   OUTPUT embedded_files.cpp
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${embedded}" -DOUTPUT=embedded_files.cpp

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/format.h"
+#include "base/unicode.h"
 
 namespace cuwhy {
 namespace {
@@ -18,6 +19,21 @@ std::string powershell_quoted(std::string_view text) {
   for (const std::string mark : {"\u2018", "\u2019", "\u201A", "\u201B"})
     doubled = replace_all(doubled, mark, mark + mark);
   return "'" + doubled + "'";
+}
+
+/// What cannot be shown is left to printf, so that the word is still right when copied from a screen.
+/// A line break stays as it is, since $(...) would drop it.
+std::string sh_quoted(std::string_view text) {
+  std::string word = "'";
+  while (!text.empty()) {
+    const Character character = first_character(text);
+    const std::size_t length = character.is_printable() || text[0] == '\n' ? character.length : 0;
+    if (length == 0)
+      word += format(R"sh('"$(printf '\{:03o}')"')sh", static_cast<unsigned>(static_cast<unsigned char>(text[0])));
+    word += text[0] == '\'' ? "'\\''" : text.substr(0, length);
+    text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return word + "'";
 }
 
 std::string cmd_escaped(std::string_view text) {
@@ -39,7 +55,7 @@ std::string quote(std::string_view text, Shell shell) {
   if (shell == Shell::cmd) return cmd_escaped(text);
   if (is_plain(text)) return std::string(text);
   if (shell == Shell::fish) return "'" + replace_all(replace_all(text, "\\", "\\\\"), "'", "\\'") + "'";
-  return "'" + replace_all(text, "'", "'\\''") + "'";
+  return sh_quoted(text);
 }
 
 std::string command_line(const Strings& arguments) {

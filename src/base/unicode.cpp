@@ -33,17 +33,6 @@ std::string from_utf16(const Bytes& bytes) {
   return text;
 }
 
-/// The length of the printable character that starts `text`, or 0.
-std::size_t printable_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7F ? 1 : 0;
-  const std::size_t length = 2U + (lead >= 0xE0 ? 1U : 0U) + (lead >= 0xF0 ? 1U : 0U);
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < length) return 0;
-  if (!std::ranges::all_of(text.substr(1, length - 1), is_continuation)) return 0;
-  const bool c1_control = lead == 0xC2 && static_cast<unsigned char>(text[1]) < 0xA0;
-  return c1_control ? 0 : length;
-}
-
 }  // namespace
 
 std::string decode_text(std::string bytes) {
@@ -54,10 +43,32 @@ std::string decode_text(std::string bytes) {
   return bytes;
 }
 
+bool Character::is_printable() const {
+  const auto within = [&](std::uint32_t first, std::uint32_t last) { return code >= first && code <= last; };
+  return length != 0 && code >= 0x20 && !within(0x7F, 0x9F) && code != 0x61C && !within(0x200E, 0x200F) &&
+         !within(0x2028, 0x202E) && !within(0x2066, 0x2069) && !within(0xFFFE, 0xFFFF);
+}
+
+Character first_character(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  if (lead < 0x80) return {lead, 1};
+  const std::size_t length = 2U + (lead >= 0xE0 ? 1U : 0U) + (lead >= 0xF0 ? 1U : 0U);
+  if (lead < 0xC2 || lead > 0xF4 || text.size() < length) return {};
+  std::uint32_t code = lead & (0x7FU >> length);
+  for (const char byte : text.substr(1, length - 1)) {
+    if (!is_continuation(byte)) return {};
+    code = (code << 6U) | (static_cast<unsigned char>(byte) & 0x3FU);
+  }
+  const bool is_overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
+  const bool is_surrogate = code >= 0xD800 && code <= 0xDFFF;
+  return is_overlong || is_surrogate || code > 0x10FFFF ? Character{} : Character{code, length};
+}
+
 std::string printable(std::string_view text) {
   std::string shown;
   while (!text.empty()) {
-    const std::size_t length = printable_length(text);
+    const Character character = first_character(text);
+    const std::size_t length = character.is_printable() ? character.length : 0;
     if (length == 0) shown += format("\\x{:02x}", static_cast<unsigned>(static_cast<unsigned char>(text[0])));
     shown += text.substr(0, length);
     text.remove_prefix(std::max<std::size_t>(length, 1));

@@ -68,7 +68,8 @@ Command completions_command() {
   return {"completions",
           "Print the script that completes cuwhy's arguments in a shell",
           {{"SHELL", "", join(shells, ", "), shells, Parameter::Count::required}},
-          completions};
+          completions,
+          Command::Output::script};
 }
 
 }  // namespace cuwhy

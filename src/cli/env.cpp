@@ -31,7 +31,8 @@ Command env_command() {
   return {"env",
           "Print the variable changes that make it load",
           {target_parameter(), {"--shell", "SHELL", "sh, fish, powershell or cmd; by default $SHELL", shell_names}},
-          env};
+          env,
+          Command::Output::script};
 }
 
 }  // namespace cuwhy

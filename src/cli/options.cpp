@@ -3,6 +3,19 @@
 #include "source/host.h"
 
 namespace cuwhy {
+namespace {
+
+const Strings& format_names() {
+  static const Strings names{"text", "json", "markdown", "html", "dot"};
+  return names;
+}
+
+}  // namespace
+
+OutputFormat Options::output_format() const {
+  if (!given("--format")) return given("--json") ? OutputFormat::json : OutputFormat::text;
+  return static_cast<OutputFormat>(std::ranges::find(format_names(), value("--format")) - format_names().begin());
+}
 
 Look Options::look() const {
   constexpr int narrowest = 40;
@@ -10,7 +23,8 @@ Look Options::look() const {
   Variables own = host::environment();
   const bool suits = host::is_terminal(host::Channel::output) && own["NO_COLOR"].empty() && own["TERM"] != "dumb";
   Look look{value("--color") == "always" || (value("--color") != "never" && suits), given("--verbose")};
-  if (const int width = host::terminal_width(); width != 0)
+  look.format = output_format();
+  if (const int width = host::terminal_width(); width != 0 && look.format == OutputFormat::text)
     look.width = static_cast<std::size_t>(std::clamp(width, narrowest, widest));
   return look;
 }
@@ -31,7 +45,7 @@ const std::vector<Parameter>& common_parameters() {
       {"--env", "NAME=VALUE", "Set a variable for the inspected process", {}, Parameter::Count::many},
       {"--gpu", "CAPABILITY", "Judge for this GPU, such as 8.6"},
       {"--driver", "VERSION", "Judge for this driver, such as 550.54.14"},
-      {"--format", "FORMAT", "text or json", {"text", "json"}},
+      {"--format", "FORMAT", "text, json, markdown or html; for tree and why also dot", format_names()},
       {"--json", "", "Short for --format json"},
       {"--color", "WHEN", "auto, always or never", {"auto", "always", "never"}},
       {"--verbose", "", "Show more"},

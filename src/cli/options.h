@@ -19,7 +19,8 @@ class Options {
   Strings values(const std::string& name) const { return given(name) ? values_.at(name) : Strings{}; }
   void set(const std::string& name, Strings values) { values_[name] = std::move(values); }
 
-  bool wants_json() const { return given("--json") || value("--format") == "json"; }
+  OutputFormat output_format() const;
+  bool wants_json() const { return output_format() == OutputFormat::json; }
   Look look() const;
 
  private:
@@ -37,10 +38,14 @@ struct Parameter {
 };
 
 struct Command {
+  /// What it prints, which decides the formats that it takes.
+  enum class Output : std::uint8_t { report, graph, script };
+
   std::string name;
   std::string summary;
   std::vector<Parameter> parameters;
   Report (*run)(const Options&);
+  Output output = Output::report;
 };
 
 const std::vector<Command>& commands();

@@ -56,7 +56,8 @@ Command run_command() {
           "Run a command with those changes: cuwhy run -- COMMAND\nIt may make a folder of links in ~/.cache/cuwhy.",
           {{"COMMAND", "", "The command and its arguments, after --", {}, Parameter::Count::many},
            {"--target", "TARGET", "Mend only this package or file"}},
-          run};
+          run,
+          Command::Output::script};
 }
 
 }  // namespace cuwhy

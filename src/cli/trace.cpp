@@ -35,7 +35,8 @@ Report trace(const Options& options) {
   if (command.empty()) throw Error("give the command after --, as in: cuwhy trace -- python train.py");
   require_live(options, "trace");
   const Variables variables = open_subject(options).machine->files().context().variables;
-  Trace trace = run_traced(command, variables, options.wants_json() ? host::Channel::error : host::Channel::output);
+  Trace trace = run_traced(
+      command, variables, options.output_format() == OutputFormat::text ? host::Channel::output : host::Channel::error);
   name_silent_failures(trace);
   name_askers(trace);
 

@@ -26,7 +26,8 @@ Command tree_command() {
   return {"tree",
           "Everything that loads, late loads included",
           {target_parameter(), {"--linked-only", "", "Leave out what libraries open later"}},
-          tree};
+          tree,
+          Command::Output::graph};
 }
 
 }  // namespace cuwhy

@@ -28,7 +28,8 @@ Command why_command() {
           "Who loads this library, which copy wins, and where was it sought?",
           {{"LIBRARY", "", "A name such as libcublasLt.so.12, or just cublasLt", {}, Parameter::Count::required},
            target_parameter()},
-          why};
+          why,
+          Command::Output::graph};
 }
 
 }  // namespace cuwhy

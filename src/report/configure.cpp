@@ -98,21 +98,21 @@ Report configure_report(const Recipe& recipe, Shell shell, const Look& look) {
 
   const Value prompts = Value::each(
       recipe.prompts, [](const auto& each) { return Value::Map{{"prompt", each.first}, {"answer", each.second}}; });
-  return {page.text(),
-          Value::Map{{"build", recipe.title},
-                     {"folder", Value::or_null(recipe.folder)},
-                     {"complete", recipe.is_complete},
-                     {"chosen", map_data(recipe.chosen)},
-                     {"settings", map_data(recipe.settings)},
-                     {"unset", recipe.unset},
-                     {"links", map_data(recipe.links)},
-                     {"script", script},
-                     {"prompts", prompts},
-                     {"search",
-                      Value::Map{{"present", replay_data(recipe.present)}, {"proposed", replay_data(recipe.proposed)}}},
-                     {"remarks", recipe.remarks},
-                     {"findings", findings_data(recipe.findings, {})}},
-          exit_status(recipe.findings)};
+  return report_of(page,
+                   Value::Map{{"build", recipe.title},
+                              {"folder", Value::or_null(recipe.folder)},
+                              {"complete", recipe.is_complete},
+                              {"chosen", map_data(recipe.chosen)},
+                              {"settings", map_data(recipe.settings)},
+                              {"unset", recipe.unset},
+                              {"links", map_data(recipe.links)},
+                              {"script", script},
+                              {"prompts", prompts},
+                              {"search", Value::Map{{"present", replay_data(recipe.present)},
+                                                    {"proposed", replay_data(recipe.proposed)}}},
+                              {"remarks", recipe.remarks},
+                              {"findings", findings_data(recipe.findings, {})}},
+                   exit_status(recipe.findings));
 }
 
 }  // namespace cuwhy

@@ -107,7 +107,8 @@ void write_explanation(Page& page, const Explanation& explanation) {
     const bool lists_advice = suspects.size() > 1;
     if (lists_advice) findings.front().advice.clear();
     write_findings(page, findings, explanation.plans);
-    if (incident.weight == Weight::guess && !page.verbose()) page.paragraph(incident.quotes.front().text, 2);
+    if (incident.weight == Weight::guess && !page.verbose() && !page.is_document())
+      page.paragraph(incident.quotes.front().text, 2);
     for (const std::string& sentence : suspects) page.paragraph(sentence, is_digit(sentence[0]) ? 5 : 2, {"  "});
   }
   for (const std::string& remark : explanation.remarks) {
@@ -155,12 +156,12 @@ Report explain_report(const Explanation& explanation, const Look& look) {
   write_explanation(page, explanation);
   const std::string_view machine =
       std::array{"not-asked", "asked", "other"}.at(static_cast<std::size_t>(explanation.asked));
-  return {page.text(),
-          Value::Map{{"lines", explanation.lines},
-                     {"machine", machine},
-                     {"remarks", explanation.remarks},
-                     {"findings", explanation_findings_data(explanation)}},
-          exit_status(findings_of(explanation))};
+  return report_of(page,
+                   Value::Map{{"lines", explanation.lines},
+                              {"machine", machine},
+                              {"remarks", explanation.remarks},
+                              {"findings", explanation_findings_data(explanation)}},
+                   exit_status(findings_of(explanation)));
 }
 
 }  // namespace cuwhy

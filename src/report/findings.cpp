@@ -2,15 +2,11 @@
 
 #include "base/format.h"
 #include "base/unicode.h"
+#include "report/markup.h"
 #include "report/plans.h"
 
 namespace cuwhy {
 namespace {
-
-Tone tone_of(Severity severity) {
-  if (severity == Severity::note) return Tone::faint;
-  return severity == Severity::error ? Tone::error : Tone::warning;
-}
 
 const Plan* plan_for(const Finding& finding, const std::vector<Plan>& plans) {
   return find_where(plans, [&](const Plan& plan) { return has(plan.solves, finding.key()); });
@@ -21,7 +17,37 @@ Span mark_of(const Status& status) {
   return {*status.worst == Severity::error ? "✗ " : "! ", tone_of(*status.worst)};
 }
 
+/// A document has room for all of each finding, and numbers them so that it can link to them.
+void add_findings_markup(Page& page, const Markup& markup, const Findings& findings, const std::vector<Plan>& plans) {
+  std::vector<const Plan*> shown;
+  auto number = static_cast<std::size_t>(std::ranges::count(page.blocks(), Block::Kind::finding, &Block::kind));
+  for (const Finding& finding : findings) {
+    const Plan* plan = plan_for(finding, plans);
+    page.add_markup(Block::Kind::finding,
+                    markup.finding({finding, ++number, plan, plan && has(shown, plan)}, page.look()));
+    shown.push_back(plan);
+  }
+}
+
+void write_overview(Page& page, const Diagnosis& diagnosis, const std::vector<Status>& statuses) {
+  if (const Markup* markup = markup_of(page.look())) {
+    page.add_markup(Block::Kind::section, markup->stack(diagnosis.subject, statuses));
+    page.add_markup(Block::Kind::appendix, markup->graph(diagnosis.subject, &diagnosis.findings, page.look()));
+    write_banner(page, {Tone::faint, "", "No GPU package to check"});  // until there is a verdict
+    return;
+  }
+  std::size_t width = 0;
+  for (const Status& status : statuses) width = std::max(width, display_width(status.title) + 2);
+  for (const Status& status : statuses)
+    page.line({mark_of(status), {padded(status.title, width), Tone::strong}, {status.text}});
+}
+
 }  // namespace
+
+Tone tone_of(Severity severity) {
+  if (severity == Severity::note) return Tone::faint;
+  return severity == Severity::error ? Tone::error : Tone::warning;
+}
 
 void write_chain(Page& page, const std::string& package, const std::vector<Link>& chain) {
   if (chain.empty()) return;
@@ -43,6 +69,10 @@ Value chain_data(const std::vector<Link>& chain) {
 }
 
 void write_findings(Page& page, const Findings& findings, const std::vector<Plan>& plans) {
+  if (const Markup* markup = markup_of(page.look())) {
+    add_findings_markup(page, *markup, findings, plans);
+    return;
+  }
   std::vector<const Plan*> shown;
   for (const Finding& finding : findings) {
     page.gap();
@@ -89,13 +119,19 @@ Value findings_data(const Findings& findings, const std::vector<Plan>& plans) {
 void write_verdict(Page& page, const Findings& findings) {
   const std::size_t errors = count(findings, Severity::error);
   const std::size_t warnings = count(findings, Severity::warning);
+  const std::string tally = format("{}{}", errors == 0 ? "No error" : counted(errors, "error"),
+                                   warnings == 0 ? "" : ", " + counted(warnings, "warning"));
   page.gap();
-  if (errors + warnings == 0) {
-    page.line("No problem found.", Tone::good);
-    return;
+  if (!page.is_document()) {
+    errors + warnings == 0 ? page.line("No problem found.", Tone::good)
+                           : page.line(format("{}. More: cuwhy help {}", tally, findings.front().code));
+  } else if (errors + warnings == 0) {
+    write_banner(page, {Tone::good, "", "No problem found"});
+  } else {
+    const Finding& worst = *std::ranges::min_element(findings, {}, &Finding::severity);
+    write_banner(page, {tone_of(worst.severity), tally, worst.summary, worst.consequence,
+                        static_cast<std::size_t>(&worst - findings.data()) + 1});
   }
-  page.line(format("{}{}. More: cuwhy help {}", errors == 0 ? "No error" : counted(errors, "error"),
-                   warnings == 0 ? "" : ", " + counted(warnings, "warning"), findings.front().code));
 }
 
 int exit_status(const Findings& findings) { return count(findings, Severity::error) == 0 ? 0 : 1; }
@@ -104,10 +140,7 @@ Report check_report(const Diagnosis& diagnosis, const std::vector<Plan>& plans, 
                     const Look& look) {
   Page page(look);
   const std::vector<Status> statuses = overview(diagnosis);
-  std::size_t width = 0;
-  for (const Status& status : statuses) width = std::max(width, display_width(status.title) + 2);
-  for (const Status& status : statuses)
-    page.line({mark_of(status), {padded(status.title, width), Tone::strong}, {status.text}});
+  write_overview(page, diagnosis, statuses);
   Strings said = remarks;
   if (look.verbose) append(said, explanations(diagnosis));
   if (!said.empty()) page.gap();
@@ -120,12 +153,12 @@ Report check_report(const Diagnosis& diagnosis, const std::vector<Plan>& plans, 
     return Value::Map{
         {"name", status.title}, {"text", status.text}, {"status", status.worst ? name_of(*status.worst) : "ok"}};
   });
-  return {page.text(),
-          Value::Map{{"python", python ? Value(python->executable) : Value()},
-                     {"stack", stack},
-                     {"remarks", said},
-                     {"findings", findings_data(diagnosis.findings, plans)}},
-          exit_status(diagnosis.findings)};
+  return report_of(page,
+                   Value::Map{{"python", python ? Value(python->executable) : Value()},
+                              {"stack", stack},
+                              {"remarks", said},
+                              {"findings", findings_data(diagnosis.findings, plans)}},
+                   exit_status(diagnosis.findings));
 }
 
 }  // namespace cuwhy

@@ -6,6 +6,8 @@
 
 namespace cuwhy {
 
+Tone tone_of(Severity severity);
+
 /// A package's name with the libraries below it, each a step further in.
 void write_chain(Page& page, const std::string& package, const std::vector<Link>& chain);
 Value chain_data(const std::vector<Link>& chain);

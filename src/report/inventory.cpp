@@ -73,8 +73,8 @@ Report list_report(const Machine& machine, const std::vector<Component>& compone
                       {"used_by", each.used_by},
                       {"remark", Value::or_null(each.remark)}};
   });
-  return {page.text(),
-          Value::Map{{"gpus", gpus}, {"kernel_module", hardware.module_version}, {"components", listed_components}}};
+  return report_of(
+      page, Value::Map{{"gpus", gpus}, {"kernel_module", hardware.module_version}, {"components", listed_components}});
 }
 
 }  // namespace cuwhy

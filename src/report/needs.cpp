@@ -84,7 +84,7 @@ void write_one(Page& page, const Needs& needs) {
 Report needs_report(const std::vector<Needs>& all, const Look& look) {
   Page page(look);
   for (const Needs& needs : all) write_one(page, needs);
-  return {page.text(), Value::Map{{"packages", Value::each(all, data_of)}}};
+  return report_of(page, Value::Map{{"packages", Value::each(all, data_of)}});
 }
 
 }  // namespace cuwhy

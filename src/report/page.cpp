@@ -6,12 +6,35 @@
 #include "base/unicode.h"
 
 namespace cuwhy {
+namespace {
+
+Block::Kind kind_of_line(const std::vector<Span>& spans) {
+  if (spans.empty() || spans.front().text.empty()) return Block::Kind::aligned;
+  const Span& first = spans.front();
+  if (spans.size() == 1 && first.tone == Tone::command) return Block::Kind::command;
+  const bool is_column = spans.size() > 1 && first.text.ends_with(' ');
+  if (is_column || first.text.starts_with(' ')) return Block::Kind::aligned;
+  return first.tone == Tone::strong ? Block::Kind::heading : Block::Kind::prose;
+}
+
+}  // namespace
 
 std::string padded(std::string_view text, std::size_t width) {
   return std::string(text) + std::string(width - std::min(width, display_width(printable(text))), ' ');
 }
 
+void Page::add(Block::Kind kind, const std::vector<Span>& spans) {
+  if (is_document()) blocks_.push_back({kind, spans});
+}
+
+void Page::add_markup(Block::Kind kind, std::string markup) { blocks_.push_back({kind, {{std::move(markup)}}}); }
+
 void Page::line(const std::vector<Span>& spans) {
+  add(kind_of_line(spans), spans);
+  print(spans);
+}
+
+void Page::print(const std::vector<Span>& spans) {
   constexpr std::array<std::string_view, 7> codes{"", "1", "2", "32", "1;33", "1;31", "36"};
   std::string shown;
   for (const Span& span : spans) {
@@ -23,20 +46,30 @@ void Page::line(const std::vector<Span>& spans) {
 }
 
 void Page::paragraph(std::string_view text, std::size_t indent, const Span& lead, Tone tone) {
+  // A deep indent makes a column, which a document must keep too.
+  const bool is_column = indent > 5;
+  const bool is_item = trim(lead.text) == "-";
+  if (!is_column && !text.empty())
+    add(is_item ? Block::Kind::item : Block::Kind::prose, {is_item ? Span{} : lead, {std::string(text), tone}});
   Span start = lead;
   std::string body;
+  const auto flush = [&] {
+    if (is_column) add(Block::Kind::aligned, {start, {body, tone}});
+    print({start, {body, tone}});
+  };
   for (const std::string& word : split(text, " ")) {
     if (!body.empty() && display_width(start.text) + display_width(body) + 1 + display_width(word) > look_.width) {
-      line({start, {body, tone}});
+      flush();
       start = {std::string(indent, ' ')};
       body.clear();
     }
     body += (body.empty() ? "" : " ") + word;
   }
-  if (!body.empty()) line({start, {body, tone}});
+  if (!body.empty()) flush();
 }
 
 void Page::gap() {
+  add(Block::Kind::gap, {});
   if (!text_.empty() && !text_.ends_with("\n\n")) text_ += '\n';
 }
 
@@ -53,7 +86,8 @@ void Page::table(const std::vector<std::vector<Span>>& rows, std::size_t indent)
       spans.push_back({column + 1 == row.size() ? row[column].text : padded(row[column].text, widths[column] + 2),
                        row[column].tone});
     }
-    line(spans);
+    add(Block::Kind::aligned, spans);
+    print(spans);
   }
 }
 

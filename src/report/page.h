@@ -16,18 +16,36 @@ struct Span {
   Tone tone = Tone::plain;
 };
 
+enum class OutputFormat : std::uint8_t { text, json, markdown, html, dot };
+
 struct Look {
   bool color = false;
   bool verbose = false;
   std::size_t width = 100;
+  OutputFormat format = OutputFormat::text;
 };
 
+/// A piece of a Markdown or HTML document.
+struct Block {
+  /// From `verdict` on, a block is one span of finished markup. The last verdict goes first, and an appendix last.
+  enum class Kind : std::uint8_t { gap, heading, prose, item, aligned, command, verdict, section, finding, appendix };
+
+  Kind kind = Kind::gap;
+  std::vector<Span> spans{};
+};
+
+using Blocks = std::vector<Block>;
+
 /// Text for a terminal. Whatever goes through it is made printable, so no file name can send an escape sequence.
+/// For Markdown and HTML it also keeps blocks: a line that starts strong is a heading, and what is indented or set in
+/// columns keeps its alignment.
 class Page {
  public:
   explicit Page(const Look& look) : look_(look) {}
 
   bool verbose() const { return look_.verbose; }
+  const Look& look() const { return look_; }
+  bool is_document() const { return look_.format == OutputFormat::markdown || look_.format == OutputFormat::html; }
   /// One line, never broken.
   void line(const std::vector<Span>& spans);
   void line(std::string_view text, Tone tone = Tone::plain) { line(std::vector<Span>{{std::string(text), tone}}); }
@@ -38,12 +56,19 @@ class Page {
   void gap();
   /// Columns as wide as their widest cell.
   void table(const std::vector<std::vector<Span>>& rows, std::size_t indent = 0);
+  /// For documents only.
+  void add(Block::Kind kind, const std::vector<Span>& spans);
+  void add_markup(Block::Kind kind, std::string markup);
 
   const std::string& text() const { return text_; }
+  const Blocks& blocks() const { return blocks_; }
 
  private:
+  void print(const std::vector<Span>& spans);
+
   Look look_;
   std::string text_;
+  Blocks blocks_;
 };
 
 std::string padded(std::string_view text, std::size_t width);

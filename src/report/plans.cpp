@@ -76,11 +76,11 @@ Report fix_report(const Diagnosis& diagnosis, const Plans& plans, const Look& lo
   }
   const Value refusals = Value::each(
       plans.refusals, [](const Refusal& each) { return Value::Map{{"via", each.via}, {"reason", each.reason}}; });
-  return {page.text(),
-          Value::Map{{"plans", Value::each(plans.plans, plan_data)},
-                     {"refused", refusals},
-                     {"findings", findings_data(diagnosis.findings, {})}},
-          exit_status(diagnosis.findings)};
+  return report_of(page,
+                   Value::Map{{"plans", Value::each(plans.plans, plan_data)},
+                              {"refused", refusals},
+                              {"findings", findings_data(diagnosis.findings, {})}},
+                   exit_status(diagnosis.findings));
 }
 
 Report env_report(const Plan& plan, Shell shell) {

@@ -4,6 +4,7 @@
 #include "logs/confirm.h"
 #include "report/explanation.h"
 #include "report/findings.h"
+#include "report/markup.h"
 
 namespace cuwhy {
 namespace {
@@ -67,18 +68,21 @@ Report probe_report(Diagnosis diagnosis, const std::vector<Probe>& probes, const
   Report report = check_report(diagnosis, plans, remarks, look);
 
   // The probes go above the verdict, which is the report's last line.
-  report.text.erase(report.text.rfind('\n', report.text.size() - 2) + 1);
+  if (look.format == OutputFormat::text) report.text.erase(report.text.rfind('\n', report.text.size() - 2) + 1);
   Page page(look);
   for (const Probe& probe : probes) write_probe(page, probe);
   if (probes.empty()) page.line("Nothing was probed: there is no framework here that cuwhy can run.");
   if (bad != 0 && report.status == 0) {
     page.gap();
-    page.line(format("{} failed, for a reason that cuwhy does not know.", counted(bad, "probe")), Tone::error);
+    const std::string failure = format("{} failed, for a reason that cuwhy does not know.", counted(bad, "probe"));
+    page.line(failure, Tone::error);
+    write_banner(page, {Tone::error, "", failure});
     report.status = 1;
   } else {
     write_verdict(page, diagnosis.findings);
   }
   report.text += page.text();
+  append(report.blocks, page.blocks());
   report.data.set("probes", Value::each(probes, probe_data));
   return report;
 }

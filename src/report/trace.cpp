@@ -49,6 +49,7 @@ Report trace_report(const Trace& trace, const std::vector<Difference>& differenc
 
   Report report = explain_report(explanation, look);
   report.text = "\n" + page.text();
+  report.blocks = page.blocks();
   const Value loads = Value::each(trace.loads, [](const Load& load) {
     return Value::Map{{"name", load.name},
                       {"path", Value::or_null(load.path)},

@@ -1,57 +1,25 @@
 #include "base/format.h"
-#include "base/path.h"
+#include "report/dot.h"
 #include "report/graph.h"
+#include "report/load_tree.h"
+#include "report/markup.h"
 
 namespace cuwhy {
-namespace {
-
-/// Each object appears once, under whoever loaded it. Failed attempts that the program survives are details.
-bool is_listed(const Graph& graph, const Request& request, bool verbose) {
-  if (request.abandoned)
-    return verbose && !request.reused && (request.how.by == no_object || !graph.objects[request.how.by].unloaded);
-  return !request.reused || (request.certainty == Certainty::possible && verbose);
-}
-
-std::string path_of(const Graph& graph, const Request& request) {
-  if (request.object != no_object) return graph.objects[request.object].path;
-  return request.certainty == Certainty::possible && request.winner() ? request.winner()->path : "";
-}
-
-void write_below(Page& page, const Analysis& analysis, ObjectId parent, const std::string& margin) {
-  const Graph& graph = analysis.graph();
-  std::vector<const Request*> children;
-  for (std::size_t index = analysis.first_request; index < graph.requests.size(); ++index) {
-    const Request& request = graph.requests[index];
-    const bool at_top = parent == no_object && (request.how.by == no_object || request.how.by < analysis.first_object);
-    if ((at_top || request.how.by == parent) && is_listed(graph, request, page.verbose())) children.push_back(&request);
-  }
-  for (const Request* request : children) {
-    const bool last = request == children.back();
-    const bool fails = request->failed() && request->how.need != Need::optional;
-    const std::string path = path_of(graph, *request);
-    const std::string note = describe(graph, *request);
-    page.line({{margin + (last ? "└─ " : "├─ "), Tone::faint},
-               {path::name(request->name), fails ? Tone::error : Tone::strong},
-               {path.empty() ? "" : "  " + path::parent(path)},
-               {note.empty() ? "" : format("  [{}]", note), fails ? Tone::error : Tone::faint}});
-    if (request->object != no_object && !request->reused && !request->abandoned)
-      write_below(page, analysis, request->object, margin + (last ? "   " : "│  "));
-  }
-}
-
-}  // namespace
-
 Report tree_report(const Case& subject, const Look& look) {
   Page page(look);
+  Drawing drawing;
   Value::List objects;
   Value::List unresolved;
   bool fails = false;
   for (const Analysis& analysis : subject.analyses) {
     const Graph& graph = analysis.graph();
-    page.gap();
-    page.line(analysis.package.title(), Tone::strong);
-    if (!analysis.process) page.line("└─ loads nothing of CUDA", Tone::faint);
-    write_below(page, analysis, no_object, "");
+    if (look.format == OutputFormat::text || look.format == OutputFormat::markdown) {
+      page.gap();
+      page.line(analysis.package.title(), Tone::strong);
+      if (!analysis.process) page.line({{"└─ ", Tone::faint}, {"loads nothing of CUDA", Tone::faint}});
+      write_tree(page, load_tree(analysis, nullptr, look.verbose));
+    }
+    if (look.format == OutputFormat::dot) drawing.add(analysis, look.verbose);
     for (std::size_t index = analysis.first_request; index < graph.requests.size(); ++index) {
       const Request& request = graph.requests[index];
       if (!is_listed(graph, request, false)) continue;
@@ -80,12 +48,15 @@ Report tree_report(const Case& subject, const Look& look) {
       fails = fails || !missing.on_first_call;
     }
   }
+  if (look.format == OutputFormat::dot) return {drawing.text(), {}, fails ? 1 : 0};
+  if (look.format == OutputFormat::html)
+    page.add_markup(Block::Kind::appendix, html_markup().graph(subject, nullptr, look));
   if (!unresolved.empty()) {
     page.gap();
     page.line(format("{} cannot be resolved; cuwhy check says why.", counted(unresolved.size(), "symbol")),
               Tone::warning);
   }
-  return {page.text(), Value::Map{{"objects", objects}, {"unresolved", unresolved}}, fails ? 1 : 0};
+  return report_of(page, Value::Map{{"objects", objects}, {"unresolved", unresolved}}, fails ? 1 : 0);
 }
 
 }  // namespace cuwhy

@@ -1,9 +1,10 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "catalog/libraries.h"
-#include "diagnose/copies.h"
+#include "report/dot.h"
 #include "report/findings.h"
 #include "report/graph.h"
+#include "report/search.h"
 
 namespace cuwhy {
 namespace {
@@ -38,43 +39,6 @@ std::vector<std::vector<const Request*>> requests_for(const Analysis& analysis, 
   return groups;
 }
 
-void write_search(Page& page, const Graph& graph, const Request& request) {
-  Strings routes;
-  for (const std::size_t index : request.searched) add_once(routes, graph.describe(graph.folders[index]));
-  if (!routes.empty()) page.line("  Searched, in order:");
-  for (const std::string& route : routes) {
-    page.line("    " + route);
-    std::size_t absent = 0;
-    for (const std::size_t index : request.searched) {
-      const SearchFolder& folder = graph.folders[index];
-      if (graph.describe(folder) != route || folder.place == Place::cache) continue;
-      // A wheel's RPATH can list dozens of its build machine's folders.
-      const bool hidden = !folder.exists && folder.owner != no_object && !page.verbose();
-      absent += hidden ? 1 : 0;
-      if (!hidden) page.line({{"      " + folder.path}, {folder.exists ? "" : "  (no such folder)", Tone::faint}});
-    }
-    if (absent != 0)
-      page.line(format("      ({} that {} not exist)", counted(absent, "folder"), absent == 1 ? "does" : "do"),
-                Tone::faint);
-  }
-  if (!request.candidates.empty()) page.line("  Files of that name on the path:");
-  for (const Candidate& candidate : request.candidates) {
-    const Tone tone = candidate.verdict == Verdict::outranked ? Tone::faint : Tone::error;
-    page.line({{"    " + candidate.path},
-               {"  " + describe(candidate), candidate.verdict == Verdict::chosen ? Tone::good : tone}});
-  }
-}
-
-Strings copies_off_path(const Case& subject, const Request& request) {
-  Strings copies = subject.machine->survey().copies(path::name(request.name));
-  std::erase_if(copies, [&](const std::string& copy) {
-    return std::ranges::any_of(request.candidates, [&](const Candidate& each) {
-      return subject.files().in_real_folder(each.path) == subject.files().in_real_folder(copy);
-    });
-  });
-  return copies;
-}
-
 [[noreturn]] void fail_to_find(const Case& subject, const std::string& query) {
   Strings names;
   Strings packages;
@@ -99,6 +63,7 @@ bool is_meant(const std::string& query, const std::string& name) {
 
 Report why_report(const Case& subject, const std::string& query, const Look& look) {
   Page page(look);
+  Drawing drawing;
   Value::List chains;
   bool fails = false;
   for (const Analysis& analysis : subject.analyses) {
@@ -124,8 +89,9 @@ Report why_report(const Case& subject, const std::string& query, const Look& loo
       if (!others.empty())
         page.paragraph(format("Also asked for by {}.", listed(others, page.verbose() ? others.size() : 6)), 2);
       if (request.certainty != Certainty::possible || page.verbose()) write_search(page, graph, search);
-      if (!elsewhere.empty()) page.line("  Off the path:");
-      for (const std::string& copy : elsewhere) page.line("    " + copy);
+      write_off_path(page, elsewhere);
+      for (const Request* each : look.format == OutputFormat::dot ? group : std::vector<const Request*>{})
+        drawing.add_chain(analysis, *each);
 
       const Value searched = Value::each(search.searched, [&](std::size_t index) {
         const SearchFolder& folder = graph.folders[index];
@@ -150,7 +116,8 @@ Report why_report(const Case& subject, const std::string& query, const Look& loo
     }
   }
   if (chains.empty()) fail_to_find(subject, query);
-  return {page.text(), Value::Map{{"chains", chains}}, fails ? 1 : 0};
+  if (look.format == OutputFormat::dot) return {drawing.text(), {}, fails ? 1 : 0};
+  return report_of(page, Value::Map{{"chains", chains}}, fails ? 1 : 0);
 }
 
 }  // namespace cuwhy

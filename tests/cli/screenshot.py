@@ -1,0 +1,32 @@
+"""Prints a PNG of the page for a stand-in machine whose cuDNN is for another CUDA. scripts/screenshot runs it."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import stand_in_packages as packages
+from browser import Browser
+from stand_in import LIB, SITE, StandIn
+
+
+def photograph(folder: Path) -> bytes:
+    machine = StandIn(folder / "machine")
+    machine.gpu()
+    machine.driver()
+    machine.venv()
+    machine.put(SITE, packages.tensorflow() | packages.cudnn_wheel("8.6.0.163", "11.8"))
+    machine.put(LIB, packages.cudnn("8.9.7.29", "12.3"))
+    machine.toolkit("11.8")
+    page = folder / "page.html"
+    page.write_text(machine.cuwhy("check", "--format", "html").stdout)
+    browser = Browser(folder / "profile")
+    try:
+        browser.open(page, width=1100, scale=1.5)
+        return browser.screenshot(browser.box(".finding")["bottom"] + 28)
+    finally:
+        browser.close()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        sys.stdout.buffer.write(photograph(Path(scratch)))
