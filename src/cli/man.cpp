@@ -130,6 +130,8 @@ Report man(const Options& /*options*/) {
 
 }  // namespace
 
-Command man_command() { return {"man", "Print the manual page: cuwhy man | man -l -", {}, man}; }
+Command man_command() {
+  return {"man", "Print the manual page: cuwhy man | man -l -", {}, man, Command::Output::script};
+}
 
 }  // namespace cuwhy
