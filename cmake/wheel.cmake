@@ -35,7 +35,7 @@ function(cuwhy_prepare_wheel)
     #include <re2/re2.h>
     int main() {
       archive* reader = archive_read_new();
-      return archive_read_support_format_zip(reader) + archive_read_support_filter_all(reader) + RE2("a").ok();
+      return archive_read_support_format_zip(reader) + archive_read_support_filter_zstd(reader) + RE2("a").ok();
     }]] CUWHY_LINKS_STATICALLY)
   if(CUWHY_LINKS_STATICALLY)
     set(CUWHY_STATIC ON CACHE BOOL "Link the program statically")

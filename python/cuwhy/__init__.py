@@ -73,7 +73,9 @@ def check(target: _Target = None, *, gpu: Optional[str] = None, driver: Optional
 
     variables = _process.variables_in_effect()
     data = json.loads(_ask(arguments + ["--json"], variables))
-    remarks = _process.remarks_on_late_changes(variables)
+    # Where all is well a late change is no news: importing OpenCV makes one.
+    is_sound = all(each["severity"] == "note" for each in data["findings"])
+    remarks = [] if is_sound else _process.remarks_on_late_changes(variables)
     data["remarks"] += remarks
     return Result(data, "\n\n".join([_ask(arguments, variables).rstrip()] + remarks))
 

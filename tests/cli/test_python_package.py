@@ -131,10 +131,9 @@ def test_check_agrees_with_the_loader_about_a_late_change(venv, at_start):
         "del os.environ['LD_LIBRARY_PATH']" if at_start else f"os.environ['LD_LIBRARY_PATH'] = {venv.cudnn!r}",
         f"result = cuwhy.check({venv.hardware})",
         "import train",
-        "print(result.ok, result.data['remarks'][-1] in str(result), result.data['remarks'][-1])",
+        "print(result.ok, *('LD_LIBRARY_PATH was changed' in str(each) for each in (result, result.data['remarks'])))",
     )
-    verdicts = "trained\nTrue" if at_start else "failed\nFalse"
-    assert told.startswith(f"{verdicts} True LD_LIBRARY_PATH was changed after this Python started")
+    assert told == ("trained\nTrue False False\n" if at_start else "failed\nFalse True True\n")
 
 
 def test_check_takes_late_changes_that_cuda_would_see(venv):

@@ -54,6 +54,7 @@ def test_what_pip_installs_finds_the_fault(source, fresh, tf_broken, request):
 
     for file in ("man/man1/cuwhy.1", "bash-completion/completions/cuwhy", "zsh/site-functions/_cuwhy"):
         assert "cudnn" in (fresh / "share" / file).read_text()
+    assert "INTERP" not in run("readelf", "--program-headers", fresh / "bin/cuwhy").stdout
     assert any(fresh.glob("lib/*/site-packages/cuwhy/py.typed"))
     assert [line.split("=")[0].split()[0] for line in run(fresh / "bin/pip", "freeze").stdout.splitlines()] == ["cuwhy"]
     run(fresh / "bin/pip", "uninstall", "--yes", "cuwhy")
