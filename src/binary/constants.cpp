@@ -1,5 +1,9 @@
 #include "binary/constants.h"
 
+#include <array>
+#include <map>
+#include <optional>
+
 #include "base/bytes.h"
 #include "base/limits.h"
 
@@ -103,6 +107,66 @@ void add_packed(std::vector<Version>& versions, std::uint64_t packed) {
   }
 }
 
+/// Newer compilers keep the pair in the read-only data: ADRP, then a load from that page or an ADD to it.
+void add_arm_pooled(std::vector<Version>& versions, Ranges& ranges, const ObjectFile& file, const Bytes& code,
+                    std::uint64_t address) {
+  constexpr std::uint64_t reach = 48;
+  const auto data = file.constant_data();
+  for (std::uint64_t at = 0; at + 4 <= code.size(); at += 4) {
+    const std::uint32_t word = code.u32(at);
+    if ((word & 0x9F000000U) != 0x90000000U) continue;
+    const auto pages = static_cast<std::int32_t>((word >> 5U << 2U | (word >> 29U & 3U)) << 11U) / 2048;
+    const std::uint64_t page = ((address + at) & ~0xFFFULL) + static_cast<std::uint64_t>(std::int64_t{pages} * 4096);
+    for (std::uint64_t next = at + 4; next + 4 <= std::min(code.size(), at + reach); next += 4) {
+      const std::uint32_t use = code.u32(next);
+      const bool loads = (use & 0xFBC00000U) == 0xF9400000U;
+      if ((use >> 5U & 31U) != (word & 31U) || (!loads && (use & 0xFFC00000U) != 0x91000000U)) continue;
+      const auto offset = file.offset_of(page + std::uint64_t{use >> 10U & 0xFFFU} * (loads ? 8 : 1));
+      if (offset && find_where(data, [&](const Extent& each) { return each.holds({*offset, 8}); }))
+        add_packed(versions, Bytes(ranges.peek({*offset, 8})).u64(0));
+      break;
+    }
+  }
+}
+
+/// Older compilers store major, minor and patch into the frame one by one.
+void add_arm_stored(std::vector<Version>& versions, const Bytes& code) {
+  constexpr std::uint32_t zero_register = 31;
+  constexpr std::uint32_t frame_register = 29;
+  constexpr std::ptrdiff_t scratch_registers = 19;
+  std::array<std::optional<std::uint32_t>, 32> registers;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> slots;
+  for (std::uint64_t at = 0; at + 4 <= code.size(); at += 4) {
+    const std::uint32_t word = code.u32(at);
+    const std::uint32_t first = word & 31U;
+    const std::uint32_t base = word >> 5U & 31U;
+    const auto store = [&](std::uint32_t slot, std::uint32_t source) {
+      const auto value = source == zero_register ? std::optional(0U) : registers.at(source);
+      if (value && base >= frame_register) slots.try_emplace({base, slot}, *value);
+    };
+    if ((word & 0x7FE00000U) == 0x52800000U) {  // MOVZ
+      registers.at(first) = word >> 5U & 0xFFFFU;
+    } else if ((word & 0xFFC00000U) == 0xB9000000U) {  // STR of 32 bits
+      store(word >> 10U & 0xFFFU, first);
+    } else if ((word & 0xFFC00000U) == 0xF9000000U) {  // STR of 64
+      store((word >> 10U & 0xFFFU) * 2, first);
+      if (registers.at(first)) store((word >> 10U & 0xFFFU) * 2 + 1, zero_register);
+    } else if ((word & 0xFFE00000U) == 0x29000000U) {  // STP of 32
+      store(word >> 15U & 0x3FU, first);
+      store((word >> 15U & 0x3FU) + 1, word >> 10U & 31U);
+    } else if ((word & 0xFC000000U) == 0x94000000U) {  // BL
+      std::fill_n(registers.begin(), scratch_registers, std::nullopt);
+    } else {
+      registers.at(first).reset();
+    }
+  }
+  for (const auto& [place, major] : slots) {
+    const auto minor = slots.find({place.first, place.second + 1});
+    if (minor != slots.end() && slots.contains({place.first, place.second + 2}))
+      add_packed(versions, major | std::uint64_t{minor->second} << 32U);
+  }
+}
+
 void add_x86_packed(std::vector<Version>& versions, Ranges& ranges, const ObjectFile& file, const Bytes& code,
                     std::uint64_t address) {
   for (std::uint64_t at = 0; at + 20 <= code.size(); ++at) {
@@ -195,6 +259,8 @@ std::vector<Version> version_constants(Ranges& ranges, const ObjectFile& file, c
     for (const ArmConstant& constant : arm_constants(code)) {
       if (constant.value >> 32U != 0) add_packed(versions, constant.value);
     }
+    add_arm_stored(versions, code);
+    add_arm_pooled(versions, ranges, file, code, function.address);
   } else if (is_x86(file)) {
     add_x86_packed(versions, ranges, file, code, function.address);
     add_x86_printed(versions, code);

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "catalog/cudnn.h"
 #include "catalog/libraries.h"
+#include "diagnose/jetson.h"
 #include "machine/cudnn.h"
 #include "machine/origins.h"
 #include "machine/owners.h"
@@ -34,6 +35,7 @@ bool is_right(const Analysis& analysis, const Process& process, const std::strin
   if (group == catalog::Group::driver) {
     const DriverLibrary driver = read_driver_library(files, copy);
     const Version& module = process.machine().hardware().module_version;
+    if (!tegra_driver_misfit(process.machine(), copy).empty()) return false;
     return !driver.is_stub && !driver.is_compat && (!module || !driver.version || driver.version == module);
   }
   if (group == catalog::Group::toolkit && !catalog::cuda_of(name) && analysis.cuda()) {

@@ -2,6 +2,7 @@
 #include "base/format.h"
 #include "diagnose/checks.h"
 #include "diagnose/driver.h"
+#include "diagnose/jetson.h"
 
 namespace cuwhy {
 namespace {
@@ -65,7 +66,7 @@ void check_fabric_manager(const Machine& machine, Findings& findings) {
 
 void check_devices(const Case& subject, Findings& findings) {
   const System& system = subject.machine->system();
-  if (!driver_should_load(subject) || system.is_wsl || system.is_jetson) return;
+  if (!driver_should_load(subject) || system.is_wsl || own_jetson(*subject.machine)) return;
   check_permissions(subject.files(), findings);
   check_unified_memory(*subject.machine, findings);
   check_fabric_manager(*subject.machine, findings);

@@ -6,6 +6,7 @@
 #include "diagnose/checks.h"
 #include "diagnose/copies.h"
 #include "diagnose/driver.h"
+#include "diagnose/jetson.h"
 
 namespace cuwhy {
 namespace {
@@ -38,7 +39,8 @@ Finding no_gpu(const System& system) {
 }
 
 bool lacks_device_nodes(const Machine& machine) {
-  return machine.system().is_container && !machine.system().is_jetson && !machine.files().exists("/dev/nvidiactl") &&
+  if (machine.system().is_jetson) return machine.system().is_container && !has_tegra_nodes(machine.files());
+  return machine.system().is_container && !machine.files().exists("/dev/nvidiactl") &&
          !machine.files().exists("/dev/dxg");
 }
 
@@ -189,7 +191,7 @@ void for_each_driver_request(const Case& subject, const std::function<void(const
 
 void check_driver_presence(const Case& subject, Findings& findings) {
   const Machine& machine = *subject.machine;
-  if (machine.assumed().any()) return;
+  if (machine.assumed().any() || own_jetson(machine)) return;
   if (machine.hardware().gpus.empty()) {
     findings.push_back(no_gpu(machine.system()));
     return;

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "catalog/cuda.h"
 #include "catalog/libraries.h"
+#include "diagnose/jetson.h"
 #include "machine/cudnn.h"
 #include "machine/toolkits.h"
 
@@ -72,6 +73,11 @@ std::vector<Component> take_inventory(const Case& subject) {
     Component& added = all.emplace_back(
         component(subject, "driver", file,
                   {driver.version, driver.version ? catalog::newest_cuda(driver.version) : Version{}}, ""));
+    if (const auto jetson = own_jetson(machine); jetson && !driver.is_stub && catalog::suffix_of(file).major() < 100) {
+      added.version = driver.is_compat ? Version{} : jetson->l4t;
+      added.cuda = driver.is_compat ? cuda_of_compat(files, file) : jetson->cuda();
+      added.remark = "L4T";
+    }
     if (driver.is_stub || driver.is_compat) added.remark = driver.is_stub ? "stub" : "compat";
   }
   for (const Toolkit& toolkit : find_toolkits(machine)) {

@@ -5,6 +5,7 @@
 #include "diagnose/copies.h"
 #include "diagnose/diagnosis.h"
 #include "diagnose/driver.h"
+#include "machine/jetson.h"
 #include "machine/toolkits.h"
 
 namespace cuwhy {
@@ -65,11 +66,19 @@ std::string cuda_text(const Analysis& analysis) {
   return "";
 }
 
+std::string jetson_text(const Machine& machine) {
+  const Jetson jetson = read_jetson(machine.files(), machine.system().is_container);
+  return format("{}{}{}", jetson.board.empty() ? "" : jetson.board + ", ", jetson.title(),
+                jetson.contents().empty() ? "" : ", which comes with " + jetson.contents());
+}
+
 }  // namespace
 
 std::vector<Status> overview(const Diagnosis& diagnosis) {
   const Findings& findings = diagnosis.findings;
   std::vector<Status> lines{{"GPU", gpu_text(*diagnosis.subject.machine), worst(findings, Layer::gpu, "")}};
+  if (diagnosis.subject.machine->system().is_jetson)
+    lines.push_back({"Jetson", jetson_text(*diagnosis.subject.machine), std::nullopt});
   for (const Analysis& analysis : diagnosis.subject.analyses) {
     const std::string& name = analysis.package.name;
     lines.push_back({name, package_text(analysis.package), worst(findings, Layer::package, name)});

@@ -1,6 +1,5 @@
 // Can this Python, on this machine, use the package at all?
 #include "base/format.h"
-#include "catalog/embedded.h"
 #include "diagnose/checks.h"
 #include "frameworks/needs.h"
 
@@ -24,19 +23,6 @@ std::string misfit(std::string_view tag, const Python& python, const LoaderSetup
     others.push_back(built.text());
   }
   return format("it is for Python {}, and this is Python {}", listed(others), python.version);
-}
-
-/// A Jetson's driver comes with its JetPack, and runs no newer CUDA major without the compatibility libraries.
-std::string jetpack_misfit(const Files& files, const Analysis& analysis) {
-  const Version release = Version::parse(after(files.head("/etc/nv_tegra_release"), "# R"));
-  const Version own = catalog::table("cuda")["jetson"][release.first(1).text()].version();
-  const ObjectId driver = analysis.graph().find(driver_library);
-  const bool has_compat =
-      driver != no_object && read_driver_library(files, analysis.graph().objects[driver].path).is_compat;
-  if (!own || has_compat || analysis.package.cuda.value.major() <= own.major() || !analysis.package.host.empty())
-    return "";
-  return format("it is for CUDA {}, and the JetPack of this Jetson (L4T {}) has CUDA {}", analysis.package.cuda.value,
-                release, own);
 }
 
 std::string reason_against(const Case& subject, const Package& package) {
@@ -64,8 +50,7 @@ std::string reason_against(const Case& subject, const Package& package) {
 
 void check_platform(const Case& subject, Findings& findings) {
   for (const Analysis& analysis : subject.analyses) {
-    std::string reason = reason_against(subject, analysis.package);
-    if (reason.empty() && subject.machine->system().is_jetson) reason = jetpack_misfit(subject.files(), analysis);
+    const std::string reason = reason_against(subject, analysis.package);
     if (reason.empty()) continue;
     findings.push_back({.code = "platform-unsupported",
                         .severity = analysis.severity(Need::required),

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "catalog/cuda.h"
+#include "catalog/jetson.h"
 #include "catalog/libraries.h"
 #include "frameworks/readers.h"
 
@@ -84,7 +85,13 @@ Needs needs_of(const Machine& machine, const Package& package, bool deep, const 
   if (linked_glibc.value > needs.glibc.value) needs.glibc = linked_glibc;
   std::erase_if(needs.wanted, [&](const std::string& name) { return has(needs.bundled, name); });
   std::ranges::sort(needs.bundled);
-  if (package.cuda.value && !needs.platform.starts_with("win")) {
+  // Before CUDA 11, Jetsons were the only Arm machines that had it.
+  const bool for_jetson = needs.platform.ends_with("aarch64") && package.cuda.value &&
+                          (package.cuda.value.major() < 11 || catalog::only_for_tegra(needs.targets.architectures));
+  if (for_jetson) {
+    needs.jetpack =
+        catalog::jetpacks_with(package.cuda.value, [&](const Version& cudnn) { return package.accepts_cudnn(cudnn); });
+  } else if (package.cuda.value && !needs.platform.starts_with("win") && !machine.system().is_jetson) {
     needs.driver = {catalog::oldest_driver(package.cuda.value), "NVIDIA's table of drivers", Basis::table};
   }
   return needs;

@@ -24,6 +24,7 @@ struct Needs {
   Fact driver;
   Fact glibc;
   std::string platform;
+  std::string jetpack;  ///< For a Jetson's build, the releases that come with its CUDA and cuDNN, such as "4.4 to 4.6".
 };
 
 /// `file_name` is the wheel's, if the package is in one: old wheels name their platform only there.

@@ -5,6 +5,7 @@
 #include "base/records.h"
 #include "catalog/cuda.h"
 #include "catalog/libraries.h"
+#include "machine/jetson.h"
 
 namespace cuwhy {
 namespace {
@@ -59,7 +60,7 @@ void ask_nvidia_smi(const Files& files, const System& system, Hardware& hardware
     const Strings cells = split(line, ",");
     if (cells.size() != 4) continue;
     gpus.push_back({cells[0], Version::parse(trim(cells[1])), "", std::string(trim(cells[2])), "nvidia"});
-    if (!hardware.module_version) hardware.module_version = Version::parse(trim(cells[3]));
+    if (!hardware.module_version && !system.is_jetson) hardware.module_version = Version::parse(trim(cells[3]));
   }
   if (!gpus.empty()) hardware.gpus = std::move(gpus);
 }
@@ -71,11 +72,14 @@ bool has_wsl_driver(const Files& files, const System& system) {
          (system.is_container && !files.glob("/usr", "lib/*-linux-gnu/libcuda.so.1").empty());
 }
 
-Gpu jetson_gpu(const Files& files) {
-  const std::string compatible = files.text("/proc/device-tree/compatible");
-  const auto* family = find_where(
-      catalog::gpu_families(), [&](const auto& each) { return !each.chip.empty() && contains(compatible, each.chip); });
-  return family ? Gpu{family->family, family->capability} : Gpu{"Jetson", {}};
+/// Most Tegra GPUs are on no bus. Where NVIDIA's kernel module runs for one, its number is in no table of drivers.
+void add_tegra_gpu(const Files& files, const System& system, Hardware& hardware) {
+  std::erase_if(hardware.gpus, [](const Gpu& gpu) { return !gpu.capability; });
+  if (std::ranges::all_of(hardware.gpus, [](const Gpu& gpu) { return catalog::tegra_chip(gpu.capability) != nullptr; }))
+    hardware.module_version = {};
+  if (!hardware.gpus.empty()) return;
+  const catalog::TegraChip* chip = read_jetson(files, system.is_container).chip;
+  hardware.gpus.push_back(chip ? Gpu{chip->family, chip->capability} : Gpu{"Jetson", {}});
 }
 
 Version first_dotted_number(std::string_view text) {
@@ -101,10 +105,7 @@ Hardware read_hardware(const Files& files, const System& system, const Assumed& 
 
   read_bus(files, hardware);
   read_driver_records(files, system, hardware);
-  if (system.is_jetson) {
-    hardware.module_version = {};  // Tegra's drivers are numbered otherwise
-    if (hardware.gpus.empty()) hardware.gpus.push_back(jetson_gpu(files));
-  }
+  if (system.is_jetson) add_tegra_gpu(files, system, hardware);
   const bool unnamed_gpu = !files.glob("/dev", "nvidia?").empty() || (wsl_gpu && has_wsl_driver(files, system));
   if (hardware.gpus.empty() && unnamed_gpu && (hardware.module_loaded || system.is_container)) {
     hardware.module_loaded = true;
@@ -136,7 +137,7 @@ DriverLibrary read_driver_library(const Files& files, const std::string& path) {
   const auto is_helper = [](const std::string& name) { return name.starts_with("libnv"); };
   library.is_stub = binary->knows_exports() && std::ranges::none_of(binary->imports(), is_contact) &&
                     std::ranges::none_of(binary->header().needed, is_helper) && catalog::suffix_of(real).major() < 100;
-  library.is_compat = contains(real, "/compat/") || contains(real, "/cuda-compat/");
+  library.is_compat = matches_any({"*/compat/*", "*/cuda-compat/*", "*/compat_orin/*"}, real);
   if (library.is_stub) return library;
   library.version = catalog::suffix_of(real);
   if (library.version.major() < 100) library.version = binary->release().version;

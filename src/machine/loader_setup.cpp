@@ -28,8 +28,13 @@ struct Processor {
 Processor read_processor(const Files& files, const Cpu& cpu, const Version& glibc) {
   constexpr std::uint64_t tls_bit = std::uint64_t{1} << 63U;
   Processor processor{{}, cpu.name(), {}, tls_bit};
-  if (cpu.machine != Cpu::x86_64) return processor;
   const std::string info = files.head("/proc/cpuinfo", 4 * limits::kib);
+  if (cpu.machine == Cpu::aarch64 && glibc >= Version{2, 28} &&
+      has(words(records::field(info, "Features", ':')), "atomics")) {
+    processor.features.emplace_back("atomics");
+    processor.cache_bits |= 0x100U;
+  }
+  if (cpu.machine != Cpu::x86_64) return processor;
   const Strings flags = words(records::field(info, "flags", ':'));
   const auto has_all = [&](std::string_view names) {
     return std::ranges::all_of(words(names), [&](const std::string& name) { return has(flags, name); });

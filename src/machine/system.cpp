@@ -1,6 +1,7 @@
 #include "machine/system.h"
 
 #include "base/records.h"
+#include "machine/jetson.h"
 
 namespace cuwhy {
 
@@ -27,9 +28,7 @@ System read_system(const Files& files) {
   const std::string manager(trim(files.text("/run/systemd/container")));
   system.is_container = any_exists({"/.dockerenv", "/run/.containerenv", "/.singularity.d"}) ||
                         (!manager.empty() && manager != "wsl") || files.variable("KUBERNETES_SERVICE_HOST").has_value();
-  system.is_jetson = files.exists("/etc/nv_tegra_release") ||
-                     lower(files.text("/sys/devices/soc0/family")).starts_with("tegra") ||
-                     contains(files.text("/proc/device-tree/compatible"), "nvidia,tegra");
+  system.is_jetson = is_jetson(files);
   return system;
 }
 

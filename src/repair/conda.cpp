@@ -2,6 +2,7 @@
 #include "base/path.h"
 #include "base/shell.h"
 #include "catalog/libraries.h"
+#include "diagnose/jetson.h"
 #include "machine/toolkits.h"
 #include "repair/routes.h"
 
@@ -64,6 +65,8 @@ Offer offer_conda(const Order& order) {
   const Machine& machine = *order.machine;
   if (!machine.python() || machine.python()->kind != Python::Kind::conda)
     return Offer::refused("this Python is not in a conda environment");
+  if (needs_tegra_builds(machine))
+    return Offer::refused("conda-forge's usual builds are for Arm servers; this Jetson's CUDA comes with JetPack");
   Action action{.kind = Action::Kind::install, .trial = Trial::catalog};
   Strings specifications;
   Strings replaced;

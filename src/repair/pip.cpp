@@ -3,6 +3,7 @@
 #include "catalog/cuda.h"
 #include "catalog/embedded.h"
 #include "catalog/libraries.h"
+#include "diagnose/jetson.h"
 #include "machine/toolkits.h"
 #include "repair/routes.h"
 
@@ -77,7 +78,7 @@ std::optional<Wheel> toolkit_wheel(const Machine& machine, const Item& item) {
 std::string obstacle(const Machine& machine) {
   const Python* python = machine.python();
   if (!python) return "there is no Python to install into";
-  if (machine.system().is_jetson) return "NVIDIA's wheels are not for a Jetson, whose CUDA comes with JetPack";
+  if (needs_tegra_builds(machine)) return "NVIDIA's wheels are for Arm servers; this Jetson's CUDA comes with JetPack";
   if (python->kind == Python::Kind::system &&
       !machine.files().glob(python->prefix, format("lib*/python{}/EXTERNALLY-MANAGED", python->version)).empty()) {
     return "this system's Python refuses pip; make a venv first";

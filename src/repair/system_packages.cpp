@@ -7,6 +7,7 @@
 #include "catalog/libraries.h"
 #include "machine/owners.h"
 #include "machine/toolkits.h"
+#include "repair/jetpack.h"
 #include "repair/moves.h"
 #include "repair/routes.h"
 
@@ -181,7 +182,7 @@ class Basket {
 Offer offer_from_nvidia(const Order& order, std::string_view manager) {
   const System& system = order.machine->system();
   if (system.is_jetson)
-    return Offer::refused("a Jetson's CUDA and cuDNN come with its JetPack release, and cannot be chosen one by one");
+    return manager == "apt" ? offer_jetpack(order) : Offer::refused("JetPack's packages are for apt");
   const Value* repository = repository_of(system, manager);
   if (!repository)
     return Offer::refused(format("cuwhy knows no {} repository of NVIDIA's for {} {}", manager,

@@ -1,6 +1,7 @@
 #include "report/inventory.h"
 
 #include "base/format.h"
+#include "machine/jetson.h"
 
 namespace cuwhy {
 namespace {
@@ -20,11 +21,29 @@ void write_component(Page& page, const Component& component) {
                  Tone::faint);
 }
 
+/// Gives the same as data.
+Value write_jetson(Page& page, const Machine& machine) {
+  const Jetson jetson = read_jetson(machine.files(), machine.system().is_container);
+  page.line("Jetson", Tone::strong);
+  if (!jetson.board.empty()) page.line("  " + jetson.board);
+  page.line("  " + jetson.title() + (jetson.contents().empty() ? "" : ", which comes with " + jetson.contents()));
+  if (!jetson.source.empty()) page.line("  from " + jetson.source, Tone::faint);
+  page.gap();
+  return Value::Map{{"board", Value::or_null(jetson.board)},
+                    {"chip", jetson.chip ? Value(jetson.chip->name) : Value()},
+                    {"l4t", jetson.l4t},
+                    {"jetpack", jetson.jetpack()},
+                    {"cuda", jetson.cuda()},
+                    {"cudnn", jetson.release ? jetson.release->cudnn : Version{}},
+                    {"source", Value::or_null(jetson.source)}};
+}
+
 }  // namespace
 
 Report list_report(const Machine& machine, const std::vector<Component>& components, const Look& look) {
   const Hardware& hardware = machine.hardware();
   Page page(look);
+  const Value jetson = machine.system().is_jetson ? write_jetson(page, machine) : Value();
   page.line("GPUs", Tone::strong);
   for (const Gpu& gpu : hardware.gpus) {
     page.line(
@@ -73,8 +92,10 @@ Report list_report(const Machine& machine, const std::vector<Component>& compone
                       {"used_by", each.used_by},
                       {"remark", Value::or_null(each.remark)}};
   });
-  return report_of(
-      page, Value::Map{{"gpus", gpus}, {"kernel_module", hardware.module_version}, {"components", listed_components}});
+  return report_of(page, Value::Map{{"gpus", gpus},
+                                    {"kernel_module", hardware.module_version},
+                                    {"components", listed_components},
+                                    {"jetson", jetson}});
 }
 
 }  // namespace cuwhy

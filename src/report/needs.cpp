@@ -35,6 +35,7 @@ Value data_of(const Needs& needs) {
       {"driver", needs.driver.value},
       {"glibc", needs.glibc.value},
       {"platform", Value::or_null(needs.platform)},
+      {"jetpack", Value::or_null(needs.jetpack)},
       {"sources", Value::Map{{"cuda", source_data(package.cuda)},
                              {"cudnn", source_data(package.cudnn)},
                              {"architectures", targets_source},
@@ -75,6 +76,7 @@ void write_one(Page& page, const Needs& needs) {
   row("loads", join(needs.wanted, " "), "");
   row("bundles", join(needs.bundled, " "), "");
   row("driver", or_newer(needs.driver), "");
+  row("JetPack", needs.jetpack, "the table of what each JetPack comes with");
   row("glibc", or_newer(needs.glibc), page.verbose() || needs.glibc.basis == Basis::label ? needs.glibc.source : "");
   row("platform", needs.platform, "");
 }

@@ -1,6 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("stand_in")
+pytest.register_assert_rewrite("stand_in", "stand_in_jetson")
 
 import stand_in_packages as packages  # noqa: E402
 from layouts import Root, Templates  # noqa: E402

@@ -25,7 +25,36 @@ IMPORTS = """
 extern int wanted_data; int wanted_call(void); int getpid(void);
 int use_imports(void) { return wanted_data + wanted_call() + getpid(); }
 """
-START = "void _exit(int); __attribute__((force_align_arg_pointer)) void _start(void) { _exit(0); }"
+START = """
+void _exit(int);
+#ifdef __x86_64__
+__attribute__((force_align_arg_pointer))
+#endif
+void _start(void) { _exit(0); }
+"""
+
+
+@dataclass(frozen=True)
+class Processor:
+    compiler: tuple = ("gcc",)
+    loader: str = LOADER
+    oldest_glibc: str = "GLIBC_2.2.5"
+    emulator: str = ""
+    cpuinfo: bytes = b""  # the host's, unless it is emulated
+    legacy: tuple = ("tls", "x86_64", "haswell", "avx512_1", "tls/x86_64", "x86_64/x86_64", "tls/haswell", "x86_64/tls")
+    platforms: tuple = ("x86_64", "haswell")
+
+
+X86_64 = Processor()
+AARCH64 = Processor(
+    ("aarch64-linux-gnu-gcc", "-Wl,-z,max-page-size=4096,-z,separate-code"),
+    "/lib/ld-linux-aarch64.so.1",
+    "GLIBC_2.17",
+    "/usr/bin/qemu-aarch64-static",
+    b"processor\t: 0\nFeatures\t: fp asimd aes crc32 atomics cpuid\n",
+    ("tls", "aarch64", "atomics", "cpuid", "tls/aarch64", "aarch64/atomics", "tls/atomics", "atomics/tls"),
+    ("aarch64", "atomics"),
+)
 
 
 def soname(stem):
@@ -119,8 +148,8 @@ class Image:
                 if not elf.version:
                     self.put("H", version_slot, 1)
 
-    def write_version_need(self, elf):
-        file, version = elf.version or ("libc.so.6", "GLIBC_2.2.5")
+    def write_version_need(self, elf, oldest_glibc):
+        file, version = elf.version or ("libc.so.6", oldest_glibc)
         record = self.sections[".gnu.version_r"][0]
         while self.name_at(record + 4) != "libwanted.so":
             record += self.get("I", record + 12)[0]
@@ -131,8 +160,8 @@ class Image:
 
 
 class Templates:
-    def __init__(self, folder):
-        self.folder = Path(folder)
+    def __init__(self, folder, processor=X86_64):
+        self.folder, self.processor = Path(folder), processor
         self.compiled = {}
         self.link("libwanted.so", "int wanted_data; int wanted_call(void) { return 0; }", "W { global: *; };",
                   "-shared", "-Wl,-soname,libwanted.so")  # fmt: skip
@@ -141,7 +170,7 @@ class Templates:
         if versions:
             (self.folder / "versions").write_text(versions)
             options += ("-Wl,--version-script=versions",)
-        command = ["gcc", "-fPIC", "-nostartfiles", "-o", name, "-xc", "-", "-xnone", *options]
+        command = [*self.processor.compiler, "-fPIC", "-nostartfiles", "-o", name, "-xc", "-", "-xnone", *options]
         subprocess.run(command, input=source, text=True, cwd=self.folder, check=True)
         return (self.folder / name).read_bytes()
 
@@ -163,7 +192,7 @@ class Templates:
         image = Image(self.template(elf.template, elf.hash_style))
         image.write_dynamic(elf)
         image.write_symbols(elf)
-        image.write_version_need(elf)
+        image.write_version_need(elf, self.processor.oldest_glibc)
         if not elf.section_headers:
             del image.bytes[image.get("Q", 40)[0] :]
             image.put("Q", 40, 0)
@@ -180,7 +209,7 @@ FOREIGN = {
     "32-bit": lambda data: patched(patched(data, 4, b"\1"), 18, b"\3\0"),
     "x32": lambda data: patched(data, 4, b"\1"),
     "no class": lambda data: patched(data, 4, b"\0"),
-    "aarch64": lambda data: patched(data, 18, b"\xb7\0"),
+    "other processor": lambda data: patched(data, 18, b"\x3e\0" if data[18] == 0xB7 else b"\xb7\0"),
 }
 DAMAGED = {
     "empty": lambda data: b"",
@@ -216,13 +245,17 @@ class Glibc:
 class Root:
     def __init__(self, folder, templates, glibc=None):
         self.folder, self.templates, self.glibc = Path(folder), templates, glibc or Glibc()
+        self.processor = templates.processor
         self.env = {}
         self.cwd = "/"
         loader = self.glibc.loader.resolve()
         self.write(f"/{self.glibc.lib}/{loader.name}", loader.read_bytes())
-        self.link(LOADER, f"/{self.glibc.lib}/{loader.name}")
+        self.link(self.processor.loader, f"/{self.glibc.lib}/{loader.name}")
         self.write(f"/{self.glibc.lib}/libc.so.6", self.glibc.libc.read_bytes())
-        self.write("/proc/cpuinfo", Path("/proc/cpuinfo").read_bytes())
+        self.write("/proc/cpuinfo", self.processor.cpuinfo or Path("/proc/cpuinfo").read_bytes())
+        self.emulator = [self.processor.emulator] if self.processor.emulator else []
+        if self.emulator:
+            self.write("/emulator", b"")
         self.write("/etc/ld.so.conf", b"")
 
     def real(self, path):
@@ -263,7 +296,8 @@ class Root:
 
     def ldconfig(self, folders, *options):
         (self.folder / "etc/ld.so.conf").write_text("".join(folder + "\n" for folder in folders))
-        subprocess.run([self.glibc.ldconfig, "-r", self.folder, *options], capture_output=True, check=True)
+        command = [*self.emulator, self.glibc.ldconfig, "-r", self.folder, *options]
+        subprocess.run(command, capture_output=True, check=True)
 
     def remove(self):
         shutil.rmtree(self.folder)
@@ -273,6 +307,8 @@ class Root:
         command = ["bwrap", "--ro-bind", self.folder, "/", "--unshare-pid", "--proc", "/proc", "--chdir", self.cwd]
         for name, value in env.items():
             command += ["--setenv", name, value]
+        if self.emulator:
+            command += ["--ro-bind", *self.emulator, "/emulator", "/emulator"]
         return subprocess.run([*command, PROGRAM], env={"PATH": os.defpath}, capture_output=True,
                               errors="surrogateescape")  # fmt: skip
 
@@ -302,7 +338,7 @@ def predicted(root):
     loaded = [
         (os.path.basename(each["name"]), each["real_path"])
         for each in tree["objects"]
-        if each["edge"] != "program" and each["name"] != os.path.basename(LOADER)
+        if each["edge"] != "program" and each["name"] != os.path.basename(root.processor.loader)
     ]
     unresolved = {
         (root.real(each["object"]), each["symbol"] or each["version"], each["on_first_call"])
@@ -364,7 +400,6 @@ class RandomLayout:
     """Fills a root with a program and copies of its libraries, using every rule of the loader's search."""
 
     LEVELS = [f"glibc-hwcaps/x86-64-v{level}" for level in (2, 3, 4, 9)]
-    LEGACY = ["tls", "x86_64", "haswell", "avx512_1", "tls/x86_64", "x86_64/x86_64", "tls/haswell", "x86_64/tls"]
 
     def __init__(self, root, seed):
         self.root, self.random = root, random.Random(seed)
@@ -372,11 +407,13 @@ class RandomLayout:
         lib = root.glibc.lib
         self.defaults = [f"/{lib}", f"/usr/{lib}"]
         self.folders = ["/app/lib", "/app/bin", "/opt/one", "/opt/two", "/opt/deep/three", "/work", f"/opt/{lib}"]
-        self.folders += ["/opt/x86_64", "/opt/haswell", "/opt/$OTHER", "/usr/lib/private", "/usr/lib", *self.defaults]
+        self.folders += [f"/opt/{platform}" for platform in root.processor.platforms]
+        self.folders += ["/opt/$OTHER", "/usr/lib/private", "/usr/lib", *self.defaults]
+        self.legacy = list(root.processor.legacy)
         self.cache_format = self.random.choice([None, None, "old", "compat", "new", "new", "new"])
         # ldconfig 2.36 crashes when it writes an old table for folders that are named after hardware.
         self.old_table = self.cache_format in ("old", "compat")
-        self.hardware = self.LEVELS + ([] if self.old_table else self.LEGACY)
+        self.hardware = self.LEVELS + ([] if self.old_table else self.legacy)
         self.trouble = self.random.choice([0, 0.1, 0.3])
 
     def chance(self, probability):
@@ -467,7 +504,7 @@ class RandomLayout:
 
     def add_cache(self):
         listed = self.random.sample(self.folders, self.random.randint(2, 8))
-        listed = [each for each in listed if not (self.old_table and os.path.basename(each) in self.LEGACY)]
+        listed = [each for each in listed if not (self.old_table and os.path.basename(each) in self.legacy)]
         self.root.ldconfig(listed, "-c", self.cache_format)
         cache = self.root.folder / "etc/ld.so.cache"
         if self.chance(0.1):  # cut in its header or its table, or in the extension that ends a new one

@@ -1,6 +1,6 @@
-"""Tiny x86-64 libraries and programs, made by gcc and kept by the hash of their recipe."""
+"""Tiny libraries and programs, made by gcc and kept by the hash of their recipe."""
 
-import functools
+import contextlib
 import hashlib
 import os
 import struct
@@ -10,10 +10,22 @@ from pathlib import Path
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "cuwhy-dev/stand-ins"
 FLAGS = ["-O2", "-fPIC", "-nostdlib", "-s", "-w", "-fno-optimize-sibling-calls", "-Wl,--no-as-needed"]
+_compilers = ["gcc"]
+
+
+@contextlib.contextmanager
+def built_for_aarch64():
+    """Within it, everything is made by the cross compiler instead of for x86-64."""
+    _compilers.append("aarch64-linux-gnu-gcc")
+    try:
+        yield
+    finally:
+        _compilers.pop()
 
 
 def _compile(code, flags, linked, versions):
     recipe = repr((FLAGS, code, flags, [hashlib.sha256(each).hexdigest() for each in linked], versions))
+    recipe += _compilers[-1].removesuffix("gcc")
     kept = CACHE / hashlib.sha256(recipe.encode()).hexdigest()
     if not kept.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
@@ -25,7 +37,7 @@ def _compile(code, flags, linked, versions):
                 (folder / f"{number}.so").write_bytes(content)
             inputs = [f"{number}.so" for number in range(len(linked))]
             inputs += ["-Wl,--version-script=versions"] if versions else []
-            subprocess.run(["gcc", *FLAGS, *flags, "code.c", *inputs, "-o", "out"], cwd=folder, check=True)
+            subprocess.run([_compilers[-1], *FLAGS, *flags, "code.c", *inputs, "-o", "out"], cwd=folder, check=True)
             (folder / "out").rename(kept)
     return kept.read_bytes()
 
@@ -46,11 +58,11 @@ def program(code="", needs=(), rpath="", runpath=""):
     return _build(flags, code + "void _start(void) {}", [*needs, libc()], rpath, runpath)
 
 
-@functools.cache
 def libc(newest="2.35"):
     """What is linked against this also runs on the real glibc, unless it calls `newest_call`."""
+    oldest = "2.2.5" if _compilers[-1] == "gcc" else "2.17"
     code = "void dlopen() {} void dlsym() {} void ioctl() {} void newest_call() {}"
-    versions = f"GLIBC_2.2.5 {{ dlopen; dlsym; ioctl; }}; GLIBC_{newest} {{ newest_call; }};"
+    versions = f"GLIBC_{oldest} {{ dlopen; dlsym; ioctl; }}; GLIBC_{newest} {{ newest_call; }};"
     return library("libc.so.6", code, versions=versions)
 
 

@@ -167,12 +167,6 @@ def test_pip_is_refused_where_the_system_forbids_it(lacking):
     assert "venv" in answer["refused"][0]["reason"] and answer["plans"][0]["via"] != "pip"
 
 
-def test_a_jetson_gets_no_desktop_packages(lacking):
-    lacking.write("/etc/nv_tegra_release", "# R35 (release), REVISION: 2.1\n")
-    answer = lacking.json("fix")
-    assert answer["plans"] == [] and "JetPack" in " ".join(each["reason"] for each in answer["refused"])
-
-
 def test_an_old_copy_that_would_still_win_is_moved_aside(lacking):
     folder = "/usr/local/cuda-11.8/lib64"
     lacking.put(folder, packages.cudnn("8.4.1.50", "11.8"))

@@ -77,11 +77,6 @@ def test_a_cuda_from_before_the_gpu(box):
     box.assert_finds("warning", "gpu-arch-unsupported", "CUDA 9.0")
 
 
-def test_a_wheel_for_a_later_jetpack(torch):
-    torch.write("/etc/nv_tegra_release", "# R35 (release), REVISION: 4.1, GCID: 1, BOARD: t186ref\n")
-    torch.assert_finds("error", "platform-unsupported", "CUDA 11")
-
-
 def test_a_container_on_wsl_that_has_its_gpu(bare):
     bare.put("/", {".dockerenv": "", "dev/dxg": "", "proc/sys/kernel/osrelease": "5.15.1-microsoft-standard-WSL2\n"})
     bare.write(f"{LIB}/libcuda.so.1", packages.driver(DRIVER)[f"libcuda.so.{DRIVER}"])

@@ -1,0 +1,158 @@
+// Is a Jetson's own driver there, within this user's reach, and the one that loads?
+#include "base/format.h"
+#include "base/path.h"
+#include "base/shell.h"
+#include "catalog/embedded.h"
+#include "catalog/libraries.h"
+#include "diagnose/copies.h"
+#include "diagnose/driver.h"
+#include "diagnose/jetson.h"
+#include "machine/owners.h"
+
+namespace cuwhy {
+namespace {
+
+Finding tegra_container_without_gpu(const Files& files, bool has_nodes) {
+  const bool on_jetson = runs_on_tegra(files) || has_nodes;
+  return {
+      .code = "container-without-gpu",
+      .severity = on_jetson ? Severity::error : Severity::warning,
+      .summary = has_nodes ? "this container has the Jetson's device files, but not its driver's libcuda.so.1"
+                           : "this container was not given a Jetson's GPU",
+      .layer = Layer::gpu,
+      .evidence = has_nodes ? Strings{} : Strings{"/dev has none of the GPU's device files."},
+      .advice = {"Start it on a Jetson with docker run --runtime nvidia, and with NVIDIA_VISIBLE_DEVICES=all unless "
+                 "the image sets that. The host needs the package nvidia-container."}};
+}
+
+Finding tegra_driver_missing(const Jetson& jetson) {
+  Finding finding{"driver-missing", Severity::error, "this Jetson's driver library libcuda.so.1 is not installed",
+                  Layer::gpu};
+  finding.advice = {"It is part of L4T. Never install a desktop driver on a Jetson."};
+  if (!jetson.release || jetson.release->apt.empty()) {
+    finding.advice.emplace_back("Put L4T's libraries back with apply_binaries.sh of the same release, or flash again.");
+    return finding;
+  }
+  Strings command{"apt-get", "install", "--reinstall", "nvidia-l4t-cuda"};
+  // From L4T 39 one release serves two kinds of GPU, with a package for each.
+  const bool has_variants = jetson.runs_server_builds() && jetson.release->chips.size() > 1;
+  if (has_variants && jetson.chip) command.push_back("nvidia-l4t-cuda-" + jetson.chip->driver);
+  finding.advice.emplace_back("Install nvidia-l4t-cuda again.");
+  finding.remedy.commands = {command_line(command)};
+  return finding;
+}
+
+void check_tegra_nodes(const Machine& machine, const Jetson& jetson, Findings& findings) {
+  const Files& files = machine.files();
+  // Only a /dev that is in use proves anything, and JetPack 7 may make its nodes on first use.
+  if (jetson.generation && !jetson.runs_server_builds() && runs_on_tegra(files) && files.exists("/dev/null") &&
+      !has_tegra_nodes(files) && !has(machine.hardware().loaded_modules, "nvgpu")) {
+    findings.push_back(
+        {.code = "driver-not-loaded",
+         .summary = "the kernel's driver for this Jetson's GPU is not running",
+         .layer = Layer::gpu,
+         .evidence = {"/dev has none of the GPU's device files, and the nvgpu module is not loaded."},
+         .advice = {"After a change of kernel, install or build nvgpu for it. If loading it fails, dmesg says why."},
+         .remedy = {.commands = {"modprobe nvgpu"}}});
+  }
+  Strings closed = catalog::table("jetson")["opened_nodes"].texts();
+  std::erase_if(closed, [&](const std::string& node) { return !files.exists(node) || files.may_write(node); });
+  if (closed.empty()) return;
+  findings.push_back({.code = "gpu-inaccessible",
+                      .summary = "this user may not open the GPU's device files",
+                      .layer = Layer::gpu,
+                      .evidence = {format("No permission to read and write {}.", listed(closed))},
+                      .consequence = "CUDA will not initialise, and may print \"NvRmMemInitNvmap failed\".",
+                      .advice = {machine.system().is_container
+                                     ? "Start the container with --group-add for the host's video and render groups."
+                                     : "Join the groups video and, where there is one, render, and log in again."}});
+}
+
+void check_tegra_libcuda(const Case& subject, const Analysis& analysis, const Request& request, Findings& findings) {
+  const Files& files = subject.files();
+  const Object& object = analysis.graph().objects[request.object];
+  const std::string misfit = tegra_driver_misfit(*subject.machine, object.path);
+  if (misfit.empty()) return;
+  const bool is_compat = read_driver_library(files, object.path).is_compat;
+  Finding finding = analysis.finding(is_compat ? "driver-compat-misused" : "driver-mismatch", request,
+                                     "the libcuda that loads is not for this Jetson: " + misfit);
+  finding.severity = Severity::error;
+  finding.evidence = {format("{} is found through {}.", object.path, describe_route(analysis, request))};
+  finding.consequence = "CUDA will find no GPU.";
+  finding.remedy = {.wanted = {request.name}, .copies = right_copies(analysis, request.name), .wrong = {object.path}};
+  if (!finding.remedy.copies.empty()) finding.advice = {describe_copy(analysis, finding.remedy.copies.front())};
+  const Owner owner = is_compat ? Owner{} : owner_of(files, object.path);
+  if (owner.manager == "dpkg" && !owner.package.starts_with("nvidia-l4t")) {
+    finding.advice.push_back(format("Remove {}: a Jetson's driver is part of L4T.", owner.package));
+    finding.remedy = {.commands = {command_line({"apt-get", "purge", owner.package})}};
+  } else {
+    finding.advice.emplace_back("Keep this one off the loader's path: a Jetson's driver is part of L4T.");
+  }
+  findings.push_back(std::move(finding));
+}
+
+}  // namespace
+
+std::optional<Jetson> own_jetson(const Machine& machine) {
+  if (!machine.system().is_jetson || machine.assumed().driver) return std::nullopt;
+  const auto is_card = [](const Gpu& gpu) {
+    return gpu.passed_in && gpu.capability && !catalog::tegra_chip(gpu.capability);
+  };
+  if (std::ranges::any_of(machine.hardware().gpus, is_card)) return std::nullopt;
+  Jetson jetson = read_jetson(machine.files(), machine.system().is_container);
+  for (const Gpu& gpu : machine.hardware().gpus) {
+    if (const catalog::TegraChip* chip = catalog::tegra_chip(gpu.capability)) jetson.chip = chip;
+  }
+  return jetson;
+}
+
+bool needs_tegra_builds(const Machine& machine) {
+  const auto jetson = own_jetson(machine);
+  return jetson && !jetson->runs_server_builds();
+}
+
+Version cuda_of_compat(const Files& files, const std::string& libcuda) {
+  return Version::parse(after(path::name(path::parent(path::parent(files.real(libcuda)))), "cuda-"));
+}
+
+std::string tegra_driver_misfit(const Machine& machine, const std::string& libcuda) {
+  const auto jetson = own_jetson(machine);
+  if (!jetson || !jetson->generation) return "";
+  const std::string real = machine.files().real(libcuda);
+  const std::string_view variant = before(after(real, "/l4t-gpu-libs/"), "/");
+  if (jetson->chip && !variant.empty() && variant != jetson->chip->driver)
+    return format("it is the {} build, and a {} takes {}", variant, jetson->chip->family, jetson->chip->driver);
+  // Tegra's file is libcuda.so.1.1 in every release; a desktop driver's bears its version.
+  if (const Version version = catalog::suffix_of(real); version.major() >= 100 && !jetson->runs_server_builds())
+    return format("it belongs to the desktop and server driver {}", version);
+  const Version& ceiling = jetson->generation->ceiling;
+  const Version brought = cuda_of_compat(machine.files(), libcuda);
+  if (ceiling && brought > ceiling && contains(real, "/compat/"))
+    return format("it is for CUDA {}, and JetPack {} goes no further than {}", brought, jetson->generation->jetpack,
+                  ceiling);
+  return "";
+}
+
+void check_tegra_driver(const Case& subject, Findings& findings) {
+  const Machine& machine = *subject.machine;
+  const auto jetson = own_jetson(machine);
+  if (!jetson || machine.assumed().any() || machine.files().context().image) return;
+  const bool in_container = machine.system().is_container;
+  if (in_container && !has_tegra_nodes(machine.files())) {
+    findings.push_back(tegra_container_without_gpu(machine.files(), false));
+    return;
+  }
+  bool asked = false;
+  bool installed = false;
+  for_each_driver_request(subject, [&](const Analysis& analysis, const Request& request) {
+    asked = true;
+    installed = installed || request.object != no_object || has_driver_files(analysis, request);
+    if (request.object != no_object) check_tegra_libcuda(subject, analysis, request, findings);
+  });
+  if (asked && !installed)
+    findings.push_back(in_container ? tegra_container_without_gpu(machine.files(), true)
+                                    : tegra_driver_missing(*jetson));
+  check_tegra_nodes(machine, *jetson, findings);
+}
+
+}  // namespace cuwhy

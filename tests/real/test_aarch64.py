@@ -1,0 +1,162 @@
+"""The aarch64 program under qemu: against Debian's aarch64 ld.so and ldconfig, and on NVIDIA's aarch64 wheels."""
+
+import json
+import os
+import re
+import shutil
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from stacks import HOME, run
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "cli"))
+import stand_in  # noqa: E402
+from layouts import AARCH64, Glibc, RandomLayout, Root, Templates, check_against_loader  # noqa: E402
+from stand_in_elf import built_for_aarch64  # noqa: E402
+from stand_in_jetson import GLIBC, LOADER, QEMU, Jetson, answers_which_cudnn_and_why_it_does_not_open  # noqa: E402
+
+LAYOUTS = int(os.environ.get("CUWHY_LAYOUTS", "60"))
+CALLER = """
+#include <dlfcn.h>
+#include <stdio.h>
+int main(int count, char **words) {
+    long (*function)(void) = dlsym(dlopen(words[1], RTLD_LAZY), words[2]);
+    printf("%ld", function());
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    """A script that runs CUWHY_AARCH64, or else a fresh build, under qemu."""
+    if not (built := os.environ.get("CUWHY_AARCH64")):
+        run(stand_in.REPOSITORY / "scripts/build", "aarch64")
+        built = stand_in.REPOSITORY / "build/aarch64/cuwhy"
+    assert "AArch64" in run("readelf", "-h", built).stdout
+    script = tmp_path_factory.mktemp("program") / "cuwhy"
+    script.write_text(f'#!/bin/sh\nexec {QEMU} "{os.path.abspath(built)}" "$@"\n')
+    script.chmod(0o755)
+    return script
+
+
+@pytest.fixture(autouse=True)
+def under_qemu(program, monkeypatch):
+    monkeypatch.setenv("CUWHY", str(program))
+    monkeypatch.setattr(stand_in, "CUWHY", str(program))
+
+
+@pytest.fixture(scope="module")
+def ldconfig():
+    """From libc-bin:arm64, fetched with a state of apt's own so that the host's stays as it is."""
+    folder = HOME / "libc-bin-arm64"
+    if not (folder / "sbin/ldconfig").exists():
+        (folder / "lists/partial").mkdir(parents=True, exist_ok=True)
+        (folder / "status").touch()
+        settings = ["APT::Architecture=arm64", "APT::Architectures::=arm64", f"Dir::State={folder}"]
+        settings += [f"Dir::State::status={folder}/status", f"Dir::Cache={folder}"]
+        apt = ["env", "-C", folder, "apt-get", *(f"-o{each}" for each in settings)]
+        run(*apt, "update")
+        run(*apt, "download", "libc-bin")
+        run("dpkg-deb", "-x", next(folder.glob("libc-bin_*.deb")), folder)
+    return folder / "sbin/ldconfig"
+
+
+@pytest.fixture(scope="module")
+def templates(tmp_path_factory):
+    return Templates(tmp_path_factory.mktemp("templates"), AARCH64)
+
+
+def wheel(requirement):
+    folder = HOME / "wheels/aarch64"
+    pattern = requirement.replace("-", "_").replace("==", "-") + "-*.whl"
+    if not any(folder.glob(pattern)):
+        platforms = [f"--platform=manylinux{tag}_aarch64" for tag in ("2014", "_2_27", "_2_28")]
+        run(sys.executable, "-m", "pip", "download", "--no-deps", "-d", folder, *platforms, requirement)
+    return next(folder.glob(pattern))
+
+
+@pytest.fixture
+def unpack(tmp_path):
+    def unpacked(requirement, pattern):
+        with zipfile.ZipFile(wheel(requirement)) as archive:
+            archive.extractall(tmp_path / "site", [name for name in archive.namelist() if re.search(pattern, name)])
+        return tmp_path / "site"
+
+    yield unpacked
+    shutil.rmtree(tmp_path, ignore_errors=True)
+
+
+def needs(path):
+    (package,) = json.loads(run(os.environ["CUWHY"], "needs", path, "--json").stdout)["packages"]
+    return package
+
+
+def macros(folder, *names):
+    text = "".join(path.read_text(errors="replace") for path in folder.rglob("*.h"))
+    return [int(re.search(rf"#define\s+{name}\s+(\d+)", text)[1]) for name in names]
+
+
+def called(library, function, folder):
+    (folder / "caller.c").write_text(CALLER)
+    run("aarch64-linux-gnu-gcc", folder / "caller.c", "-o", folder / "caller")
+    return int(run(QEMU, "-L", GLIBC.parent, folder / "caller", library, function).stdout)
+
+
+def cuda_text(number):
+    return f"{number // 1000}.{number % 1000 // 10}"
+
+
+def test_a_listed_cudnn_that_does_not_open(tmp_path, ldconfig):
+    answers_which_cudnn_and_why_it_does_not_open(tmp_path, ldconfig)
+
+
+@pytest.mark.parametrize("seed", range(LAYOUTS))
+def test_random_layout(tmp_path, templates, ldconfig, seed, record_property):
+    glibc = Glibc(GLIBC / LOADER, GLIBC / "libc.so.6", ldconfig, "lib/aarch64-linux-gnu")
+    root = Root(tmp_path / "root", templates, glibc)
+    record_property("outcome", check_against_loader(RandomLayout(root, seed).fill()))
+    root.remove()
+
+
+@pytest.mark.parametrize("requirement", ["-cu11==11.8.89", "-cu12==12.6.77", "-cu12==12.9.79", "==13.0.96"])
+def test_the_runtime(unpack, requirement):
+    site = unpack("nvidia-cuda-runtime" + requirement, r"libcudart\.so|/cuda_runtime_api\.h")
+    found = needs(next(site.rglob("libcudart.so*")))
+    assert (found["cuda"], found["platform"]) == (cuda_text(*macros(site, "CUDART_VERSION")), "linux_aarch64")
+
+
+@pytest.mark.parametrize(
+    ("requirement", "name", "version", "cuda"),
+    [
+        ("nvidia-cudnn-cu12==9.5.1.17", "cudnn_graph", "CUDNN_MAJOR CUDNN_MINOR CUDNN_PATCHLEVEL", "cudnn"),
+        ("nvidia-cublas-cu12==12.6.4.1", "cublasLt", "CUBLAS_VER_MAJOR CUBLAS_VER_MINOR CUBLAS_VER_PATCH", "cublasLt"),
+        ("nvidia-nccl-cu12==2.27.5", "nccl", "NCCL_MAJOR NCCL_MINOR NCCL_PATCH", ""),
+    ],
+)
+def test_a_library_and_its_wheel(unpack, tmp_path, requirement, name, version, cuda):
+    site = unpack(requirement, rf"/lib{name}\.so|\.h$")
+    library = next(site.rglob(f"lib{name}.so*"))
+    found = needs(library)
+    expected = macros(site, *version.split())
+    assert [int(part) for part in found["version"].split(".")[:3]] == expected
+    if cuda:
+        assert found["cuda"] == cuda_text(called(library, f"{cuda}GetCudartVersion", tmp_path))
+    glibcs = re.findall(r"Name: GLIBC_(\d+)\.(\d+)", run("readelf", "-V", library).stdout)
+    assert found["glibc"] == ".".join(max(glibcs, key=lambda each: tuple(map(int, each))))
+    packed = needs(wheel(requirement))
+    assert packed["platform"].endswith("aarch64") and packed["cuda"].split(".")[0] == "12"
+    assert [int(part) for part in packed["version"].split(".")[:3]] == expected
+
+
+def test_pypis_cublas_on_an_orin(unpack, tmp_path):
+    """Before CUDA 13 it is built for servers: cuobjdump lists no sm_87 in it."""
+    site = unpack("nvidia-cublas-cu12==12.6.4.1", r"/libcublas\.so|dist-info")
+    with built_for_aarch64():
+        box = Jetson(tmp_path / "jetson", "6.2")
+        box.torch()
+    for entry in site.iterdir():
+        entry.rename(box.path(box.site) / entry.name)
+    findings = {each["code"]: stand_in.text_of(each) for each in box.findings()}
+    assert "nvidia-cublas-cu12" in findings["gpu-arch-unsupported"]
