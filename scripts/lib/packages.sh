@@ -7,7 +7,7 @@
     libarchive-dev nettle-dev zlib1g-dev libzstd-dev libbz2-dev liblzma-dev)
   test_packages=(libgtest-dev librapidcheck-dev python3-pytest python3-venv bubblewrap fish binutils zstd xz-utils bzip2
     zsh groff-base mandoc chromium cmark-gfm graphviz python3-jsonschema
-    gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user-static)
+    gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user-static llvm-19 lld gcc-mingw-w64-x86-64-posix wine wine64)
   lint_packages=(clang-format-19 clang-tidy-19 shellcheck python3-venv)
 }
 

@@ -48,7 +48,25 @@ std::string cmd_escaped(std::string_view text) {
   return escaped;
 }
 
+std::string argument_for(const std::string& word, Shell shell) {
+  // PowerShell splits a bare -Dname=a.b at its dot, and a bare a,b at its comma.
+  const bool is_split = shell == Shell::powershell && (word.starts_with("-D") || contains(word, ","));
+  const bool for_windows = shell == Shell::powershell || shell == Shell::cmd;
+  if (is_plain(for_windows ? replace_all(word, "\\", "/") : word) && !is_split) return word;
+  return shell == Shell::cmd ? "\"" + replace_all(word, "%", "%%") + "\"" : quote(word, shell);
+}
+
 }  // namespace
+
+const Strings& shell_names() {
+  static const Strings names{"sh", "fish", "powershell", "cmd"};
+  return names;
+}
+
+std::optional<Shell> shell_named(std::string_view name) {
+  const auto found = std::ranges::find(shell_names(), name);
+  return found == shell_names().end() ? std::nullopt : std::optional(static_cast<Shell>(found - shell_names().begin()));
+}
 
 std::string quote(std::string_view text, Shell shell) {
   if (shell == Shell::powershell) return powershell_quoted(text);
@@ -58,9 +76,12 @@ std::string quote(std::string_view text, Shell shell) {
   return sh_quoted(text);
 }
 
-std::string command_line(const Strings& arguments) {
+std::string command_line(const Strings& arguments, Shell shell) {
   Strings quoted;
-  for (const std::string& argument : arguments) quoted.push_back(quote(argument));
+  for (const std::string& argument : arguments) quoted.push_back(argument_for(argument, shell));
+  // To PowerShell, a line that starts with a quoted word is only a string.
+  if (shell == Shell::powershell && !quoted.empty() && quoted.front() != arguments.front())
+    quoted.insert(quoted.begin(), "&");
   return join(quoted, " ");
 }
 
@@ -75,7 +96,18 @@ std::string assignment(std::string_view name, const std::optional<std::string>& 
   return value ? format("export {}={}", name, text) : format("unset {}", name);
 }
 
-std::string extension(std::string_view name, std::string_view piece, char separator, bool in_front) {
+std::string extension(std::string_view name, std::string_view piece, char separator, bool in_front, Shell shell) {
+  if (shell == Shell::powershell) {
+    const std::string text =
+        quote(in_front ? format("{}{}", piece, separator) : format("{}{}", separator, piece), shell);
+    return in_front ? format("$env:{0} = {1} + $env:{0}", name, text) : format("$env:{} += {}", name, text);
+  }
+  if (shell == Shell::cmd) {
+    // The quotes keep an & or a bracket in the old value from being read as syntax.
+    const std::string text = replace_all(piece, "%", "%%");
+    return in_front ? format("set \"{0}={1}{2}%{0}%\"", name, text, separator)
+                    : format("set \"{0}=%{0}%{2}{1}\"", name, text, separator);
+  }
   // ${X:+...} leaves no empty entry, which the loader would read as the working folder.
   return in_front ? format("export {0}={1}\"${{{0}:+{2}${0}}}\"", name, quote(piece), separator)
                   : format("export {0}=\"${{{0}:+${0}{2}}}\"{1}", name, quote(piece), separator);

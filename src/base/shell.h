@@ -11,13 +11,17 @@ namespace cuwhy {
 
 enum class Shell : std::uint8_t { sh, fish, powershell, cmd };
 
+/// In the order of the enumeration.
+const Strings& shell_names();
+std::optional<Shell> shell_named(std::string_view name);
+
 /// One word that the shell reads back as exactly `text`.
 std::string quote(std::string_view text, Shell shell = Shell::sh);
-/// A command line for sh.
-std::string command_line(const Strings& arguments);
+std::string command_line(const Strings& arguments, Shell shell = Shell::sh);
 /// The command that sets and exports a variable, or unsets it.
 std::string assignment(std::string_view name, const std::optional<std::string>& value, Shell shell = Shell::sh);
-/// The sh command that adds `piece` at one end of a list variable, whatever that holds when the command runs.
-std::string extension(std::string_view name, std::string_view piece, char separator, bool in_front);
+/// The command that adds `piece` at one end of a list variable, whatever that holds when the command runs.
+std::string extension(std::string_view name, std::string_view piece, char separator, bool in_front,
+                      Shell shell = Shell::sh);
 
 }  // namespace cuwhy

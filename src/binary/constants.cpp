@@ -189,6 +189,18 @@ void add_x86_packed(std::vector<Version>& versions, Ranges& ranges, const Object
   }
 }
 
+/// Microsoft's compiler stores major, minor and patch on the stack one by one, and a zero minor with the major.
+void add_x86_stacked(std::vector<Version>& versions, const Bytes& code) {
+  constexpr std::uint64_t store_on_stack = 0x2444C7;
+  constexpr std::uint8_t widens = 0x48;
+  for (std::uint64_t at = 1; at + 16 <= code.size(); ++at) {
+    if (code.number(at, 3) != store_on_stack || code.number(at + 8, 3) != store_on_stack) continue;
+    const int distance = code.u8(at + 11) - code.u8(at + 3);
+    if (distance == 8 && code.u8(at - 1) == widens) add_packed(versions, code.u32(at + 4));
+    if (distance == 4) add_packed(versions, code.u32(at + 4) | std::uint64_t{code.u32(at + 12)} << 32U);
+  }
+}
+
 /// clang folds the comparison away, but passes major, minor and patch one by one to be printed.
 void add_x86_printed(std::vector<Version>& versions, const Bytes& code) {
   constexpr std::uint64_t widest_gap = 48;
@@ -261,6 +273,8 @@ std::vector<Version> version_constants(Ranges& ranges, const ObjectFile& file, c
     }
     add_arm_stored(versions, code);
     add_arm_pooled(versions, ranges, file, code, function.address);
+  } else if (is_x86(file) && file.header().format == Format::pe) {
+    add_x86_stacked(versions, code);
   } else if (is_x86(file)) {
     add_x86_packed(versions, ranges, file, code, function.address);
     add_x86_printed(versions, code);

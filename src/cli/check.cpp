@@ -47,6 +47,7 @@ Command check_command() {
   return {"check",
           "Will the GPU stack work here, and if not, why?\nOnly --probe runs anything of the environment.",
           {target_parameter(),
+           {"--shell", "SHELL", "On Windows, write fixes for powershell or cmd", {"powershell", "cmd"}},
            {"--probe", "", "Also import each framework and compute on the GPU"},
            {"--timeout", "SECONDS", "The limit for each probe (120)"}},
           check};

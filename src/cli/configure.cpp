@@ -12,8 +12,6 @@ namespace {
 
 using configure::Recipe;
 
-const Strings script_shells{"sh", "fish", "powershell", "cmd"};
-
 Version version_option(const Options& options, const std::string& name, std::size_t least_parts,
                        std::string_view example) {
   const std::string text = options.value(name);
@@ -36,10 +34,9 @@ Recipe recipe_for(const configure::Site& site, const Options& options) {
 }
 
 Shell shell_for(const configure::Site& site, const Options& options) {
-  const auto named = std::ranges::find(
-      script_shells, options.given("--shell") ? options.value("--shell") : path::name(site.value_of("SHELL")));
-  if (named != script_shells.end()) return static_cast<Shell>(named - script_shells.begin());
-  return site.is_windows() ? Shell::cmd : Shell::sh;
+  const auto named =
+      shell_named(options.given("--shell") ? options.value("--shell") : path::name(site.value_of("SHELL")));
+  return named.value_or(site.is_windows() ? Shell::cmd : Shell::sh);
 }
 
 /// Never over an earlier copy, which may be the only one of the user's own file.
@@ -71,8 +68,16 @@ void run_configure(const Files& files, const Recipe& recipe) {
     host::make_folders(path::parent(link));
     host::make_link(link, target);
   }
-  const int status = host::run({"/bin/sh", "-c", R"(cd "$1" && exec ./configure </dev/null)", "sh", recipe.folder},
-                               context_for(files, recipe).variables);
+  Strings command{"/bin/sh", "-c", R"(cd "$1" && exec ./configure </dev/null)", "sh", recipe.folder};
+  if (files.is_windows()) {
+    if (!files.is_file(recipe.folder + "/configure.py") || files.which("python").empty())
+      throw Error("on Windows, --run needs a python on PATH and a checkout that has configure.py");
+    command = {files.which("python"), "-c",
+               "import subprocess as s, sys; sys.exit(s.call([sys.executable, 'configure.py'], cwd=sys.argv[1], "
+               "stdin=s.DEVNULL))",
+               recipe.folder};
+  }
+  const int status = host::run(command, context_for(files, recipe).variables);
   if (status != 0) throw Error(format("the checkout's configure failed with status {}; its output is above", status));
 }
 
@@ -115,7 +120,7 @@ Command configure_command() {
             {"tensorflow", "cmake", "torch-extension"}},
            {"--tensorflow", "VERSION", "Take this release instead of the checkout's"},
            {"--cuda", "VERSION", "Use this toolkit, such as 11.8"},
-           {"--shell", "SHELL", "sh, fish, powershell or cmd; by default $SHELL, and cmd for Windows", script_shells},
+           {"--shell", "SHELL", "sh, fish, powershell or cmd; by default $SHELL, and cmd for Windows", shell_names()},
            {"--run", "", "Run the checkout's configure with the answers; this changes the checkout"}},
           configure_build};
 }

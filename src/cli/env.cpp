@@ -8,21 +8,18 @@
 namespace cuwhy {
 namespace {
 
-const Strings shell_names{"sh", "fish", "powershell", "cmd"};
-
 Report env(const Options& options) {
   const Subject subject = open_installed_subject(options);
   const Plan plan = plan_variables(diagnose(*subject.machine, subject.target), subject.target, "");
-  const auto named =
-      std::ranges::find(shell_names, options.given("--shell") ? options.value("--shell")
-                                                              : path::name(subject.machine->files().value_of("SHELL")));
+  const auto named = shell_named(options.given("--shell") ? options.value("--shell")
+                                                          : path::name(subject.machine->files().value_of("SHELL")));
   // Standard output is for the shell to run, so words for the user go to standard error.
   for (const std::string& error : options.wants_json() ? Strings{} : plan.remaining) {
     host::print(host::Channel::error, format("cuwhy: no variable mends this: {}; see cuwhy fix\n", printable(error)));
   }
   if (plan.variables.empty() && plan.remaining.empty() && !options.wants_json())
     host::print(host::Channel::error, "cuwhy: no change is needed\n");
-  return env_report(plan, named == shell_names.end() ? Shell::sh : static_cast<Shell>(named - shell_names.begin()));
+  return env_report(plan, named.value_or(subject.machine->shell()));
 }
 
 }  // namespace
@@ -30,7 +27,7 @@ Report env(const Options& options) {
 Command env_command() {
   return {"env",
           "Print the variable changes that make it load",
-          {target_parameter(), {"--shell", "SHELL", "sh, fish, powershell or cmd; by default $SHELL", shell_names}},
+          {target_parameter(), {"--shell", "SHELL", "sh, fish, powershell or cmd; by default $SHELL", shell_names()}},
           env,
           Command::Output::script};
 }

@@ -90,6 +90,7 @@ Command fix_command() {
           {target_parameter(),
            {"--for", "PURPOSE", "run, or build to get headers too", {"run", "build"}},
            {"--via", "ROUTE", join(route_names(), ", "), route_names()},
+           {"--shell", "SHELL", "On Windows: powershell or cmd", {"powershell", "cmd"}},
            {"--apply", "", "Carry out the best plan that needs no root"},
            {"--plan", "N", "With --apply: carry out that plan"},
            {"--undo", "", "Take back what --apply did"},

@@ -28,7 +28,9 @@ Report run(const Options& given) {
                                      machine.files().value_of("LD_LIBRARY_PATH")},
                                     "\n");
   const std::string links =
-      machine.system().expand_home(format("~/.cache/cuwhy/{:x}", std::hash<std::string>{}(identity)));
+      machine.is_windows()
+          ? ""
+          : machine.system().expand_home(format("~/.cache/cuwhy/{:x}", std::hash<std::string>{}(identity)));
   const Plan plan = plan_variables(diagnose(machine, subject.target), subject.target, links);
 
   Strings wanted;
@@ -43,7 +45,7 @@ Report run(const Options& given) {
   }
   for (const std::string& error : plan.remaining) tell(format("no variable mends this: {}; see cuwhy fix", error));
   for (const auto& [name, value] : given.given("--verbose") ? plan.variables : VariableChanges{})
-    tell(assignment(name, value));
+    tell(assignment(name, value, machine.shell()));
   const auto [status, reason] = host::become(command, with_changes(variables, plan.variables));
   tell(format("cannot run {}: {}", command.front(), reason));
   return {"", Value::Map{{"error", reason}}, status};

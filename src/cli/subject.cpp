@@ -8,6 +8,7 @@
 #include "source/archive_source.h"
 #include "source/disk_source.h"
 #include "source/host.h"
+#include "source/windows_disk.h"
 
 namespace cuwhy {
 namespace {
@@ -17,13 +18,14 @@ std::string root_of(const Options& options) {
   const std::string root = host::real_path(options.value("--root"));
   if (root.empty() || host::status(root).value.kind != FileKind::folder)
     throw Error(format("--root {} is not a folder", options.value("--root")));
-  return root == "/" ? "" : root;
+  return root.ends_with('/') ? root.substr(0, root.size() - 1) : root;
 }
 
 /// Takes over the process's variables and working folder, and gives its program as it was started.
 std::string read_process(const Files& files, const std::string& pid, Context& context) {
   if (!parse_number(pid)) throw Error(format("--pid takes a process number, not {}", pid));
   const std::string folder = "/proc/" + pid;
+  if (files.is_windows()) throw Error("--pid is for Linux only; on Windows give that process's Python with --python");
   if (!files.exists(folder)) throw Error(format("there is no process {}", pid));
   const auto environment = files.bytes(folder + "/environ");
   if (!environment) throw Error(format("process {} belongs to another user; run cuwhy as that user", pid));
@@ -47,8 +49,23 @@ std::string read_process(const Files& files, const std::string& pid, Context& co
   return same ? path::normalize(*same) : program;
 }
 
+/// The live machine, or a folder that stands for one.
+std::shared_ptr<const Source> open_disk(const std::string& root, const Context& context) {
+  const auto disk = std::make_shared<DiskSource>(root, context);
+  if (context.live || !holds_windows(*disk)) return disk;
+  return std::make_shared<WindowsDisk>(disk);
+}
+
+/// Where a file of the inspected machine is to be found by this one.
+std::string host_path_of(const std::string& root, const Files& files, const std::string& file) {
+  return root + (files.is_windows() && !files.context().live ? WindowsDisk::without_drive(files.real(file))
+                                                             : files.real(file));
+}
+
+bool is_python_name(const std::string& program) { return lower(path::name(program)).starts_with("python"); }
+
 Assumed assumed_of(const Options& options) {
-  Assumed assumed;
+  Assumed assumed{.shell = shell_named(options.value("--shell"))};
   if (const std::string text = options.value("--gpu"); options.given("--gpu")) {
     const auto architecture = Architecture::parse(text.starts_with("sm_") ? text : "sm_" + text);
     assumed.gpu = architecture ? architecture->capability() : Version::parse_whole(text);
@@ -71,19 +88,21 @@ Assumed assumed_of(const Options& options) {
 
 void resolve_target(const std::string& text, const std::string& root, const Files& files, Subject& subject,
                     std::string& python) {
-  const bool is_path = contains(text, "/") || text.starts_with('.') || is_archive_name(text) || contains(text, ".so");
+  const bool is_library = matches_any({"*.so*", "*.dll", "*.pyd"}, lower(text));
+  const bool is_path = contains(text, "/") || text.starts_with('.') || is_archive_name(text) || is_library ||
+                       (files.is_windows() && (contains(text, "\\") || lower(text).ends_with(".exe")));
   if (is_archive_name(text) && !files.is_folder(text)) {
-    const std::string place = files.exists(text) ? root + files.real(text) : host::real_path(text);
+    const std::string place = files.exists(text) ? host_path_of(root, files, text) : host::real_path(text);
     if (place.empty()) throw Error(format("there is no file {}", text));
     subject.archive = open_archive(place, progress_bar());
     subject.archive_name = text;
   } else if (files.is_folder(text) ? !interpreter_in(files, text).empty()
-                                   : is_path && glob_match("python*", path::name(text)) && !contains(text, ".so")) {
+                                   : is_path && is_python_name(files.absolute(text)) && !is_library) {
     python = text;
   } else if (!is_path) {
     if (contains(text, "==") && !Version::parse(after(text, "==")))
       throw Error(format("{} has no version after ==", text));
-    const bool is_own_file = files.head(text, 4) == "\177ELF";
+    const bool is_own_file = matches_any({"\177ELF", "MZ*"}, files.head(text, 4));
     subject.target = is_own_file ? Target{Target::Kind::file, files.tidy(text)}
                                  : Target{contains(text, "==") ? Target::Kind::release : Target::Kind::package, text};
   } else if (!files.exists(text)) {
@@ -109,12 +128,12 @@ Subject open_subject(const Options& options) {
   const std::string root = root_of(options);
   Context context;
   if (!options.given("--root")) context = {host::environment(), host::working_folder(), true};
+  if (context.live && host::is_windows()) context = windows_context(context);
   Subject subject;
   std::string python = options.value("--python");
   std::string target = options.value("TARGET");
   if (options.given("--pid")) {
-    const std::string program =
-        read_process(Files(std::make_shared<DiskSource>(root, context)), options.value("--pid"), context);
+    const std::string program = read_process(Files(open_disk(root, context)), options.value("--pid"), context);
     std::string& taker = path::name(program).starts_with("python") ? python : target;
     const bool is_shell = matches_any({"sh", "bash", "zsh", "fish", "dash", "tcsh"}, path::name(program));
     if (taker.empty() && !is_shell) taker = program;
@@ -122,9 +141,10 @@ Subject open_subject(const Options& options) {
   for (const std::string& setting : options.values("--env")) {
     if (!contains(setting, "=") || setting.starts_with('='))
       throw Error(format("--env takes NAME=VALUE, not {}", setting));
-    context.variables[std::string(before(setting, "="))] = after(setting, "=");
+    const std::string name(before(setting, "="));
+    context.variables[context.windows ? upper(name) : name] = after(setting, "=");
   }
-  const auto source = std::make_shared<DiskSource>(root, context);
+  const auto source = open_disk(root, context);
   if (!target.empty()) resolve_target(target, root, Files(source), subject, python);
   subject.target.deep = options.given("--deep");
   subject.machine = std::make_unique<Machine>(source, python, assumed_of(options));
@@ -154,13 +174,14 @@ Subject open_subject_of_command(Options options, const std::string& command,
   Subject plain = open_subject(options);
   if (is_named) return plain;
   const Files& files = plain.machine->files();
-  const std::string program = contains(command, "/") ? command : files.which(command);
+  const std::string program =
+      path::name(path::from_windows(command)) != command ? files.tidy(command) : files.which(command);
   const std::string first_line(before(files.head(program, 512), "\n"));
   const std::string interpreter = first_line.starts_with("#!/") ? words(first_line.substr(2)).front() : program;
   const BinaryPtr binary = files.binary(program);
-  if (path::name(interpreter).starts_with("python") && files.is_file(interpreter)) {
+  if (is_python_name(interpreter) && files.is_file(interpreter)) {
     options.set("--python", {interpreter});
-  } else if (binary && binary->header().format == Format::elf && uses_cuda(program, *binary)) {
+  } else if (binary && binary->header().format != Format::other && uses_cuda(program, *binary)) {
     options.set("TARGET", {files.tidy(program)});
   }
   return open_subject(options);

@@ -46,7 +46,7 @@ Checkout open_checkout(const Site& site, const std::string& named, const Version
   // A checkout holds a folder that is also called tensorflow, which people mistake for it.
   for (std::string folder = start;; folder = path::parent(folder)) {
     if (const Version found = release_in(files, folder)) return {folder, release ? release : found};
-    if (folder == "/") break;
+    if (path::is_root(folder)) break;
   }
   if (release) return {named.empty() ? "" : start, release};
   throw Error(

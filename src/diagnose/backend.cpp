@@ -1,8 +1,33 @@
 #include "base/format.h"
+#include "catalog/embedded.h"
+#include "catalog/frameworks.h"
 #include "catalog/libraries.h"
 #include "diagnose/checks.h"
 
 namespace cuwhy {
+
+namespace {
+
+/// Some frameworks have no CUDA build for Windows to change to.
+void explain_windows(const Machine& machine, const Package& package, Finding& finding) {
+  const Value& last = catalog::table("windows")["last_tensorflow"];
+  const bool is_tensorflow =
+      package.name == "tensorflow" && catalog::is_cpu_only_on_windows(package.name, Version::parse(package.version));
+  if (!is_tensorflow && package.name != "jax") return;
+  finding.code = "platform-unsupported";
+  finding.summary = format("{} cannot use the GPU on Windows", package.title());
+  finding.advice = {"Use it inside WSL 2, which runs the Linux build on the same GPU and driver: wsl --install."};
+  if (machine.hardware().gpus.empty() && !machine.assumed().any()) finding.severity = Severity::warning;
+  if (!is_tensorflow) return;
+  finding.evidence.push_back(
+      format("TensorFlow {} was the last release with CUDA for Windows.", last["version"].text()));
+  finding.advice.push_back(
+      format("Or go back to TensorFlow {}, which takes Python {} or older and CUDA {}. Installing CUDA, cuDNN or "
+             "tensorflow-gpu for this release does not help.",
+             last["version"].text(), last["python"].text(), last["cuda"].text()));
+}
+
+}  // namespace
 
 void check_backend(const Case& subject, Findings& findings) {
   const bool has_gpu = !subject.machine->hardware().gpus.empty() || subject.machine->assumed().any();
@@ -35,6 +60,7 @@ void check_backend(const Case& subject, Findings& findings) {
       finding.consequence = "It may still open a plug-in that does.";
       finding.advice = {"If so, give cuwhy that file."};
     }
+    if (subject.machine->is_windows()) explain_windows(*subject.machine, package, finding);
     findings.push_back(std::move(finding));
   }
 }

@@ -3,6 +3,7 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "catalog/libraries.h"
+#include "frameworks/windows_loads.h"
 #include "loader/late_loads.h"
 
 namespace cuwhy {
@@ -44,7 +45,7 @@ void load(Analysis& analysis, const Machine& machine, const Case& so_far, bool w
     return;
   }
   if (!with_late_loads) analysis.process->ignore_first_use();
-  package.load(*analysis.process);
+  machine.is_windows() ? load_on_windows(package, *analysis.process) : package.load(*analysis.process);
   if (with_late_loads) load_late(*analysis.process, analysis.first_object);
 }
 
@@ -65,7 +66,7 @@ std::vector<const Request*> Analysis::failures() const {
 }
 
 Version Analysis::cuda() const {
-  const ObjectId runtime = package.cuda.value ? no_object : graph().find("libcudart.so*");
+  const ObjectId runtime = package.cuda.value ? no_object : graph().find_library("cudart");
   return runtime == no_object ? package.cuda.value : graph().objects[runtime].binary->release().cuda;
 }
 
@@ -93,7 +94,7 @@ const Analysis* Case::analysis(std::string_view package) const {
 }
 
 std::optional<Process> bare_process(const Machine& machine) {
-  if (machine.python()) return Process(machine, machine.python()->executable);
+  if (machine.python()) return Process(machine, machine.python()->program);
   for (const std::string& program : {std::string("/bin/sh"), machine.native_setup().interpreter}) {
     const BinaryPtr binary = machine.files().binary(program);
     if (binary && binary->header().format == Format::elf && binary->header().damage.empty())

@@ -7,6 +7,8 @@ namespace cuwhy {
 
 void check_driver_presence(const Case& subject, Findings& findings);
 void check_driver_library(const Case& subject, Findings& findings);
+/// Stands for the two above on Windows.
+void check_windows_driver(const Case& subject, Findings& findings);
 void check_driver_age(const Case& subject, Findings& findings);
 void check_devices(const Case& subject, Findings& findings);
 void check_visible_devices(const Case& subject, Findings& findings);

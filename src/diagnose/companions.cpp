@@ -7,8 +7,9 @@ namespace cuwhy {
 namespace {
 
 bool is_torch_symbol(const std::string& name) {
-  return matches_any(
-      {"_Z*3c10*", "_Z*N2at*", "_Z*NK2at*", "_Z*5torch*", "_Z*6caffe2*", "aoti_torch_*", "torch_*", "_Z*THP*"}, name);
+  return matches_any({"_Z*3c10*", "_Z*N2at*", "_Z*NK2at*", "_Z*5torch*", "_Z*6caffe2*", "aoti_torch_*", "torch_*",
+                      "_Z*THP*", "?*@c10@@*", "?*@at@@*", "?*@torch@@*"},
+                     name);
 }
 
 /// The two C++ string ABIs spell std::string differently in a symbol's name.
@@ -40,7 +41,7 @@ std::optional<Finding> by_binaries(const Analysis& analysis, const Package& torc
           "name."};
       return finding;
     }
-    if (name.starts_with("libtorch") || name.starts_with("libc10")) {
+    if (matches_any({"libtorch*", "libc10*", "torch*.dll", "c10*.dll"}, name)) {
       Finding finding =
           analysis.finding("companion-mismatch", *request,
                            format("{} was built for another torch than {}", package.title(), torch.version));

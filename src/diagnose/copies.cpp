@@ -4,7 +4,9 @@
 #include "base/path.h"
 #include "catalog/cudnn.h"
 #include "catalog/libraries.h"
+#include "catalog/windows.h"
 #include "diagnose/jetson.h"
+#include "diagnose/search_path.h"
 #include "machine/cudnn.h"
 #include "machine/origins.h"
 #include "machine/owners.h"
@@ -15,7 +17,8 @@ namespace {
 /// The CUDA that a library came with. Its name does not tell where several majors share it, as with libcurand.so.10.
 Version toolkit_of(const Files& files, const std::string& copy) {
   Version found;
-  for (const std::string& file : files.glob(path::parent(copy), "libcudart.so.*")) {
+  for (const std::string& file :
+       files.glob(path::parent(copy), files.is_windows() ? "cudart64_*.dll" : "libcudart.so.*")) {
     const Version cuda = files.binary(file) ? files.binary(file)->release().cuda : Version{};
     if (found && cuda && found.major() != cuda.major()) return {};  // a folder that several toolkits share
     if (cuda) found = cuda;
@@ -29,8 +32,13 @@ bool is_right(const Analysis& analysis, const Process& process, const std::strin
   if (judge_candidate(files, copy, process.setup().cpu).verdict != Verdict::chosen ||
       contains(files.real(copy), "/stubs/"))
     return false;
-  const std::string& soname = files.binary(copy)->header().soname;
-  if (!soname.empty() && soname != name && catalog::suffix_of(name)) return false;
+  const Header& header = files.binary(copy)->header();
+  const bool is_other = files.is_windows()
+                            ? is_renamed_dll(name, header)
+                            : !header.soname.empty() && header.soname != name && catalog::suffix_of(name);
+  // What has an installer of its own is not to be borrowed from another program.
+  const Value* runtime = files.is_windows() ? catalog::windows_runtime(name) : nullptr;
+  if (is_other || (runtime && !(*runtime)["command"].text().empty())) return false;
   const catalog::Group group = catalog::group_of(name);
   if (group == catalog::Group::driver) {
     const DriverLibrary driver = read_driver_library(files, copy);
@@ -56,6 +64,12 @@ int distance(const Files& files, const std::string& copy, const Version& wanted)
 }
 
 }  // namespace
+
+bool is_renamed_dll(const std::string& name, const Header& header) {
+  const Version asked = catalog::suffix_of(name);
+  const Version own = catalog::suffix_of(header.soname);
+  return asked && own && catalog::stem_of(name) == catalog::stem_of(header.soname) && asked != own;
+}
 
 Strings right_copies(const Analysis& analysis, const std::string& name) {
   if (!analysis.process) return {};
@@ -101,14 +115,18 @@ std::vector<LoadedCudnn> loaded_cudnn(const Analysis& analysis) {
   std::vector<LoadedCudnn> found;
   for (ObjectId id = analysis.first_object; id < objects.size(); ++id) {
     const Object& front = objects[id];
-    if (front.unloaded || front.need == Need::optional || !front.soname().starts_with("libcudnn.so.")) continue;
+    if (front.unloaded || front.need == Need::optional || catalog::stem_of(front.soname()) != "cudnn" ||
+        !catalog::suffix_of(front.soname()))
+      continue;
     const int major = catalog::suffix_of(front.soname()).major();
-    const Strings names = catalog::cudnn_parts(major);
+    const Strings names = catalog::cudnn_parts(major, catalog::platform_of(front.soname()));
     LoadedCudnn cudnn{&front, &front, {}, {}};
     for (const Object& part : objects) {
-      if (part.unloaded || !glob_match(format("libcudnn_*.so.{}", major), part.soname())) continue;
+      const std::string name = lower(part.soname());
+      if (part.unloaded || !catalog::stem_of(name).starts_with("cudnn_") || catalog::suffix_of(name).major() != major)
+        continue;
       cudnn.parts.push_back(&part);
-      if (!names.empty() && part.soname() == names.front()) cudnn.core = &part;
+      if (!names.empty() && name == names.front()) cudnn.core = &part;
     }
     cudnn.release = cudnn_release(*cudnn.core->binary, cudnn.core->real_path);
     found.push_back(std::move(cudnn));
@@ -142,11 +160,11 @@ std::string describe_copy(const Analysis& analysis, const std::string& copy) {
     const Cudnn cudnn = cudnn_in(files, folder, catalog::suffix_of(copy).major());
     what = "A matching cuDNN " + describe(Release{cudnn.version, cudnn.cuda});
   }
-  for (const std::string& entry : words(files.value_of("LD_LIBRARY_PATH"), ":;")) {
+  for (const std::string& entry : library_path_entries(files)) {
     if (!files.exists(entry) || files.real(entry) != path::parent(files.real(folder))) continue;
-    const std::string origin = origin_of(machine, "LD_LIBRARY_PATH", entry);
-    return format("{} is in {}, but your LD_LIBRARY_PATH entry stops one folder short of it{}.", what, folder,
-                  origin.empty() ? "" : " (" + origin + ")");
+    const std::string origin = origin_of(machine, files.library_path_name(), entry);
+    return format("{} is in {}, but your {} entry stops one folder short of it{}.", what, folder,
+                  files.library_path_name(), origin.empty() ? "" : " (" + origin + ")");
   }
   return format("{} is in {}.", what, folder);
 }

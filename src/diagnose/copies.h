@@ -11,6 +11,8 @@ namespace cuwhy {
 /// Files on the path or off it that could rightly stand for `name` in this package's process, best first.
 Strings right_copies(const Analysis& analysis, const std::string& name);
 
+/// Whether a DLL calls itself another version of `name`. Many differ from their file's name in other ways.
+bool is_renamed_dll(const std::string& name, const Header& header);
 /// The file in `folder` that the name `soname` ought to be a link to; empty if there is none.
 std::string link_target_for(const Machine& machine, const std::string& folder, const std::string& soname);
 

@@ -45,7 +45,7 @@ Finding about(const Case& subject, const Analysis& analysis, const LoadedCudnn& 
   };
   std::vector<const Object*> all = cudnn.parts;
   // A front library that a wheel bundles under its own name is not to be moved.
-  if (cudnn.front->file_name().starts_with("libcudnn.so")) all.push_back(cudnn.front);
+  if (cudnn.front->file_name().starts_with("libcudnn.so") || subject.machine->is_windows()) all.push_back(cudnn.front);
   for (const Object* object : all) {
     if (!is_right_folder(object)) finding.remedy.wrong.push_back(object->path);
   }
@@ -116,9 +116,9 @@ std::optional<Finding> for_other_cuda(const Case& subject, const Analysis& analy
   const Version driver = driver_version(subject);
   if (failed) {
     if (right_copies(analysis, failed->name).empty()) finding.chain.back().note = "not on this machine";
-  } else if (driver && driver < catalog::oldest_driver(built_for)) {
+  } else if (driver && driver < catalog::oldest_driver(built_for, subject.machine->platform())) {
     finding.consequence = format("cuDNN will not initialise: CUDA {} needs driver {}, and this is {}.", short_form,
-                                 catalog::oldest_driver(built_for), driver);
+                                 catalog::oldest_driver(built_for, subject.machine->platform()), driver);
   } else if (analysis.package.accepts_cudnn(cudnn.release.version)) {
     finding.severity = Severity::warning;
     finding.consequence = "It loads, but puts two CUDA releases in one process, which NVIDIA does not support.";

@@ -66,7 +66,8 @@ void check_fabric_manager(const Machine& machine, Findings& findings) {
 
 void check_devices(const Case& subject, Findings& findings) {
   const System& system = subject.machine->system();
-  if (!driver_should_load(subject) || system.is_wsl || own_jetson(*subject.machine)) return;
+  if (!driver_should_load(subject) || subject.machine->is_windows() || system.is_wsl || own_jetson(*subject.machine))
+    return;
   check_permissions(subject.files(), findings);
   check_unified_memory(*subject.machine, findings);
   check_fabric_manager(*subject.machine, findings);

@@ -43,11 +43,14 @@ void fold_into(Finding& cause, Findings& findings, const std::function<bool(cons
 
 Diagnosis diagnose(const Machine& machine, const Target& target) {
   Diagnosis diagnosis{build_case(machine, target), {}};
+  for (const auto check : machine.is_windows()
+                              ? std::vector{&check_windows_driver}
+                              : std::vector{&check_driver_presence, &check_tegra_driver, &check_driver_library})
+    check(diagnosis.subject, diagnosis.findings);
   for (const auto check :
-       {check_driver_presence, check_tegra_driver, check_driver_library, check_driver_age,        check_devices,
-        check_visible_devices, check_platform,     check_backend,        check_architectures,     check_tegra_code,
-        check_companions,      check_renamed,      check_cudnn,          check_failed_loads,      check_symbols,
-        check_static_tls,      check_xla_tools,    check_overwritten,    check_shadowed_packages, check_jetpack}) {
+       {check_driver_age, check_devices, check_visible_devices, check_platform, check_backend, check_architectures,
+        check_tegra_code, check_companions, check_renamed, check_cudnn, check_failed_loads, check_symbols,
+        check_static_tls, check_xla_tools, check_overwritten, check_shadowed_packages, check_jetpack}) {
     check(diagnosis.subject, diagnosis.findings);
   }
   rank(diagnosis.findings);

@@ -38,7 +38,7 @@ void offer_compatibility_libraries(const Machine& machine, const Version& wanted
 /// A driver that runs has accepted its GPU, so this concerns only --gpu and --driver.
 void check_against_gpu(const Machine& machine, const Version& driver, Findings& findings) {
   const catalog::GpuFamily* family = catalog::gpu_family(machine.assumed().gpu);
-  const Version first = family ? catalog::own_driver(family->first_cuda) : Version{};
+  const Version first = family ? catalog::own_driver(family->first_cuda, machine.platform()) : Version{};
   if (!family || driver.major() >= first.major()) return;
   findings.push_back({.code = "driver-too-old",
                       .summary = format("driver {} does not know {} GPUs, which need {} or newer", driver,
@@ -52,17 +52,20 @@ void check_against_gpu(const Machine& machine, const Version& driver, Findings& 
 void check_driver_age(const Case& subject, Findings& findings) {
   const Version driver = driver_version(subject);
   if (!driver) return;
+  const catalog::Platform platform = subject.machine->platform();
   check_against_gpu(*subject.machine, driver, findings);
   for (const Analysis& analysis : subject.analyses) {
     const Package& package = analysis.package;
     const Version cuda = analysis.cuda();
     const Analysis* host = subject.analysis(package.host);
-    if (!cuda || (host && host->cuda().major() == cuda.major() && driver < catalog::oldest_driver(cuda))) continue;
-    const bool too_old = driver < catalog::oldest_driver(cuda);
-    const Gpu* gpu =
-        !too_old && driver.major() < catalog::own_driver(cuda).major() ? gpu_needing_ptx(subject, package) : nullptr;
+    if (!cuda || (host && host->cuda().major() == cuda.major() && driver < catalog::oldest_driver(cuda, platform)))
+      continue;
+    const bool too_old = driver < catalog::oldest_driver(cuda, platform);
+    const Gpu* gpu = !too_old && driver.major() < catalog::own_driver(cuda, platform).major()
+                         ? gpu_needing_ptx(subject, package)
+                         : nullptr;
     if (!too_old && !gpu) continue;
-    const Version wanted = too_old ? catalog::oldest_driver(cuda) : catalog::own_driver(cuda);
+    const Version wanted = too_old ? catalog::oldest_driver(cuda, platform) : catalog::own_driver(cuda, platform);
     Finding finding{"driver-too-old", analysis.severity(Need::required),
                     format("driver {} is too old for {}, which needs {} or newer", driver, package.name, wanted),
                     Layer::gpu, package.name};

@@ -178,14 +178,15 @@ bool has_driver_files(const Analysis& analysis, const Request& request) {
 
 void for_each_driver_request(const Case& subject, const std::function<void(const Analysis&, const Request&)>& visit) {
   const auto visit_one = [&](const Analysis& analysis) {
-    const Request* request = find_where(
-        analysis.graph().requests, [](const Request& each) { return each.name == driver_library && !each.abandoned; });
+    const Request* request = find_where(analysis.graph().requests, [&](const Request& each) {
+      return lower(each.name) == subject.machine->driver_library() && !each.abandoned;
+    });
     if (request && analysis.package.host.empty()) visit(analysis, *request);
     return request != nullptr;
   };
   if (std::ranges::count_if(subject.analyses, visit_one) != 0) return;
   Analysis bare{.package = {.name = "a CUDA program"}, .process = bare_process(*subject.machine)};
-  if (bare.process) bare.process->open(std::string(driver_library), {.moment = Moment::first_use});
+  if (bare.process) bare.process->open(subject.machine->driver_library(), {.moment = Moment::first_use});
   visit_one(bare);
 }
 

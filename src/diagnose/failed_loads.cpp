@@ -4,6 +4,7 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "catalog/libraries.h"
+#include "catalog/windows.h"
 #include "diagnose/checks.h"
 #include "diagnose/copies.h"
 #include "diagnose/driver.h"
@@ -28,7 +29,7 @@ std::string code_of(const Graph& graph, const Candidate& candidate) {
 
 /// A link such as /usr/local/cuda whose toolkit was removed, through which the path or the cache still leads.
 std::optional<Candidate> broken_link_on_the_way(const Files& files, const Graph& graph, const Request& request) {
-  if (catalog::group_of(request.name) != catalog::Group::toolkit) return std::nullopt;
+  if (files.is_windows() || catalog::group_of(request.name) != catalog::Group::toolkit) return std::nullopt;
   Strings places;
   for (const Candidate& candidate : request.candidates) places.push_back(path::parent(candidate.path));
   for (const std::size_t index : request.searched) {
@@ -104,15 +105,19 @@ void check_failed_loads(const Case& subject, Findings& findings) {
       const bool told_by_host = !analysis.package.host.empty() && find_where(found, [&](const Finding& each) {
         return has(each.remedy.wanted, request->name);
       });
-      if (has(seen, request->name) || told_by_host || !is_ours(subject, analysis, findings, *request)) continue;
-      seen.push_back(request->name);
+      const std::string name = subject.machine->is_windows() ? lower(request->name) : request->name;
+      if (has(seen, name) || told_by_host || !is_ours(subject, analysis, findings, *request)) continue;
+      seen.push_back(name);
       Failure failure = classify(subject, analysis, analysis.process->setup(), *request);
       const catalog::Group group = catalog::group_of(failure.name);
       const bool folds = group == catalog::Group::toolkit || group == catalog::Group::cudnn;
       // What is merely off the path has one cure; what is missing has one for the toolkit and one for cuDNN.
       const bool one_cure = failure.code == "library-not-on-path" || failure.code == "stale-loader-cache";
-      const std::string family = one_cure ? "" : std::to_string(static_cast<int>(group));
-      const std::string key = format("{} {}", failure.code, folds ? family : failure.name);
+      std::string family = one_cure ? "" : std::to_string(static_cast<int>(group));
+      if (failure.code == "bad-search-path") family = failure.detail;
+      const Value* runtime = subject.machine->is_windows() ? catalog::windows_runtime(failure.name) : nullptr;
+      const std::string key =
+          format("{} {}", failure.code, folds ? family : (runtime ? (*runtime)["title"].text() : failure.name));
       add_once(order, key);
       groups[key].push_back(std::move(failure));
     }

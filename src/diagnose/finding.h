@@ -39,6 +39,7 @@ struct Remedy {
   Strings uninstall{};                 ///< Wheels to remove, before `install`.
   Strings install{};                   ///< Requirements for pip.
   std::string index{};                 ///< Where pip finds them, if not on PyPI.
+  std::string conda_install{};         ///< What to ask conda-forge for, where that cannot be simulated.
   bool other_build = false;            ///< Another build of the framework would do.
   Strings commands{};                  ///< For root, and beyond what can be simulated.
 };

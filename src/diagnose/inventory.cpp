@@ -24,17 +24,20 @@ Strings users_of(const Case& subject, const std::string& file) {
     if (analysis.package.host.empty() && loads_it(analysis.graph())) users.push_back(analysis.package.name);
   }
   auto bare = any_process || !files.binary(file) ? std::nullopt : bare_process(*subject.machine);
-  if (bare) bare->open(files.binary(file)->header().soname, {});
+  if (bare)
+    bare->open(files.is_windows() ? path::name(file) : files.binary(file)->header().soname,
+               {.mode = DllMode::standard});
   if (bare && loads_it(bare->graph())) users.emplace_back("the default search");
   return users;
 }
 
 /// One path for each distinct library whose name matches.
-Strings distinct_copies(const Machine& machine, std::string_view pattern) {
+Strings distinct_copies(const Machine& machine, std::string_view stem) {
   const Files& files = machine.files();
   Strings copies;
   Strings seen;
-  for (const std::string& name : machine.survey().names(pattern)) {
+  for (const std::string& name : stem == "cuda" && !files.is_windows() ? machine.survey().names("libcuda.so*")
+                                                                       : machine.survey().versions_of(stem)) {
     for (const std::string& copy : machine.survey().copies(name)) {
       const BinaryPtr binary = files.binary(copy);
       if (!binary || has(seen, files.real(copy)) || !binary->header().damage.empty()) continue;
@@ -68,7 +71,7 @@ std::vector<Component> take_inventory(const Case& subject) {
   const Machine& machine = *subject.machine;
   const Files& files = machine.files();
   std::vector<Component> all;
-  for (const std::string& file : distinct_copies(machine, "libcuda.so*")) {
+  for (const std::string& file : distinct_copies(machine, "cuda")) {
     const DriverLibrary driver = read_driver_library(files, file);
     Component& added = all.emplace_back(
         component(subject, "driver", file,
@@ -81,16 +84,17 @@ std::vector<Component> take_inventory(const Case& subject) {
     if (driver.is_stub || driver.is_compat) added.remark = driver.is_stub ? "stub" : "compat";
   }
   for (const Toolkit& toolkit : find_toolkits(machine)) {
-    const std::string file = toolkit.runtime.empty() ? toolkit.root + "/bin/nvcc" : toolkit.runtime;
+    const std::string file = toolkit.runtime.empty() ? compiler_in(files, toolkit.root) : toolkit.runtime;
     all.push_back({"toolkit", toolkit.version, toolkit.version.first(2), toolkit.root, owner_of(files, file),
                    toolkit.has_headers, toolkit.runtime.empty() ? Strings{} : users_of(subject, file),
                    toolkit.has_compiler ? "with nvcc" : ""});
-    if (toolkit.has_compiler && files.real(files.which("nvcc")) == files.real(toolkit.root + "/bin/nvcc"))
+    if (toolkit.has_compiler && files.real(files.which("nvcc")) == files.real(compiler_in(files, toolkit.root)))
       all.back().used_by.emplace_back("nvcc on PATH");
   }
-  for (const std::string& file : distinct_copies(machine, "libcudnn.so.*")) {
+  for (const std::string& file : distinct_copies(machine, "cudnn")) {
     const Cudnn cudnn =
-        cudnn_in(files, path::parent(file), catalog::suffix_of(files.binary(file)->header().soname).major());
+        cudnn_in(files, path::parent(file),
+                 catalog::suffix_of(files.is_windows() ? file : files.binary(file)->header().soname).major());
     const bool has_core = files.binary(cudnn.source) != nullptr;
     Component& added = all.emplace_back(
         component(subject, "cudnn", has_core ? files.real(cudnn.source) : file,
@@ -99,9 +103,9 @@ std::vector<Component> take_inventory(const Case& subject) {
     added.has_headers = !headers.empty() && cudnn_header_version(files, headers).first(3) == added.version.first(3);
     if (!cudnn.complete) added.remark = "incomplete";
   }
-  for (const std::string& file : distinct_copies(machine, "libnccl.so.*"))
+  for (const std::string& file : distinct_copies(machine, "nccl"))
     all.push_back(component(subject, "nccl", file, files.binary(file)->release(), "nccl.h"));
-  for (const std::string& file : distinct_copies(machine, "libnvinfer.so.*")) {
+  for (const std::string& file : distinct_copies(machine, "nvinfer")) {
     Release release = files.binary(file)->release();
     if (!release.version) release.version = catalog::suffix_of(file);
     Component& added = all.emplace_back(component(subject, "tensorrt", file, release, "NvInfer.h"));

@@ -5,9 +5,12 @@
 #include "base/shell.h"
 #include "catalog/cudnn.h"
 #include "catalog/libraries.h"
+#include "catalog/windows.h"
 #include "diagnose/copies.h"
+#include "diagnose/dll_failure.h"
 #include "diagnose/search_path.h"
 #include "machine/owners.h"
+#include "machine/windows.h"
 
 namespace cuwhy {
 namespace {
@@ -22,6 +25,8 @@ std::string title_of(const Analysis& analysis, const Strings& names) {
                                                : format("cuDNN {}", catalog::suffix_of(names.front()).major()),
                   cuda);
   }
+  if (const Value* runtime = names.size() > 1 ? catalog::windows_runtime(names.front()) : nullptr)
+    return (*runtime)["title"].text();
   if (!library || library->group != catalog::Group::toolkit) return library ? library->title : names.front();
   const Version named = catalog::cuda_of(names.front());
   const Version release = !named || cuda.starts_with(named) ? cuda : named;
@@ -63,10 +68,10 @@ void explain_missing(const Case& subject, const Analysis& analysis, const String
                         : format("{} needs {}, and {} of its libraries are not on this machine", finding.package,
                                  title_of(analysis, names), names.size());
   finding.chain.back().note = "not on this machine";
-  for (const std::string& other : subject.machine->survey().names(format("lib{}.so.*", catalog::stem_of(first)))) {
+  for (const std::string& other : subject.machine->survey().versions_of(catalog::stem_of(first))) {
     const std::string copy = subject.machine->survey().copies(other).front();
     const BinaryPtr binary = files.binary(copy);
-    if (!binary || binary->header().soname != other || finding.evidence.size() > 3) continue;
+    if (!binary || (binary->header().soname != other && !files.is_windows()) || finding.evidence.size() > 3) continue;
     finding.evidence.push_back(other == first ? format("{} has that name, but does not suit {}.", copy, finding.package)
                                               : format("{} is another version and cannot stand in for it.", copy));
   }
@@ -82,7 +87,10 @@ void explain_missing(const Case& subject, const Analysis& analysis, const String
     }
   }
   finding.advice.push_back(format("Install {}.{}", title_of(analysis, names),
-                                  catalog::library(first) ? " Do not link another version to this name." : ""));
+                                  catalog::library(first)
+                                      ? (files.is_windows() ? " Do not rename another version to this name."
+                                                            : " Do not link another version to this name.")
+                                      : ""));
   finding.remedy.other_build = catalog::library(first) != nullptr;
 }
 
@@ -131,7 +139,7 @@ void explain(const Case& subject, const Analysis& analysis, const LoaderSetup& s
   } else if (code == "unreadable-library") {
     finding.summary = format("this user may not read {}", culprit);
     finding.advice.emplace_back("Make the file readable, and each folder above it searchable, by everyone.");
-    if (subject.files().exists(culprit))
+    if (subject.files().exists(culprit) && !subject.machine->is_windows())
       finding.remedy.commands = {"chmod a+r " + quote(subject.files().real(culprit))};
   } else if (code == "wrong-architecture") {
     finding.summary =
@@ -149,7 +157,8 @@ void explain(const Case& subject, const Analysis& analysis, const LoaderSetup& s
                                     ? "Run ldconfig as root."
                                     : "Name that folder in /etc/ld.so.conf.d, and run ldconfig as root.");
   } else if (code == "bad-search-path") {
-    finding.summary = format("{} is installed, but the LD_LIBRARY_PATH entry meant for it is malformed", what);
+    finding.summary = format("{} is installed, but the {} entry meant for it is malformed", what,
+                             subject.files().library_path_name());
     finding.evidence.push_back(describe_bad_entry(*subject.machine, first.detail));
     finding.remedy.bad_entry = first.detail;
   } else {
@@ -192,9 +201,10 @@ Finding describe_failures(const Case& subject, const Analysis& analysis, const L
   }
   for (const std::size_t index : first.request->searched) {
     const SearchFolder& folder = analysis.graph().folders[index];
-    if (folder.place == Place::library_path && !folder.exists && !first.culprit && first.detail.empty() &&
-        contains(folder.entry, "cud")) {
-      finding.evidence.push_back(format("LD_LIBRARY_PATH names {}, which does not exist.", folder.entry));
+    if ((folder.place == Place::library_path || folder.place == Place::path_variable) &&
+        !is_out_of_sight(subject.files(), folder.path) && !folder.exists && !first.culprit && first.detail.empty() &&
+        contains(lower(folder.entry), "cud")) {
+      finding.evidence.push_back(format("{} names {}, which does not exist.", name_of(folder.place), folder.entry));
     }
   }
   Strings folders;
@@ -202,7 +212,8 @@ Finding describe_failures(const Case& subject, const Analysis& analysis, const L
     if (!failure.copies.empty()) add_once(folders, path::parent(failure.copies.front()));
   }
   std::string common = folders.empty() ? "" : folders.front();
-  while (std::ranges::any_of(folders, [&](const std::string& folder) { return !path::is_within(folder, common); }))
+  while (!path::is_root(common) &&
+         std::ranges::any_of(folders, [&](const std::string& folder) { return !path::is_within(folder, common); }))
     common = path::parent(common);
   if (folders.size() == 1 && !first.copies.empty())
     finding.advice.push_back(describe_copy(analysis, first.copies.front()));
@@ -210,6 +221,7 @@ Finding describe_failures(const Case& subject, const Analysis& analysis, const L
     finding.advice.push_back(format("Right copies are in {}.",
                                     common.ends_with("/nvidia") ? "the wheels below " + common : listed(folders)));
   explain(subject, analysis, setup, failures, names, finding);
+  if (subject.machine->is_windows()) add_dll_detail(analysis, failures, finding);
   allow_for_preloading(analysis.package, failures, finding);
   return finding;
 }

@@ -55,12 +55,11 @@ std::string package_text(const Package& package) {
 
 std::string cuda_text(const Analysis& analysis) {
   const Graph& graph = analysis.graph();
-  for (const std::string_view pattern : {"libcudart.so*", "libcublasLt.so*", "libnvrtc.so*"}) {
-    const ObjectId id = graph.find(pattern);
+  for (const std::string_view stem : {"cudart", "cublasLt", "nvrtc"}) {
+    const ObjectId id = graph.find_library(stem);
     if (id == no_object || id < analysis.first_object) continue;
     const Object& object = graph.objects[id];
-    const Version version =
-        pattern == "libcudart.so*" ? object.binary->release().cuda : catalog::cuda_of(object.soname());
+    const Version version = stem == "cudart" ? object.binary->release().cuda : catalog::cuda_of(object.soname());
     return format("{} in {}", version ? version.text() : object.soname(), path::parent(object.real_path));
   }
   return "";

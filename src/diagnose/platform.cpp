@@ -7,12 +7,15 @@ namespace cuwhy {
 namespace {
 
 /// Why a wheel with this tag does not fit; empty if it does.
-std::string misfit(std::string_view tag, const Python& python, const LoaderSetup& setup) {
+std::string misfit(std::string_view tag, const Python& python, const LoaderSetup& setup, bool on_windows) {
   const Strings parts = split(tag, "-");
   if (parts.size() != 3) return "";
   const std::string& platform = parts[2];
-  if (platform != "any" && !contains(platform, "linux")) return format("it is for {}, and this is Linux", platform);
-  if (platform != "any" && !platform.ends_with(setup.cpu.name()))
+  if (platform != "any" && !(on_windows ? platform.starts_with("win") : contains(platform, "linux")))
+    return format("it is for {}, and this is {}", platform, on_windows ? "Windows" : "Linux");
+  if (platform == "win_amd64" && setup.cpu.machine != Cpu::x86_64)
+    return format("it is for a 64-bit Python on x86-64, and this one is built for {}", setup.cpu.name());
+  if (platform != "any" && !on_windows && !platform.ends_with(setup.cpu.name()))
     return format("it is for {}, and this machine is {}", platform, setup.cpu.name());
   Strings others;
   for (const std::string& interpreter : split(parts[0], ".")) {
@@ -28,14 +31,14 @@ std::string misfit(std::string_view tag, const Python& python, const LoaderSetup
 std::string reason_against(const Case& subject, const Package& package) {
   const Machine& machine = *subject.machine;
   const Python* python = machine.python();
-  const BinaryPtr interpreter = python ? machine.files().binary(python->executable) : nullptr;
+  const BinaryPtr interpreter = python ? machine.files().binary(python->program) : nullptr;
   if (!interpreter || !package.program.empty()) return "";
   const LoaderSetup& setup = machine.loader_setup(interpreter->header());
   if (setup.is_musl && package.backend == Backend::cuda)
     return "NVIDIA's libraries need glibc, and this Python uses musl";
   std::string reason;
   for (const std::string& tag : package.distribution ? wheel_tags(machine.files(), *package.distribution) : Strings{}) {
-    reason = tag.size() > 3 ? misfit(tag, *python, setup) : "";
+    reason = tag.size() > 3 ? misfit(tag, *python, setup, machine.is_windows()) : "";
     // Once it is installed its binaries are the judge, but pip goes by the tag.
     if (reason.empty() && machine.files().is_packed(package.distribution->metadata_file()) && setup.traits.glibc &&
         glibc_of_tag(tag) > setup.traits.glibc) {

@@ -16,6 +16,7 @@ void check_renamed(const Case& subject, Findings& findings) {
       const std::string& soname = graph.objects[request.object].header().soname;
       const std::string name = path::name(request.name);
       if (soname.empty() || soname == name || !catalog::library(name)) continue;
+      if (subject.machine->is_windows() && !is_renamed_dll(name, graph.objects[request.object].header())) continue;
       const Version asked = catalog::suffix_of(name);
       const Version own = catalog::suffix_of(soname);
       const bool same_library = catalog::stem_of(soname) == catalog::stem_of(name);

@@ -18,6 +18,8 @@ Slip slip_in(const Machine& machine, const std::string& entry) {
   if (files.is_file(entry)) return {"names a file, where a folder belongs", {path::parent(entry)}};
   if (entry.starts_with('~'))
     return {"starts with ~, which only a shell expands", {machine.system().expand_home(entry)}};
+  if (const Strings parts = split(entry, "%"); files.is_windows() && parts.size() == 3)
+    return {"holds a variable that was never expanded", {parts[0] + files.value_of(parts[1]) + parts[2]}};
   if (contains(entry, "$")) {
     std::string meant = entry;
     for (const auto& [name, value] : files.context().variables)
@@ -26,6 +28,7 @@ Slip slip_in(const Machine& machine, const std::string& entry) {
   }
   if (trim(entry, " \t\r\"'") != entry)
     return {"has quotes or blanks around it", {std::string(trim(entry, " \t\r\"'"))}};
+  if (files.is_windows()) return {"joins folders with something other than a semicolon", words(entry, ",")};
   if (entry.find_first_of(", ") != std::string::npos)
     return {"joins folders with something other than a colon", words(entry, ", ")};
   if (!path::is_absolute(entry)) return {"lacks its leading slash", {"/" + entry}};
@@ -34,9 +37,13 @@ Slip slip_in(const Machine& machine, const std::string& entry) {
 
 }  // namespace
 
+Strings library_path_entries(const Files& files) {
+  return files.is_windows() ? files.path_list("PATH") : words(files.value_of("LD_LIBRARY_PATH"), ":;");
+}
+
 std::string entry_meant_for(const Machine& machine, const std::string& copy) {
   const Files& files = machine.files();
-  for (const std::string& entry : words(files.value_of("LD_LIBRARY_PATH"), ":;")) {
+  for (const std::string& entry : library_path_entries(files)) {
     for (const std::string& folder : slip_in(machine, entry).meant) {
       if (files.real(folder) == files.real(path::parent(copy))) return entry;
     }

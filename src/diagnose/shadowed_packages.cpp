@@ -32,11 +32,12 @@ void check_shadowed_packages(const Case& subject, Findings& findings) {
                                    : "Take that folder off PYTHONPATH."};
     finding.remedy = {.variable = by_user_site ? "PYTHONNOUSERSITE" : "PYTHONPATH", .value = "1"};
     if (!by_user_site) {
-      Strings kept = words(subject.files().value_of("PYTHONPATH"), ":");
+      Strings kept = subject.files().path_list("PYTHONPATH");
       std::erase_if(kept, [&](const std::string& entry) {
-        return subject.files().real(entry) == subject.files().real(package.site);
+        return entry.empty() || subject.files().real(entry) == subject.files().real(package.site);
       });
-      finding.remedy.value = kept.empty() ? std::nullopt : std::optional(join(kept, ":"));
+      finding.remedy.value =
+          kept.empty() ? std::nullopt : std::optional(join(kept, subject.machine->is_windows() ? ";" : ":"));
     }
     if (unexpected) {
       fold_into(finding, findings, [&](const Finding& symptom) {

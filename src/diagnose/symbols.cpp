@@ -4,6 +4,7 @@
 #include "catalog/libraries.h"
 #include "diagnose/checks.h"
 #include "diagnose/copies.h"
+#include "diagnose/dll_failure.h"
 
 namespace cuwhy {
 namespace {
@@ -58,6 +59,9 @@ Finding too_old(const Analysis& analysis, const Unresolved& missing, const Strin
     return finding;
   }
   finding.remedy = {.wanted = {old.soname()}, .copies = copies, .wrong = {old.path}};
+  if (const Python* python = analysis.process ? analysis.process->machine().python() : nullptr;
+      python && python->kind == Python::Kind::conda && path::is_within(old.path, python->prefix))
+    finding.remedy.conda_install = "libstdcxx-ng>=13";
   if (!copies.empty()) finding.advice.push_back(describe_copy(analysis, copies.front()));
   finding.advice.emplace_back(
       "Update the package that owns the old copy; in conda that is libstdcxx-ng. Do not copy the file by hand.");
@@ -106,7 +110,8 @@ bool matters(const Analysis& analysis, const Unresolved& missing) {
                           (missing.provider != no_object && catalog::library(graph.objects[missing.provider].soname()));
   if (missing.symbol.empty() || (about_cuda && !missing.on_first_call)) return true;
   // A library on its own may count on the program that loads it, and a guessed script may lack an earlier step.
-  const bool on_its_own = graph.objects.front().header().kind == ObjectKind::library;
+  const Header& first = graph.objects.front().header();
+  const bool on_its_own = first.kind == ObjectKind::library && first.format == Format::elf;
   if (on_its_own || analysis.package.load_is_guessed) return false;
   if (!missing.on_first_call) return true;
   return about_cuda && std::ranges::none_of(graph.objects, [&](const Object& each) {
@@ -128,6 +133,8 @@ void check_symbols(const Case& subject, Findings& findings) {
       };
       if (explained(missing.object) || explained(missing.provider)) continue;
       Finding finding = finding_for(subject.files(), analysis, missing);
+      if (subject.machine->is_windows())
+        add_export_detail(analysis, graph.objects[missing.object], graph.objects[missing.provider], finding);
       finding.severity =
           analysis.severity(missing.on_first_call ? Need::feature : graph.requests[missing.request].how.need);
       if (missing.on_first_call)

@@ -33,7 +33,8 @@ std::optional<Package> read_bitsandbytes(const Reading& reading) {
   if (!files.is_file(path::join(reading.site, "bitsandbytes/__init__.py"))) return std::nullopt;
   Package package = reading.start("bitsandbytes", "bitsandbytes", {"bitsandbytes*"});
   package.host = "torch";
-  const Strings shipped = files.glob(package.path, "libbitsandbytes_cuda*.so");
+  const std::string ending = package.is_for_windows() ? ".dll" : ".so";
+  const Strings shipped = files.glob(package.path, "libbitsandbytes_cuda*" + ending);
   package.backend = shipped.empty() ? Backend::cpu : Backend::cuda;
   package.backend_source = package.path;
 
@@ -42,8 +43,8 @@ std::optional<Package> read_bitsandbytes(const Reading& reading) {
   if (!wanted) return package;
   if (contains(files.text(package.path + "/cextension.py"), "_find_cuda_libs")) wanted = nearest(shipped, wanted);
   const std::string forced = files.value_of("BNB_CUDA_VERSION");
-  const std::string file = format("{}/libbitsandbytes_cuda{}.so", package.path,
-                                  forced.empty() ? replace_all(wanted.text(), ".", "") : forced);
+  const std::string file = format("{}/libbitsandbytes_cuda{}{}", package.path,
+                                  forced.empty() ? replace_all(wanted.text(), ".", "") : forced, ending);
   if (files.is_file(file)) package.cuda = {cuda_of_file(file), file, Basis::label};
   package.binaries = package.gpu_code_files = {file};
   package.load = [file](Process& process) { process.open(file, {}); };

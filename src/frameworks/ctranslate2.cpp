@@ -10,8 +10,9 @@ std::optional<Package> read_ctranslate2(const Reading& reading) {
   if (!reading.files().is_file(path::join(reading.site, "ctranslate2/__init__.py"))) return std::nullopt;
   Package package = reading.start("ctranslate2", "ctranslate2", {"ctranslate2"});
   const std::string entry = reading.module(package, package.path + "/_ext");
-  const std::string core = reading.first(reading.site, {"ctranslate2.libs/libctranslate2*.so*",
-                                                        "ctranslate2/ctranslate2.dll", "../../libctranslate2.so.?"});
+  const std::string core =
+      reading.first(reading.site, {"ctranslate2.libs/libctranslate2*.so*", "ctranslate2/ctranslate2.dll",
+                                   "../../libctranslate2.so.?", "../../Library/bin/ctranslate2.dll"});
   const BinaryPtr binary = reading.files().binary(core);
   package.backend_source = core;
   if (!binary) return package;
@@ -32,7 +33,7 @@ std::optional<Package> read_ctranslate2(const Reading& reading) {
     const ObjectId caller = process.graph().find("libctranslate2*");
     if (caller == no_object) return;
     for (const std::string& name : libraries) process.open(name, {caller, Moment::first_use});
-    process.open(std::string(driver_library), {caller, Moment::first_use});
+    process.open(process.machine().driver_library(), {caller, Moment::first_use});
   };
   return package;
 }

@@ -66,7 +66,7 @@ std::optional<Package> read_cupy(const Reading& reading) {
   if (reading.is_cheap(package.path) || !package.cuda.value) reading.infer_from_binaries(package);
   package.gpu_code_files.clear();
   for (const std::string_view stem : {"nvrtc", "cublas", "cufft", "curand", "cusparse", "cusolver"})
-    package.libraries.push_back(catalog::soname(stem, package.cuda.value));
+    package.libraries.push_back(catalog::library_name(stem, package.cuda.value, package.platform));
   std::erase(package.libraries, "");
 
   const bool has_pathfinder = contains(files.text(backends + "/libs/__init__.py"), "pathfinder");
@@ -82,7 +82,7 @@ std::optional<Package> read_cupy(const Reading& reading) {
         process.open(library, how);
       }
     }
-    process.open(std::string(driver_library), {caller, Moment::first_use});
+    process.open(process.machine().driver_library(), {caller, Moment::first_use});
   };
   return package;
 }

@@ -76,7 +76,7 @@ std::optional<Package> read_jax(const Reading& reading) {
       if (catalog::stem_of(name) == "cusolver") how = {how.by, how.moment, Need::feature, "linear algebra"};
       process.open(name, how);
     }
-    process.open(std::string(driver_library), {core == no_object ? checker : core, Moment::first_use});
+    process.open(process.machine().driver_library(), {core == no_object ? checker : core, Moment::first_use});
   };
   return package;
 }

@@ -7,6 +7,16 @@
 #include "frameworks/readers.h"
 
 namespace cuwhy {
+namespace {
+
+/// Windows ignores letter case.
+bool has_name(const Strings& names, const std::string& name) {
+  const bool is_dll = catalog::platform_of(name) == catalog::Platform::windows;
+  return std::ranges::any_of(
+      names, [&](const std::string& each) { return is_dll ? lower(each) == lower(name) : each == name; });
+}
+
+}  // namespace
 
 GpuTargets gpu_targets(const Files& files, const Package& package) {
   if (!package.architectures.empty()) return {package.architectures, package.architectures_source, {}};
@@ -41,9 +51,11 @@ Needs needs_of(const Machine& machine, const Package& package, bool deep, const 
   append(own, package.program.empty() && package.path.size() > 1 ? libraries_below(files, package.path + ".libs")
                                                                  : Strings{});
   for (const std::string& file : own) {
-    if (!catalog::library(file) || !(path::name(file).starts_with("lib") || file.ends_with(".dll"))) continue;
+    if (!catalog::library(file) || !matches_any({"lib*", "*.dll"}, lower(path::name(file)))) continue;
     // Of libx.so, libx.so.8 and libx.so.8.9.7, the one that programs ask for.
-    const auto cost = [](const std::string& name) { return std::pair(name.ends_with(".so"), name.size()); };
+    const auto cost = [](const std::string& name) {
+      return std::pair(name.ends_with(".so") || is_32_bit_twin(name), name.size());
+    };
     std::string* same = find_where(
         needs.bundled, [&](const std::string& each) { return catalog::stem_of(each) == catalog::stem_of(file); });
     if (!same) needs.bundled.push_back(path::name(file));
@@ -73,8 +85,8 @@ Needs needs_of(const Machine& machine, const Package& package, bool deep, const 
     const Header& header = binary->header();
     if (needs.platform.empty() && header.format != Format::other)
       needs.platform = (header.format == Format::pe ? "windows_" : "linux_") + header.cpu.name();
-    for (const std::string& name : header.needed) {
-      if (catalog::library(name)) add_once(needs.wanted, name);
+    for (const std::string& name : linked_names(header)) {
+      if (catalog::library(name) && !has_name(needs.wanted, name)) needs.wanted.push_back(name);
     }
     for (const VersionNeed& need : header.version_needs) {
       const Version glibc =
@@ -83,16 +95,18 @@ Needs needs_of(const Machine& machine, const Package& package, bool deep, const 
     }
   }
   if (linked_glibc.value > needs.glibc.value) needs.glibc = linked_glibc;
-  std::erase_if(needs.wanted, [&](const std::string& name) { return has(needs.bundled, name); });
+  std::erase_if(needs.wanted, [&](const std::string& name) { return has_name(needs.bundled, name); });
   std::ranges::sort(needs.bundled);
+  if (needs.platform.empty() && package.is_for_windows()) needs.platform = "windows";
+  const catalog::Platform platform = needs.platform.starts_with("win") ? catalog::Platform::windows : package.platform;
   // Before CUDA 11, Jetsons were the only Arm machines that had it.
   const bool for_jetson = needs.platform.ends_with("aarch64") && package.cuda.value &&
                           (package.cuda.value.major() < 11 || catalog::only_for_tegra(needs.targets.architectures));
   if (for_jetson) {
     needs.jetpack =
         catalog::jetpacks_with(package.cuda.value, [&](const Version& cudnn) { return package.accepts_cudnn(cudnn); });
-  } else if (package.cuda.value && !needs.platform.starts_with("win") && !machine.system().is_jetson) {
-    needs.driver = {catalog::oldest_driver(package.cuda.value), "NVIDIA's table of drivers", Basis::table};
+  } else if (package.cuda.value && !machine.system().is_jetson) {
+    needs.driver = {catalog::oldest_driver(package.cuda.value, platform), "NVIDIA's table of drivers", Basis::table};
   }
   return needs;
 }

@@ -24,6 +24,7 @@ std::optional<Package> read_onnxruntime(const Reading& reading) {
   if (package.backend == Backend::cpu) return package;
 
   package.backend_source = provider;
+  package.platform = catalog::platform_of(provider);
   package.binaries = package.gpu_code_files = {provider};
   package.cuda.refine({Version::parse(records::python_value(record, "cuda_version")).first(2), record_file});
   if (reading.is_cheap(provider) || !package.cuda.value) reading.infer_from_binaries(package);
@@ -49,8 +50,8 @@ std::optional<Package> read_onnxruntime(const Reading& reading) {
     const std::string name = format("libcudnn.so.{}", cudnn.major());
     if (cudnn && !process.has_asked(caller, name))
       process.open(name, {caller, Moment::first_use, Need::feature, "operators that need cuDNN"});
-    if (!process.has_asked(caller, std::string(driver_library)))
-      process.open(std::string(driver_library), {caller, Moment::first_use});
+    if (!process.has_asked(caller, process.machine().driver_library()))
+      process.open(process.machine().driver_library(), {caller, Moment::first_use});
   };
   return package;
 }

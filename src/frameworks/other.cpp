@@ -2,6 +2,7 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "base/records.h"
+#include "catalog/cudnn.h"
 #include "catalog/frameworks.h"
 #include "catalog/libraries.h"
 #include "frameworks/readers.h"
@@ -11,19 +12,20 @@ namespace cuwhy {
 namespace {
 
 bool links_torch(const Header& header) {
-  return std::ranges::any_of(header.needed, [](const std::string& name) {
-    return matches_any({"libtorch*.so", "libc10*.so", "torch*.dll", "c10*.dll"}, name);
+  return std::ranges::any_of(linked_names(header), [](const std::string& name) {
+    return matches_any({"libtorch*.so", "libc10*.so", "torch*.dll", "c10*.dll"}, lower(name));
   });
 }
 
 bool uses_cuda(const Header& header) {
-  return header.has_gpu_code || std::ranges::any_of(header.needed, [](const std::string& name) {
-           return catalog::library(name) != nullptr || name == "libc10_cuda.so" || name == "libtorch_cuda.so";
+  return header.has_gpu_code || std::ranges::any_of(linked_names(header), [](const std::string& name) {
+           return catalog::library(name) != nullptr ||
+                  matches_any({"libc10_cuda.so", "libtorch_cuda.so", "c10_cuda.dll", "torch_cuda*.dll"}, lower(name));
          });
 }
 
 bool is_library_name(const std::string& name) {
-  return name.ends_with(".so") || name.ends_with(".dll") || name.ends_with(".pyd") ||
+  return name.ends_with(".so") || matches_any({"*.dll", "*.pyd"}, lower(name)) ||
          Version::parse_whole(after(name, ".so."));
 }
 
@@ -67,15 +69,47 @@ std::function<void(Process&)> guess_load(const Files& files, const Strings& all,
   return [variants](Process& process) { process.open_first(variants, variants.front(), {}); };
 }
 
+/// A Windows file and the DLLs that it finds beside itself, directly or not, but for NVIDIA's.
+Strings with_dlls_beside(const Files& files, const std::string& file) {
+  const std::vector<FolderEntry> beside = files.list(path::parent(file));
+  Strings own{file};
+  for (std::size_t next = 0; next < own.size(); ++next) {
+    const BinaryPtr binary = files.binary(own[next]);
+    for (const std::string& name : binary ? linked_names(binary->header()) : Strings{}) {
+      const auto* entry = find_where(beside, [&](const FolderEntry& each) { return lower(each.name) == lower(name); });
+      if (entry && !catalog::library(name)) add_once(own, path::join(path::parent(file), entry->name));
+    }
+  }
+  return own;
+}
+
+void take_platform(const Files& files, Package& package, const std::string& file) {
+  const bool is_pe = files.binary(file)->header().format == Format::pe;
+  package.platform = is_pe ? catalog::Platform::windows : catalog::Platform::gnu_linux;
+}
+
 void describe(const Reading& reading, Package& package, const Strings& all) {
   const Files& files = reading.files();
   package.binaries = those_that(files, all, uses_cuda);
   package.backend = package.binaries.empty() ? Backend::cpu : Backend::cuda;
   package.backend_source = package.path;
+  if (!package.binaries.empty()) take_platform(files, package, package.binaries.front());
   package.gpu_code_files = those_that(files, all, [](const Header& header) { return header.has_gpu_code; });
   sort_largest_first(files, package.gpu_code_files);
   package.gpu_code_files.resize(std::min<std::size_t>(package.gpu_code_files.size(), 1));
   reading.infer_from_binaries(package);
+}
+
+/// The part that holds cuDNN 9's version has no GPU code, and leaves cuBLASLt to others.
+void add_from_other_parts(const Files& files, Package& package, const std::string& source) {
+  if (catalog::stem_of(source) != "cudnn_graph") return;
+  for (const std::string& name : catalog::cudnn_parts(package.cudnn.value.major(), package.platform)) {
+    const std::string part = path::join(path::parent(source), name);
+    if (!files.is_file(part)) continue;
+    if (catalog::stem_of(name) == "cudnn_ops") package.gpu_code_files.push_back(part);
+    const std::string cublas = catalog::library_name("cublasLt", package.cuda.value, package.platform);
+    if (catalog::stem_of(name) == "cudnn_adv" && !cublas.empty()) add_once(package.libraries, cublas);
+  }
 }
 
 /// NVIDIA's own libraries say what they are.
@@ -84,6 +118,7 @@ bool describe_nvidia_library(const Reading& reading, Package& package, const std
   const BinaryPtr binary = files.binary(file);
   const catalog::Library* known = catalog::library(file);
   if (!binary || !known) return false;
+  take_platform(files, package, file);
   Release release = binary->release();
   std::string source = file;
   if (known->group == catalog::Group::cudnn) {
@@ -104,7 +139,9 @@ bool describe_nvidia_library(const Reading& reading, Package& package, const std
   if (release.version) package.version = release.version.text();
   if (release.cuda) package.cuda = {release.cuda, source, Basis::binary};
   package.cuda.refine({catalog::cuda_of(binary->header().soname), file, Basis::binary});
+  if (package.is_for_windows()) package.cuda.refine({catalog::cuda_of(file), file, Basis::label});
   package.gpu_code_files = {source};
+  if (known->group == catalog::Group::cudnn) add_from_other_parts(files, package, source);
   return true;
 }
 
@@ -112,8 +149,10 @@ bool describe_nvidia_library(const Reading& reading, Package& package, const std
 std::string spokesman(const Strings& all) {
   for (const std::string_view stem :
        {"cudnn_ops_infer", "cudnn_graph", "cudnn", "nvinfer", "nccl", "cudart", "cublasLt", "cuda"}) {
-    if (const auto* file = find_where(all, [&](const std::string& each) { return catalog::stem_of(each) == stem; }))
-      return *file;
+    const auto speaks = [&](const std::string& each) {
+      return catalog::stem_of(each) == stem && !is_32_bit_twin(each);
+    };
+    if (const auto* file = find_where(all, speaks)) return *file;
   }
   return "";
 }
@@ -145,6 +184,8 @@ void read_label(const Files& files, Package& package) {
 
 }  // namespace
 
+bool is_32_bit_twin(const std::string& file) { return glob_match("*32_*.dll", lower(path::name(file))); }
+
 Strings libraries_below(const Files& files, const std::string& folder) {
   constexpr std::size_t most_folders = 20'000;
   Strings found;
@@ -174,7 +215,8 @@ std::optional<Package> read_other(const Reading& reading, const Distribution& di
                   .version = distribution.version,
                   .path = path::join(reading.site, replace_all(distribution.name, "-", "_")),
                   .site = reading.site,
-                  .distribution = distribution};
+                  .distribution = distribution,
+                  .platform = platform_of(files, distribution)};
   if (!users.empty() && !files.exists(package.path)) package.path = path::parent(users.front());
   describe(reading, package, all);
   read_label(files, package);
@@ -202,12 +244,15 @@ Package read_file(const Reading& reading, const std::string& file) {
         own.push_back(object.path);
     }
   }
+  if (binary && binary->header().format == Format::pe && !catalog::library(file))
+    own = with_dlls_beside(reading.files(), file);
   describe(reading, package, own);
+  if (binary) take_platform(reading.files(), package, file);
   add_once(package.binaries, file);
   describe_nvidia_library(reading, package, file);
   package.load = [has_own_runtime = binary && binary->header().has_gpu_code](Process& process) {
-    if (has_own_runtime && !process.has_asked(0, std::string(driver_library)))
-      process.open(std::string(driver_library), {0, Moment::first_use});
+    if (has_own_runtime && !process.has_asked(0, process.machine().driver_library()))
+      process.open(process.machine().driver_library(), {0, Moment::first_use});
   };
   return package;
 }
@@ -217,7 +262,7 @@ std::optional<Package> read_libraries(const Reading& reading, const std::string&
   const Strings all = libraries_below(files, reading.site);
   Package package{.name = name, .path = reading.site, .site = reading.site};
   const bool all_nvidia = std::ranges::all_of(all, [](const std::string& file) {
-    return catalog::library(file) != nullptr || path::name(file).starts_with("libnv");
+    return catalog::library(file) != nullptr || matches_any({"libnv*", "nv*.dll"}, path::name(file));
   });
   const std::string speaker = all_nvidia ? spokesman(all) : "";
   if (describe_nvidia_library(reading, package, speaker)) {
@@ -225,9 +270,18 @@ std::optional<Package> read_libraries(const Reading& reading, const std::string&
     return package;
   }
   Strings binaries = all;
-  for (const std::string_view folder : {"bin/*", "usr/bin/*"}) append(binaries, files.glob(reading.site, folder));
+  for (const std::string_view folder : {"bin/*", "usr/bin/*", "Library/bin/*.exe", "*.exe"})
+    append(binaries, files.glob(reading.site, folder));
   describe(reading, package, binaries);
   if (package.backend == Backend::cuda) return package;
+  // NVRTC and its like neither link CUDA nor hold GPU code.
+  const auto* tool = find_where(all, [](const std::string& file) {
+    return catalog::group_of(file) == catalog::Group::toolkit && catalog::stem_of(file) != "nvrtc-builtins";
+  });
+  if (all_nvidia && tool && describe_nvidia_library(reading, package, *tool)) {
+    package.binaries = {*tool};
+    return package;
+  }
   // A development package holds only headers and static libraries.
   for (const std::string_view pattern : {"include", "usr/include", "usr/include/*-linux-gnu", "*/include"}) {
     for (const std::string& folder : files.glob(reading.site, pattern))
@@ -240,14 +294,22 @@ std::optional<Package> read_libraries(const Reading& reading, const std::string&
   return package;
 }
 
-Package read_table(const std::string& name, const Version& version) {
+Package read_table(const std::string& name, const Version& version, catalog::Platform platform) {
+  const std::string source = "the table of official builds";
+  if (platform == catalog::Platform::windows && catalog::is_cpu_only_on_windows(name, version)) {
+    return {.name = name,
+            .version = version.text(),
+            .platform = platform,
+            .backend = Backend::cpu,
+            .backend_source = source};
+  }
   const auto official = catalog::official_build(name, version);
   if (!official)
     throw Error(format("the table of official builds does not have {} {}; download its wheel and give that file", name,
                        version));
-  const std::string source = "the table of official builds";
   Package package{.name = name,
                   .version = version.text(),
+                  .platform = platform,
                   .backend = Backend::cuda,
                   .backend_source = source,
                   .cuda = {official->cuda, source, Basis::table},
@@ -258,13 +320,14 @@ Package read_table(const std::string& name, const Version& version) {
   if (name == "tensorflow" || name == "torch")
     package.cudnn_rule =
         name == "tensorflow" && version < Version{1, 8} ? CudnnRule::same_minor : CudnnRule::minor_at_least;
-  for (const std::string& stem : stems) package.libraries.push_back(catalog::soname(stem, official->cuda));
-  if (official->cudnn) package.libraries.push_back(format("libcudnn.so.{}", official->cudnn.major()));
+  for (const std::string& stem : stems)
+    package.libraries.push_back(catalog::library_name(stem, official->cuda, platform));
+  if (official->cudnn) package.libraries.push_back(catalog::cudnn_name(official->cudnn.major(), platform));
   std::erase(package.libraries, "");
   // torch's wheel brings all that it needs.
   package.load = [libraries = name == "torch" ? Strings{} : package.libraries](Process& process) {
     for (const std::string& library : libraries) process.open(library, {});
-    process.open(std::string(driver_library), {});
+    process.open(process.machine().driver_library(), {});
   };
   return package;
 }

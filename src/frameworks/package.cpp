@@ -33,6 +33,20 @@ std::string Package::wanted_cudnn() const {
   return format("cuDNN {} or a later {}.x", cudnn.value.first(2), cudnn.value.major());
 }
 
+catalog::Platform platform_of(const Files& files, const std::optional<Distribution>& distribution) {
+  for (const std::string& tag : distribution ? wheel_tags(files, *distribution) : Strings{}) {
+    if (contains(tag, "-win")) return catalog::Platform::windows;
+    if (contains(tag, "linux")) return catalog::Platform::gnu_linux;
+  }
+  return files.is_windows() ? catalog::Platform::windows : catalog::Platform::gnu_linux;
+}
+
+Strings linked_names(const Header& header) {
+  Strings names = header.needed;
+  append(names, header.delay_loaded);
+  return names;
+}
+
 Package Reading::start(const std::string& name, const std::string& folder, const Strings& distributions) const {
   Package package{.name = name, .path = path::join(site, folder), .site = site};
   std::vector<Distribution> present = distributions_in(files(), site);
@@ -47,6 +61,7 @@ Package Reading::start(const std::string& name, const std::string& folder, const
     package.version = found->version;
     break;
   }
+  package.platform = platform_of(files(), package.distribution);
   return package;
 }
 
@@ -61,18 +76,25 @@ std::string Reading::module(Package& package, const std::string& stem) const {
   const std::string name = path::name(stem);
   const Python* python = machine.python();
   const std::string tag = python ? replace_all(python->version.text(), ".", "") : "";
-  std::string own =
-      first(path::parent(stem), {format("{}.cpython-{}*.so", name, tag), name + ".abi3.so", name + ".so"});
+  const bool windows = files().is_windows();
+  std::string own = first(path::parent(stem),
+                          windows ? Strings{format("{}.cp{}-win*.pyd", name, tag), name + ".pyd"}
+                                  : Strings{format("{}.cpython-{}*.so", name, tag), name + ".abi3.so", name + ".so"});
   if (!own.empty()) return own;
-  std::string other = first(path::parent(stem), {name + ".*.so", name + ".*pyd"});
-  if (other.empty()) return stem + ".so";
-  if (python) package.unfit = format("{} is not for Python {} on Linux", path::name(other), python->version);
+  std::string other = first(path::parent(stem), {name + ".*so", name + ".*pyd"});
+  if (other.empty()) return stem + (windows ? ".pyd" : ".so");
+  package.platform = catalog::platform_of(other);
+  if (python)
+    package.unfit =
+        format("{} is not for Python {} on {}", path::name(other), python->version, windows ? "Windows" : "Linux");
   return other;
 }
 
 Fact Reading::required_wheel(const Package& package, std::string_view pattern) const {
   if (!package.distribution) return {};
   for (const Requirement& requirement : requirements_of(files(), *package.distribution)) {
+    // One METADATA serves the wheels of all platforms.
+    if (package.is_for_windows() && contains(lower(requirement.marker), "linux")) continue;
     if (glob_match(pattern, requirement.name) && requirement.floor())
       return {requirement.floor(), package.distribution->metadata_file(), Basis::label};
   }
@@ -100,7 +122,7 @@ Fact Reading::required_by_conda(const Package& package, const Strings& owners, c
 void Reading::infer_from_binaries(Package& package) const {
   for (const std::string& file : package.binaries) {
     const BinaryPtr binary = files().binary(file);
-    for (const std::string& name : binary ? binary->header().needed : Strings{}) {
+    for (const std::string& name : binary ? linked_names(binary->header()) : Strings{}) {
       package.cuda.refine({catalog::cuda_of(name), file, Basis::binary});
       if (catalog::stem_of(name) == "cudnn")
         package.cudnn.refine({catalog::suffix_of(name).first(1), file, Basis::binary});

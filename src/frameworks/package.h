@@ -5,6 +5,7 @@
 #include <string>
 
 #include "catalog/architecture.h"
+#include "catalog/platform.h"
 #include "loader/process.h"
 #include "machine/machine.h"
 
@@ -39,6 +40,7 @@ struct Package {
   std::string path;  ///< Its folder, or its file.
   std::string site;
   std::optional<Distribution> distribution;
+  catalog::Platform platform = catalog::Platform::gnu_linux;  ///< What it was built for, wherever it lies.
 
   Backend backend = Backend::unknown;
   std::string backend_source;
@@ -61,6 +63,7 @@ struct Package {
 
   /// "torch 2.3.1".
   std::string title() const;
+  bool is_for_windows() const { return platform == catalog::Platform::windows; }
   bool accepts_cudnn(const Version& loaded) const;
   /// "cuDNN 8.6 or a later 8.x".
   std::string wanted_cudnn() const;
@@ -89,6 +92,11 @@ struct Reading {
   /// The CUDA and the cuDNN that the names and code of its binaries imply.
   void infer_from_binaries(Package& package) const;
 };
+
+/// By its wheel's tag, and failing that by the machine that it is on.
+catalog::Platform platform_of(const Files& files, const std::optional<Distribution>& distribution);
+/// The libraries that a file links, with those that Windows loads only at the first call.
+Strings linked_names(const Header& header);
 
 /// Fills in what is still open from the table of official builds, unless the package is plainly another build.
 void complete_from_table(const Files& files, Package& package);

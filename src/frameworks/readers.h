@@ -24,10 +24,12 @@ Package read_file(const Reading& reading, const std::string& file);
 /// A folder of libraries that is no Python package, such as NVIDIA's archives. Nothing if none uses CUDA.
 std::optional<Package> read_libraries(const Reading& reading, const std::string& name);
 /// A release that is not at hand, from the table of official builds. Throws Error if the table lacks it.
-Package read_table(const std::string& name, const Version& version);
+Package read_table(const std::string& name, const Version& version, catalog::Platform platform);
 
 /// The CUDA libraries that a TensorFlow release cannot do without.
 Strings tensorflow_stems(const Version& version);
+/// NVIDIA ships cudart32_110.dll beside cudart64_110.dll.
+bool is_32_bit_twin(const std::string& file);
 /// The shared libraries below a folder, in the order in which they are listed.
 Strings libraries_below(const Files& files, const std::string& folder);
 

@@ -18,7 +18,8 @@ struct Framework {
 const std::vector<Framework>& frameworks() {
   static const std::vector<Framework> all{
       {"tensorflow",
-       {"tf", "tensorflow-gpu", "tensorflow-cpu", "tensorflow-core", "tensorflow-base", "tf-nightly*"},
+       {"tf", "tensorflow-gpu", "tensorflow-cpu", "tensorflow-intel", "tensorflow-core", "tensorflow-base",
+        "tf-nightly*"},
        read_tensorflow},
       {"torch", {"pytorch"}, read_torch},
       {"jax", {"jaxlib", "jax-cuda*"}, read_jax},
@@ -110,7 +111,7 @@ std::vector<Package> named_package(const Machine& machine, const Target& target)
                         .backend = Backend::cpu,
                         .backend_source = "none of its files uses CUDA"};
   } else if (const std::string program = machine.files().which(target.text);
-             !program.empty() && machine.files().head(program, 4) == "\177ELF") {
+             !program.empty() && matches_any({"\177ELF", "MZ*"}, machine.files().head(program, 4))) {
     package = read_file({machine, path::parent(program)}, program);
   }
   if (!package) fail_to_find(machine, target.text);
@@ -137,7 +138,7 @@ std::vector<Package> packages_of_folder(const Machine& machine, const Target& ta
   }
   Strings sites{folder};
   for (const std::string_view pattern : {"*.data/*lib", "lib/python*/site-packages", "Lib/site-packages",
-                                         "site-packages", "usr/lib/python*/dist-packages"}) {
+                                         "lib/site-packages", "site-packages", "usr/lib/python*/dist-packages"}) {
     append(sites, files.glob(folder, pattern));
   }
   std::vector<Package> packages = packages_in(machine, sites, target.deep);
@@ -150,9 +151,23 @@ std::vector<Package> packages_of_folder(const Machine& machine, const Target& ta
   if (package.version.empty()) package.version = version;
   const std::vector<Distribution> wheels = distributions_in(files, folder);
   if (wheels.size() == 1) package.distribution = wheels.front();
+  if (package.binaries.empty()) package.platform = platform_of(files, package.distribution);
   package.cuda.refine({Version::parse(after(version, "+cuda")), "the package's version", Basis::label});
   package.cuda.refine({Version::parse(after(name, "-cuda-")), "the package's name", Basis::label});
   return {package};
+}
+
+std::vector<Package> packages_of_target(const Machine& machine, const Target& target) {
+  switch (target.kind) {
+    case Target::Kind::package: return named_package(machine, target);
+    case Target::Kind::release:
+      return {read_table(framework_name(before(target.text, "==")), Version::parse(after(target.text, "==")),
+                         platform_of(machine.files(), {}))};
+    case Target::Kind::file: return {read_file({machine, path::parent(target.text), target.deep}, target.text)};
+    case Target::Kind::folder: return packages_of_folder(machine, target);
+    case Target::Kind::environment: break;
+  }
+  return packages_in(machine, machine.site_folders(), target.deep);
 }
 
 }  // namespace
@@ -168,15 +183,14 @@ std::optional<Package> find_framework(const Machine& machine, std::string_view n
 }
 
 std::vector<Package> find_packages(const Machine& machine, const Target& target) {
-  switch (target.kind) {
-    case Target::Kind::package: return named_package(machine, target);
-    case Target::Kind::release:
-      return {read_table(framework_name(before(target.text, "==")), Version::parse(after(target.text, "==")))};
-    case Target::Kind::file: return {read_file({machine, path::parent(target.text), target.deep}, target.text)};
-    case Target::Kind::folder: return packages_of_folder(machine, target);
-    case Target::Kind::environment: break;
+  std::vector<Package> packages = packages_of_target(machine, target);
+  for (Package& package : packages) {
+    // Its DLLs would otherwise each be reported as damaged.
+    const bool foreign = package.is_for_windows() && machine.python() && !machine.files().is_windows();
+    if (foreign && package.load && package.program.empty() && package.unfit.empty())
+      package.unfit = "it is for Windows, and this is Linux";
   }
-  return packages_in(machine, machine.site_folders(), target.deep);
+  return packages;
 }
 
 std::vector<Package> shadowed_copies(const Machine& machine, const Package& package) {

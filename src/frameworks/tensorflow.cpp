@@ -61,7 +61,9 @@ void read_cudnn_minor(const Reading& reading, Package& package) {
       }
     }
   };
-  const bool cheap = reading.is_cheap(package.path);
+  // The table is of the Linux builds, and Windows's CMake builds differ: its 1.10 takes cuDNN 7.0, not 7.1.
+  const bool table_misleads = package.is_for_windows() && Version::parse(package.version) < Version{1, 11};
+  const bool cheap = table_misleads || reading.is_cheap(package.path);
   if (cheap) from_binaries();
   Fact conda = reading.required_by_conda(package, {"tensorflow-base", "libtensorflow"}, {"cudnn", "libcudnn"});
   conda.value = conda.value.first(2);
@@ -74,17 +76,14 @@ void read_cudnn_minor(const Reading& reading, Package& package) {
 }
 
 std::string library_name(const Records& records, const Package& package, const std::string& stem) {
-  const bool windows =
-      contains(records::macro(records.config, "TF_CUDA_VERSION"), "64_") || contains(records.info, "_dll_name");
   std::string macro = stem == "cublasLt" ? "cublas" : stem;
   std::ranges::transform(macro, macro.begin(), [](char letter) { return static_cast<char>(letter - 'a' + 'A'); });
   std::string suffix = records::macro(records.config, format("TF_{}_VERSION", macro));
   if (suffix.empty() && stem == "cudnn") suffix = package.cudnn.value.first(1).text();
   if (suffix.empty() && stem != "cudart") suffix = records::macro(records.config, "TF_CUDA_LIB_VERSION");
-  if (suffix.empty()) suffix = catalog::suffix_of(catalog::soname(stem, package.cuda.value)).text();
-  if (suffix.empty()) return "";
-  return windows ? format("{}64_{}.dll", stem, replace_all(replace_all(suffix, "64_", ""), ".", ""))
-                 : format("lib{}.so.{}", stem, suffix);
+  if (suffix.empty()) return catalog::library_name(stem, package.cuda.value, package.platform);
+  return package.is_for_windows() ? format("{}64_{}.dll", stem, replace_all(replace_all(suffix, "64_", ""), ".", ""))
+                                  : format("lib{}.so.{}", stem, suffix);
 }
 
 XlaSearch xla_search(const Reading& reading, const Records& records, const Version& version) {
@@ -131,10 +130,12 @@ std::optional<Package> read_tensorflow(const Reading& reading) {
 
   const std::string core = reading.first(package.path, {"libtensorflow_framework.so.?", "libtensorflow_framework.so"});
   const std::string entry =
-      reading.first(package.path + "/python",
-                    {"_pywrap_tensorflow_internal.so", "_pywrap_tensorflow.so", "_pywrap_tensorflow_internal.pyd"});
+      reading.first(package.path + "/python", {"_pywrap_tensorflow_internal.so", "_pywrap_tensorflow.so",
+                                               "_pywrap_tensorflow_internal.pyd", "_pywrap_tensorflow.pyd"});
   package.binaries = {core, reading.first(package.path, {"libtensorflow_cc.so.?"}), entry};
   std::erase(package.binaries, "");
+  if (entry.ends_with(".pyd") || contains(records.config, "\"64_") || contains(records.info, "_dll_name"))
+    package.platform = catalog::Platform::windows;
   const std::string said = records::python_value(records.info, "is_cuda_build");
   package.backend_source = records.info_file;
   if (said == "False") {
@@ -167,7 +168,7 @@ std::optional<Package> read_tensorflow(const Reading& reading) {
       const bool first = name == libraries.front();
       if (!process.has_asked(caller, name)) process.open(name, {caller, first ? Moment::import : Moment::first_use});
     }
-    process.open(std::string(driver_library), {caller, Moment::first_use});
+    process.open(process.machine().driver_library(), {caller, Moment::first_use});
   };
   return package;
 }

@@ -4,9 +4,11 @@
 namespace cuwhy {
 
 std::optional<Package> read_tensorrt(const Reading& reading) {
-  const std::string bindings = reading.first(reading.site, {"tensorrt_bindings/tensorrt*.so", "tensorrt/tensorrt*.so"});
+  const std::string bindings =
+      reading.first(reading.site, {"tensorrt_bindings/tensorrt*.so", "tensorrt/tensorrt*.so",
+                                   "tensorrt_bindings/tensorrt*.pyd", "tensorrt/tensorrt*.pyd"});
   const std::string wheel_folder = path::join(reading.site, "tensorrt_libs");
-  const std::string core = reading.first(wheel_folder, {"libnvinfer.so.*", "nvinfer_??.dll"});
+  const std::string core = reading.first(wheel_folder, {"libnvinfer.so.*", "nvinfer_??.dll", "nvinfer.dll"});
   if (bindings.empty() && core.empty()) return std::nullopt;
   Package package = reading.start("tensorrt", path::parent(bindings.empty() ? core : bindings),
                                   {"tensorrt-cu*", "tensorrt", "tensorrt*", "nvidia-tensorrt"});
@@ -26,7 +28,7 @@ std::optional<Package> read_tensorrt(const Reading& reading) {
     }
     const ObjectId module = bindings.empty() ? no_object : process.open(bindings, {});
     const ObjectId caller = process.graph().find("libnvinfer.so*");
-    process.open(std::string(driver_library), {caller == no_object ? module : caller, Moment::first_use});
+    process.open(process.machine().driver_library(), {caller == no_object ? module : caller, Moment::first_use});
   };
   return package;
 }

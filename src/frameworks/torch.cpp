@@ -54,9 +54,18 @@ void load_global_dependencies(Process& process, const std::string& folder, const
   preload(process, named.empty() ? all : named, cuda);
 }
 
+/// conda's Windows builds keep the DLLs with the environment's, since links are not to be had there.
+std::string library_folder(const Reading& reading, const Package& package) {
+  const std::string shared = path::normalize(path::join(reading.site, "../../Library/bin"));
+  const bool moved = package.is_for_windows() && !reading.files().is_file(package.path + "/lib/torch_cpu.dll") &&
+                     reading.files().is_file(shared + "/torch_cpu.dll");
+  return moved ? shared : package.path + "/lib";
+}
+
 void read_architectures(const Reading& reading, Package& package) {
   const auto from_binary = [&] {
-    const std::string file = reading.first(package.path + "/lib", {"libtorch_python.so", "torch_python.dll"});
+    const std::string file =
+        reading.first(library_folder(reading, package), {"libtorch_python.so", "torch_python.dll"});
     const BinaryPtr binary = package.architectures.empty() ? reading.files().binary(file) : nullptr;
     for (const std::string& text : binary ? binary->literals().marks : Strings{}) {
       const Architectures found = architectures_in(text);
@@ -92,7 +101,7 @@ void read_cudnn(const Reading& reading, Package& package) {
 
 /// What its required wheels hold.
 void read_libraries_from_wheels(const Reading& reading, Package& package) {
-  if (!package.distribution) return;
+  if (!package.distribution || package.is_for_windows()) return;  // the Windows wheel bundles them
   const std::string metadata = reading.files().head(package.distribution->metadata_file());
   const std::string wanted = join(records::fields(metadata, "Requires-Dist", ':'), " ");
   const Strings extras = words(before(after(wanted, "cuda-toolkit["), "]"), ",");
@@ -120,9 +129,10 @@ std::optional<Package> read_torch(const Reading& reading) {
   package.backend = package.cuda.value ? Backend::cuda : Backend::cpu;
   if (Version::parse(records::python_value(record, "hip")) || contains(package.version, "+xpu"))
     package.backend = Backend::other_gpu;
-  package.binaries = reading.files().glob(package.path + "/lib", "*torch_c*a*.*");
-  append(package.binaries, reading.files().glob(package.path + "/lib", "*caffe2_nvrtc.*"));
-  std::erase_if(package.binaries, [](const std::string& file) { return file.ends_with(".lib"); });
+  const std::string entry = reading.module(package, package.path + "/_C");
+  for (const std::string_view pattern : {"*torch_c*a*.*", "*caffe2_nvrtc.*"})
+    append(package.binaries, reading.files().glob(library_folder(reading, package), pattern));
+  std::erase_if(package.binaries, [](const std::string& file) { return matches_any({"*.lib", "*.pdb"}, file); });
   if (package.backend == Backend::cuda) {
     read_architectures(reading, package);
     read_cudnn(reading, package);
@@ -131,8 +141,7 @@ std::optional<Package> read_torch(const Reading& reading) {
     package.cudnn_rule = unchecked ? CudnnRule::same_major : CudnnRule::minor_at_least;
   }
 
-  package.load = [folder = package.path, entry = reading.module(package, package.path + "/_C"),
-                  cuda = package.cuda.value](Process& process) {
+  package.load = [folder = package.path, entry, cuda = package.cuda.value](Process& process) {
     load_global_dependencies(process, folder, cuda);
     process.open(entry, {});
     ObjectId caller = process.graph().find("libtorch_cpu.so");
@@ -143,7 +152,7 @@ std::optional<Package> read_torch(const Reading& reading) {
       if (process.machine().files().exists(path::join(folder + "/lib", name)))
         process.open(name, {caller, Moment::first_use, Need::feature, feature});
     }
-    process.open(std::string(driver_library), {caller, Moment::first_use});
+    process.open(process.machine().driver_library(), {caller, Moment::first_use});
   };
   return package;
 }

@@ -25,7 +25,7 @@ const Candidate* Request::winner() const {
 std::string Object::file_name() const { return path::name(path); }
 
 std::string Object::soname() const {
-  std::string name = header().soname.empty() ? file_name() : header().soname;
+  std::string name = header().soname.empty() || header().format == Format::pe ? file_name() : header().soname;
   if (!name.starts_with("libcu") || !contains(name, "-") || !catalog::library(name)) return name;
   return format("lib{}.so.{}", catalog::stem_of(name), catalog::suffix_of(name).first(1));
 }
@@ -47,6 +47,12 @@ ObjectId Graph::find(std::string_view pattern) const {
   return found ? static_cast<ObjectId>(found - objects.data()) : no_object;
 }
 
+ObjectId Graph::find_library(std::string_view stem) const {
+  const Object* found = find_where(
+      objects, [&](const Object& each) { return !each.unloaded && catalog::stem_of(each.soname()) == stem; });
+  return found ? static_cast<ObjectId>(found - objects.data()) : no_object;
+}
+
 const SearchFolder* Graph::found_in(const Request& request) const {
   const Request& first = request.reused ? requests[objects[request.object].request] : request;
   const Candidate* winner = first.winner();
@@ -56,8 +62,9 @@ const SearchFolder* Graph::found_in(const Request& request) const {
 std::string Graph::describe(const SearchFolder& folder) const {
   if (folder.owner != no_object)
     return format("the {} of {}", name_of(folder.place), objects[folder.owner].file_name());
-  return std::string(
-      pick(folder.place, "its own path", "", "LD_LIBRARY_PATH", "", "the loader cache", "the system folders"));
+  return std::string(pick(folder.place, "its own path", "", "LD_LIBRARY_PATH", "", "the loader cache",
+                          "the system folders", "the program's folder", "the opened DLL's folder",
+                          "a folder that the program adds", "the working folder", "PATH"));
 }
 
 std::string_view name_of(Edge edge) { return pick(edge, "program", "preloaded", "linked", "opened"); }
@@ -65,7 +72,8 @@ std::string_view name_of(Certainty certainty) { return pick(certainty, "certain"
 std::string_view name_of(Need need) { return pick(need, "optional", "feature", "required"); }
 std::string_view name_of(Moment moment) { return pick(moment, "start", "import", "first-use"); }
 std::string_view name_of(Place place) {
-  return pick(place, "path", "RPATH", "LD_LIBRARY_PATH", "RUNPATH", "cache", "default");
+  return pick(place, "path", "RPATH", "LD_LIBRARY_PATH", "RUNPATH", "cache", "default", "program-folder", "dll-folder",
+              "added-folder", "working-folder", "PATH");
 }
 
 std::string_view name_of(Verdict verdict) {

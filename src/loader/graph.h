@@ -19,7 +19,27 @@ enum class Certainty : std::uint8_t { certain, known, possible };
 /// What a failure costs, from least to most.
 enum class Need : std::uint8_t { optional, feature, required };
 enum class Moment : std::uint8_t { start, import, first_use };
-enum class Place : std::uint8_t { given_path, rpath, library_path, runpath, cache, default_folder };
+enum class Place : std::uint8_t {
+  given_path,
+  rpath,
+  library_path,
+  runpath,
+  cache,
+  default_folder,
+  // Windows's own.
+  program_folder,
+  dll_folder,
+  added_folder,
+  working_folder,
+  path_variable,
+};
+/// How a caller has Windows search.
+enum class DllMode : std::uint8_t {
+  usual,       ///< As this Python imports modules; for a DLL's own call, `standard`.
+  standard,    ///< The program's folder, Windows's folders, the working folder, PATH.
+  altered,     ///< The same, with the opened DLL's folder in place of the program's.
+  restricted,  ///< Those two folders, the added ones and System32.
+};
 
 /// One folder of a search list.
 struct SearchFolder {
@@ -58,6 +78,7 @@ struct Opening {
   std::string feature{};  ///< What stops working, when the need is `feature`.
   bool global = false;
   bool lazy = false;
+  DllMode mode = DllMode::usual;
 };
 
 struct Request {
@@ -114,6 +135,8 @@ struct Graph {
   std::vector<const Request*> chain(const Request& request) const;
   /// The first loaded object whose SONAME matches, or no_object.
   ObjectId find(std::string_view pattern) const;
+  /// The first loaded version of a library, by its stem as the catalog has it, or no_object.
+  ObjectId find_library(std::string_view stem) const;
   /// The folder in which a loaded object was found, if a search found it.
   const SearchFolder* found_in(const Request& request) const;
   /// "LD_LIBRARY_PATH", "the RPATH of libtorch_cuda.so".

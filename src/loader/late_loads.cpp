@@ -1,8 +1,10 @@
 #include "loader/late_loads.h"
 
+#include "base/format.h"
 #include "base/path.h"
 #include "catalog/embedded.h"
 #include "catalog/libraries.h"
+#include "catalog/windows.h"
 #include "machine/cudnn.h"
 
 namespace cuwhy {
@@ -14,20 +16,22 @@ Need need_named(std::string_view name) {
 }
 
 Strings names_opened(const Value& rule, const Binary& opener) {
+  const bool is_dll = opener.header().format == Format::pe;
   Strings names = rule["opens"].texts();
   for (const std::string& pattern : rule["named"].texts()) {
     for (const std::string& literal : opener.literals().library_names) {
       // A bare name beside a versioned one is only its fallback.
       const bool superseded =
           std::ranges::any_of(names, [&](const std::string& name) { return name.starts_with(literal + "."); });
-      if (glob_match(pattern, literal) && catalog::suffix_of(literal).text() == after(literal, ".so.") &&
-          !literal.ends_with('.') && !superseded) {
-        add_once(names, literal);
-      }
+      const bool is_whole =
+          is_dll ? !contains(literal, "%")
+                 : catalog::suffix_of(literal).text() == after(literal, ".so.") && !literal.ends_with('.');
+      if (glob_match(pattern, literal) && is_whole && !superseded) add_once(names, literal);
     }
   }
   if (const std::string& stem = rule["toolkit"].text(); !stem.empty()) {
-    if (const std::string name = catalog::soname(stem, opener.release().cuda); !name.empty()) names.push_back(name);
+    const std::string name = (is_dll ? catalog::dll_name : catalog::soname)(stem, opener.release().cuda);
+    if (!name.empty()) names.push_back(name);
   }
   return names;
 }
@@ -46,13 +50,27 @@ void open_versioned(Process& process, const std::string& stem, const Opening& ho
   process.open_first(names, stem + "." + major.text(), how);
 }
 
+/// Windows loads these at the first call into them. Whether that call comes is known only between NVIDIA's own.
+void open_delayed(Process& process, ObjectId id) {
+  const Object opener = process.graph().objects[id];
+  for (const std::string& name : opener.header().delay_loaded) {
+    if (catalog::is_api_set(name) || catalog::is_part_of_windows(name) || process.has_asked(id, name)) continue;
+    const bool is_vital = catalog::group_of(opener.soname()) == catalog::Group::cudnn ||
+                          catalog::group_of(name) == catalog::Group::driver;
+    Need need = id == 0 ? Need::feature : Need::optional;
+    if (catalog::library(name)) need = is_vital ? Need::required : Need::feature;
+    process.open(name, {id, Moment::first_use, std::min(opener.need, need), format("what calls into {}", name)});
+  }
+}
+
 }  // namespace
 
 void load_late(Process& process, ObjectId first) {
   const Value::List& rules = catalog::table("late_loads")["load"].items();
   for (ObjectId id = first; id < process.graph().objects.size(); ++id) {
-    if (process.graph().objects[id].unloaded) continue;
-    const std::string soname = process.graph().objects[id].soname();
+    if (process.graph().objects[id].unloaded || process.is_windows_own(id)) continue;
+    open_delayed(process, id);
+    const std::string soname = lower(process.graph().objects[id].soname());
     for (const Value& rule : rules) {
       if (!glob_match(rule["by"].text(), soname)) continue;
       const Object opener = process.graph().objects[id];
@@ -74,7 +92,7 @@ void load_late(Process& process, ObjectId first) {
 void consider_strings(Process& process, ObjectId first, const std::function<bool(const std::string&)>& wanted) {
   for (ObjectId id = first; id < process.graph().objects.size(); ++id) {
     const Object object = process.graph().objects[id];
-    if (object.unloaded) continue;
+    if (object.unloaded || process.is_windows_own(id)) continue;
     for (const std::string& name : object.binary->literals().library_names) {
       if (contains(name, "%") || name.ends_with('.') || catalog::stem_of(name) == catalog::stem_of(object.soname()) ||
           !wanted(name))

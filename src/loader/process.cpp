@@ -3,6 +3,7 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "catalog/libraries.h"
+#include "catalog/windows.h"
 #include "loader/symbols.h"
 
 namespace cuwhy {
@@ -12,7 +13,8 @@ const Header& runnable_header(const Files& files, const std::string& program) {
   const BinaryPtr binary = files.binary(program);
   if (!binary) throw Error(format("cannot read {}", program));
   const Header& header = binary->header();
-  if (header.format != Format::elf) throw Error(format("{} is not a Linux program or library", program));
+  if (header.format != (files.is_windows() ? Format::pe : Format::elf))
+    throw Error(format("{} is not a {} program or library", program, files.is_windows() ? "Windows" : "Linux"));
   if (!header.damage.empty()) throw Error(format("{} cannot be loaded: {}", program, header.damage));
   return header;
 }
@@ -55,7 +57,8 @@ void add_moved_symbols(std::vector<Unresolved>& missing, const Graph& graph, Obj
 Process::Process(const Machine& machine, const std::string& program)
     : machine_(&machine),
       setup_(&machine.loader_setup(runnable_header(machine.files(), program))),
-      search_(machine.files(), *setup_) {
+      search_(machine.files(), *setup_),
+      dlls_(machine.files()) {
   start(program);
 }
 
@@ -67,6 +70,7 @@ void Process::start(const std::string& program) {
   add_object(is_program ? files.real(program) : files.tidy(program), no_object, Need::required);
   graph_.requests.push_back(
       {.name = path::name(program), .edge = Edge::program, .how = {no_object, Moment::start}, .object = 0});
+  if (is_windows()) set_up_python(program);
   if (files.binary(setup_->interpreter)) {
     const ObjectId loader = add_object(setup_->interpreter, no_object, Need::required);
     graph_.requests.push_back({.name = graph_.objects[loader].soname(), .how = how, .object = loader});
@@ -93,7 +97,9 @@ ObjectId Process::add_object(const std::string& path, ObjectId linked_by, Need n
   const Files& files = machine_->files();
   const ObjectId id = graph_.objects.size();
   graph_.objects.push_back({path, files.real(path), files.binary(path), graph_.requests.size(), need, linked_by});
-  if (const std::string& soname = graph_.objects.back().header().soname; !soname.empty()) by_name_.emplace(soname, id);
+  const Object& object = graph_.objects.back();
+  if (is_windows() || !object.header().soname.empty())
+    by_name_.emplace(is_windows() ? lower(object.file_name()) : object.header().soname, id);
   return id;
 }
 
@@ -108,12 +114,19 @@ ObjectId Process::same_file(const std::string& path) const {
   return found ? static_cast<ObjectId>(found - graph_.objects.data()) : no_object;
 }
 
+ObjectId Process::loaded(const std::string& name) const {
+  const auto found = by_name_.find(key_of(name));
+  return found == by_name_.end() ? no_object : found->second;
+}
+
+void Process::search(Request& request) { is_windows() ? dlls_.run(graph_, request) : search_.run(graph_, request); }
+
 ObjectId Process::ask(Request request) {
-  if (const auto loaded = by_name_.find(request.name); loaded != by_name_.end()) {
-    request.object = loaded->second;
+  if (is_loaded(request.name)) {
+    request.object = loaded(request.name);
     request.reused = true;
   } else {
-    search_.run(graph_, request);
+    search(request);
     Candidate* winner =
         find_where(request.candidates, [](const Candidate& each) { return each.verdict == Verdict::chosen; });
     if (winner && request.how.moment != Moment::start && machine_->files().binary(winner->path)->header().no_dlopen) {
@@ -125,25 +138,35 @@ ObjectId Process::ask(Request request) {
       if (!request.reused)
         request.object =
             add_object(winner->path, request.edge == Edge::opened ? no_object : request.how.by, request.how.need);
-      if (!contains(request.name, "$")) by_name_.emplace(request.name, request.object);
+      if (!contains(request.name, "$")) by_name_.emplace(key_of(request.name), request.object);
     }
   }
   graph_.requests.push_back(std::move(request));
   return graph_.requests.back().object;
 }
 
+void Process::link(const std::string& name, ObjectId by, const Opening& how) {
+  if (is_windows() && catalog::is_api_set(name)) return;
+  const ObjectId dependency = ask({.name = name, .how = {by, how.moment, how.need, how.feature}});
+  Object& object = graph_.objects[by];
+  if (dependency != no_object) {
+    object.dependencies.push_back(dependency);
+  } else if (is_windows() && catalog::is_part_of_windows(name) && !graph_.requests.back().winner()) {
+    graph_.requests.pop_back();
+  } else {
+    // Libraries are judged even where there is no driver, so its absence does not stop the loading.
+    (catalog::group_of(name) == catalog::Group::driver ? object.lacks_driver : object.incomplete) = true;
+  }
+}
+
 std::vector<ObjectId> Process::load_dependencies(std::vector<ObjectId> group, ObjectId first_new, const Opening& how) {
   for (std::size_t next = 0; next < group.size(); ++next) {
     const ObjectId id = group[next];
     graph_.objects[id].need = std::max(graph_.objects[id].need, how.need);
-    const BinaryPtr binary = graph_.objects[id].binary;
-    for (std::size_t index = 0; id >= first_new && index < binary->header().needed.size(); ++index) {
-      const ObjectId dependency =
-          ask({.name = binary->header().needed[index], .how = {id, how.moment, how.need, how.feature}});
-      // Libraries are judged even where there is no driver, so its absence does not stop the loading.
-      const bool is_driver = catalog::group_of(binary->header().needed[index]) == catalog::Group::driver;
-      if (dependency == no_object) (is_driver ? graph_.objects[id].lacks_driver : graph_.objects[id].incomplete) = true;
-      if (dependency != no_object) graph_.objects[id].dependencies.push_back(dependency);
+    if (id >= first_new && !is_windows_own(id)) {
+      const BinaryPtr binary = graph_.objects[id].binary;
+      for (const std::string& name : binary->header().needed) link(name, id, how);
+      if (is_windows()) link_forwarded(id, how);
     }
     for (const ObjectId dependency : graph_.objects[id].dependencies) add_once(group, dependency);
   }
@@ -156,12 +179,13 @@ bool Process::bind(const std::vector<ObjectId>& group, ObjectId first_new, std::
   std::vector<ObjectId> scope = global_scope_;
   for (const ObjectId id : group) add_once(scope, id);
   lazy = lazy && machine_->files().value_of("LD_BIND_NOW").empty();
-  const auto named = [&](const std::string& name) { return is_loaded(name) ? by_name_.at(name) : no_object; };
+  const auto named = [&](const std::string& name) { return loaded(name); };
   const bool strict = first_new < graph_.objects.size() && stops_at_named_library(machine_->files(), *setup_);
   bool bound = true;
   for (const ObjectId id : group) {
     if (id < first_new) continue;
-    std::vector<Unresolved> unresolved = unresolved_in(graph_, id, scope, named, lazy, machine_->providers());
+    std::vector<Unresolved> unresolved =
+        is_windows() ? missing_exports(id) : unresolved_in(graph_, id, scope, named, lazy, machine_->providers());
     if (strict) add_moved_symbols(unresolved, graph_, id, scope, named, lazy);
     for (Unresolved& missing : unresolved) {
       if (graph_.objects[id].lacks_driver && matches_any({"cu*", "nvml*"}, missing.symbol)) continue;
@@ -177,6 +201,8 @@ ObjectId Process::open_and_bind(const std::string& name, const Opening& how) {
   if (ignores_first_use_ && how.moment == Moment::first_use) return no_object;
   const ObjectId first_new = graph_.objects.size();
   const std::size_t request = graph_.requests.size();
+  const DllMode usual = how.by == no_object ? python_mode_ : DllMode::standard;
+  dlls_.begin(name, how.mode == DllMode::usual ? usual : how.mode);
   const ObjectId root = ask({.name = name, .edge = Edge::opened, .certainty = Certainty::known, .how = how});
   if (root == no_object) return no_object;
   const std::vector<ObjectId> group = load_dependencies({root}, first_new, how);
@@ -222,8 +248,8 @@ ObjectId Process::open_first(const Strings& names, const std::string& usual, con
 }
 
 bool Process::has_asked(ObjectId by, const std::string& name) const {
-  return std::ranges::any_of(graph_.requests,
-                             [&](const Request& each) { return each.how.by == by && each.name == name; });
+  return std::ranges::any_of(
+      graph_.requests, [&](const Request& each) { return each.how.by == by && key_of(each.name) == key_of(name); });
 }
 
 void Process::consider(const std::string& name, ObjectId by) {
@@ -233,9 +259,10 @@ void Process::consider(const std::string& name, ObjectId by) {
                   .how = {by, Moment::first_use, Need::optional}};
   request.reused = is_loaded(name);
   if (request.reused) {
-    request.object = by_name_.at(name);
+    request.object = loaded(name);
   } else {
-    search_.run(graph_, request);
+    dlls_.begin(name, DllMode::standard);
+    search(request);
   }
   graph_.requests.push_back(std::move(request));
 }

@@ -4,13 +4,14 @@
 #include <string>
 #include <unordered_map>
 
+#include "loader/dll_search.h"
 #include "loader/graph.h"
 #include "loader/search.h"
 #include "machine/machine.h"
 
 namespace cuwhy {
 
-/// A process as glibc's loader would build it. Where the real one would stop at a missing library,
+/// A process as glibc's or Windows's loader would build it. Where the real one would stop at a missing library,
 /// this one notes the failure and goes on, so that one run shows every fault. A copy continues independently.
 class Process {
  public:
@@ -31,7 +32,14 @@ class Process {
   const Graph& graph() const { return graph_; }
   const Machine& machine() const { return *machine_; }
   const LoaderSetup& setup() const { return *setup_; }
-  bool is_loaded(const std::string& name) const { return by_name_.contains(name); }
+  bool is_windows() const { return machine_->is_windows(); }
+  /// For what a program tells Windows of where to search.
+  DllSearch& dll_search() { return dlls_; }
+  /// The object that answers to a name, or no_object.
+  ObjectId loaded(const std::string& name) const;
+  bool is_loaded(const std::string& name) const { return loaded(name) != no_object; }
+  /// A DLL of Windows or of the driver. What it needs in turn is not followed.
+  bool is_windows_own(ObjectId id) const;
   bool has_asked(ObjectId by, const std::string& name) const;
   /// Whether the program would start.
   bool started() const { return started_; }
@@ -40,7 +48,10 @@ class Process {
   void start(const std::string& program);
   ObjectId add_object(const std::string& path, ObjectId linked_by, Need need);
   ObjectId same_file(const std::string& path) const;
+  std::string key_of(const std::string& name) const { return is_windows() ? lower(name) : name; }
+  void search(Request& request);
   ObjectId ask(Request request);
+  void link(const std::string& name, ObjectId by, const Opening& how);
   /// Loads dependencies breadth first and gives the whole group in that order.
   std::vector<ObjectId> load_dependencies(std::vector<ObjectId> group, ObjectId first_new, const Opening& how);
   /// False if the loader would refuse the group.
@@ -48,9 +59,19 @@ class Process {
   ObjectId open_and_bind(const std::string& name, const Opening& how);
   void abandon(std::size_t first_request, ObjectId first_object);
 
+  // In process_dlls.cpp.
+  void set_up_python(const std::string& program);
+  /// The DLL whose exports decide about an import, or no_object.
+  ObjectId exporter(const Import& symbol) const;
+  /// Loads the DLLs to which this one's imports are passed on.
+  void link_forwarded(ObjectId id, const Opening& how);
+  std::vector<Unresolved> missing_exports(ObjectId id) const;
+
   const Machine* machine_;
   const LoaderSetup* setup_;
   Search search_;
+  DllSearch dlls_;
+  DllMode python_mode_ = DllMode::standard;
   Graph graph_;
   std::unordered_map<std::string, ObjectId> by_name_;
   std::vector<ObjectId> global_scope_;

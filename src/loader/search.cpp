@@ -1,6 +1,7 @@
 #include "loader/search.h"
 
 #include "base/path.h"
+#include "loader/dll_search.h"
 
 namespace cuwhy {
 namespace {
@@ -48,6 +49,7 @@ void note(Request& request, Candidate candidate, std::size_t folder) {
 }  // namespace
 
 Candidate judge_candidate(const Files& files, const std::string& path, const Cpu& cpu) {
+  if (files.is_windows()) return judge_dll(files, path, cpu);
   const auto verdict = [&](Verdict value, std::string detail = "") {
     return Candidate{path, 0, value, std::move(detail)};
   };

@@ -18,13 +18,13 @@ std::size_t escape_length(std::string_view text) {
   return std::min(text.find_first_not_of("0123456789;:?", 2), text.size() - 1) + 1;
 }
 
-struct Character {
+struct Encoded {
   std::uint32_t code;
   std::size_t length;
 };
 
 /// A byte that is not UTF-8 stands for itself, with a length of 1.
-Character first_character(std::string_view text) {
+Encoded first_character(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);
   const std::size_t length = 2U + (lead >= 0xE0 ? 1U : 0U) + (lead >= 0xF0 ? 1U : 0U);
   if (lead < 0xC2 || lead > 0xF4 || text.size() < length) return {lead, 1};
@@ -117,7 +117,7 @@ std::size_t clean_line(std::string_view raw, std::string& clean) {
     const auto byte = static_cast<unsigned char>(letter);
     std::size_t length = 1;
     if (byte < 0x20 || byte >= 0x7F) [[unlikely]] {
-      const Character character = first_character(raw.substr(at));
+      const Encoded character = first_character(raw.substr(at));
       length = letter == escape ? escape_length(raw.substr(at)) : character.length;
       letter = letter == '\t' ? ' ' : plain_form(character.code);
       const bool is_kept = letter == 0 && character.length > 1 && !is_invisible(character.code);

@@ -13,7 +13,9 @@ Strings values_of(const Clues& clues, const std::string& name) {
 }
 
 bool names_library(const Finding& finding, const std::string& library) {
-  const auto is_it = [&](const std::string& name) { return name == library || library.starts_with(name + "."); };
+  const auto is_it = [&](const std::string& name) {
+    return lower(name) == lower(library) || library.starts_with(name + ".");
+  };
   return is_it(finding.library) || std::ranges::any_of(finding.remedy.wanted, is_it) ||
          std::ranges::any_of(finding.chain, [&](const Link& link) { return is_it(link.name); });
 }
@@ -38,7 +40,7 @@ bool was_checked(const std::string& code, const Incident& incident, const Case& 
   if (code == "cpu-only-build") return has_process;
   if (code.starts_with("cudnn-")) {
     return incident.libraries.empty() && std::ranges::any_of(subject.analyses, [](const Analysis& each) {
-             return each.graph().find("libcudnn.so*") != no_object;
+             return each.graph().find_library("cudnn") != no_object;
            });
   }
   return false;
@@ -58,7 +60,8 @@ void look_for_library(Incident& incident, const Case& subject) {
     if (const ObjectId id = analysis.graph().find(name); id != no_object) loaded = analysis.graph().objects[id].path;
   }
   if (std::optional<Process> process = loaded.empty() ? bare_process(*subject.machine) : std::nullopt) {
-    if (const ObjectId id = process->open(name, {}); id != no_object) loaded = process->graph().objects[id].path;
+    if (const ObjectId id = process->open(name, {.mode = DllMode::standard}); id != no_object)
+      loaded = process->graph().objects[id].path;
   }
   if (!loaded.empty()) {
     set_standing(incident, "library-missing", Standing::ruled_out);
@@ -84,7 +87,7 @@ void look_for_library(Incident& incident, const Case& subject) {
 
 std::string environment_of_log(const Clues& clues, const Files& files) {
   for (const std::string& site : values_of(clues, "site")) {
-    std::string prefix = path::parent(path::parent(path::parent(site)));
+    std::string prefix = path::parent(path::parent(files.is_windows() ? files.tidy(site) : path::parent(site)));
     if (files.is_folder(site) && (files.exists(prefix + "/pyvenv.cfg") || files.exists(prefix + "/conda-meta")) &&
         !interpreter_in(files, prefix).empty())
       return prefix;
@@ -94,7 +97,7 @@ std::string environment_of_log(const Clues& clues, const Files& files) {
 
 std::string sign_of_other_machine(const Clues& clues, const Machine& machine) {
   const Files& files = machine.files();
-  if (has(clues.ids, "windows") && !files.exists("/Windows/System32")) return "it is from Windows";
+  if (has(clues.ids, "windows") && !files.is_windows()) return "it is from Windows";
   for (const std::string name : {"site", "home"}) {
     const Strings places = values_of(clues, name);
     const auto is_absent = [&](const std::string& place) {

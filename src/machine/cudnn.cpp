@@ -23,8 +23,11 @@ Release cudnn_release(const Binary& binary, const std::string& real_path) {
 }
 
 Cudnn cudnn_in(const Files& files, const std::string& folder, int major) {
-  Strings names = catalog::cudnn_parts(major);
-  names.push_back(format("libcudnn.so.{}", major));
+  // A Windows package is also read on Linux.
+  const bool windows = files.is_windows() || !files.glob(folder, format("cudnn*64_{}.dll", major)).empty();
+  const auto platform = windows ? catalog::Platform::windows : catalog::Platform::gnu_linux;
+  Strings names = catalog::cudnn_parts(major, platform);
+  names.push_back(catalog::cudnn_name(major, platform));
   Cudnn cudnn;
   cudnn.source = path::join(folder, names.front());
   if (const BinaryPtr binary = files.binary(cudnn.source)) {

@@ -6,6 +6,7 @@
 #include "catalog/cuda.h"
 #include "catalog/libraries.h"
 #include "machine/jetson.h"
+#include "machine/windows.h"
 
 namespace cuwhy {
 namespace {
@@ -22,10 +23,9 @@ void read_bus(const Files& files, Hardware& hardware) {
     const std::uint64_t id = hex_in(files, device + "/device");
     if (catalog::is_nvswitch(id)) hardware.has_nvswitch = true;
     if (hex_in(files, device + "/class") >> 16U != display_class) continue;
-    const catalog::GpuFamily* family = catalog::gpu_family_of_device(id);
-    hardware.gpus.push_back({format("NVIDIA {}GPU {:04x}", family ? family->family + " " : "", id),
-                             family ? family->capability : Version{}, path::name(device), "",
-                             path::name(files.link_target(device + "/driver"))});
+    Gpu& gpu = hardware.gpus.emplace_back(gpu_of_device(id));
+    gpu.address = path::name(device);
+    gpu.bound_to = path::name(files.link_target(device + "/driver"));
   }
 }
 
@@ -46,23 +46,6 @@ void read_driver_records(const Files& files, const System& system, Hardware& har
     if (system.is_container && !folders.empty() && !has(folders, "/proc/driver/nvidia/gpus/" + gpu.address))
       gpu.passed_in = false;
   }
-}
-
-/// WSL and some sandboxes show no bus, and a GPU may be newer than the catalog. Only then is nvidia-smi asked.
-void ask_nvidia_smi(const Files& files, const System& system, Hardware& hardware) {
-  const std::string tool = system.is_wsl && files.is_file("/usr/lib/wsl/lib/nvidia-smi") ? "/usr/lib/wsl/lib/nvidia-smi"
-                                                                                         : "/usr/bin/nvidia-smi";
-  if (!files.is_file(tool)) return;
-  const auto output =
-      files.source()->ask({tool, "--query-gpu=name,compute_cap,uuid,driver_version", "--format=csv,noheader"});
-  std::vector<Gpu> gpus;
-  for (const std::string& line : lines(output.value_or(""))) {
-    const Strings cells = split(line, ",");
-    if (cells.size() != 4) continue;
-    gpus.push_back({cells[0], Version::parse(trim(cells[1])), "", std::string(trim(cells[2])), "nvidia"});
-    if (!hardware.module_version && !system.is_jetson) hardware.module_version = Version::parse(trim(cells[3]));
-  }
-  if (!gpus.empty()) hardware.gpus = std::move(gpus);
 }
 
 /// /dev/dxg stands for any maker's GPU. A container gets NVIDIA's library among its system's own.
@@ -93,7 +76,29 @@ Version first_dotted_number(std::string_view text) {
 
 std::string Gpu::text() const { return capability ? format("{} ({})", name, capability) : name; }
 
-Hardware read_hardware(const Files& files, const System& system, const Assumed& assumed) {
+Gpu gpu_of_device(std::uint64_t id) {
+  const catalog::GpuFamily* family = catalog::gpu_family_of_device(id);
+  return {format("NVIDIA {}GPU {:04x}", family ? family->family + " " : "", id),
+          family ? family->capability : Version{}};
+}
+
+void ask_nvidia_smi(const Files& files, const std::string& tool, Hardware& hardware) {
+  if (!files.is_file(tool)) return;
+  const auto output =
+      files.source()->ask({tool, "--query-gpu=name,compute_cap,uuid,driver_version", "--format=csv,noheader"});
+  std::vector<Gpu> gpus;
+  for (const std::string& line : lines(output.value_or(""))) {
+    const Strings cells = split(line, ",");
+    if (cells.size() != 4) continue;
+    gpus.push_back({cells[0], Version::parse(trim(cells[1])), "", std::string(trim(cells[2])), "nvidia"});
+    if (!hardware.module_version) hardware.module_version = Version::parse(trim(cells[3]));
+  }
+  if (!gpus.empty()) hardware.gpus = std::move(gpus);
+}
+
+namespace {
+
+Hardware read_linux_hardware(const Files& files, const System& system, const Assumed& assumed) {
   Hardware hardware;
   for (const std::string& line : lines(files.text("/proc/modules")))
     hardware.loaded_modules.emplace_back(before(line, " "));
@@ -112,12 +117,25 @@ Hardware read_hardware(const Files& files, const System& system, const Assumed& 
     hardware.gpus.push_back({"NVIDIA GPU", {}});
   }
   const bool unclear = std::ranges::any_of(hardware.gpus, [](const Gpu& gpu) { return !gpu.capability; });
-  if (unclear && hardware.module_loaded && !assumed.gpu) ask_nvidia_smi(files, system, hardware);
+  // WSL and some sandboxes show no bus, and a GPU may be newer than the catalog. Only then is nvidia-smi asked.
+  if (unclear && hardware.module_loaded && !assumed.gpu) {
+    const std::string of_wsl = "/usr/lib/wsl/lib/nvidia-smi";
+    const Version known = hardware.module_version;
+    ask_nvidia_smi(files, system.is_wsl && files.is_file(of_wsl) ? of_wsl : "/usr/bin/nvidia-smi", hardware);
+    if (system.is_jetson) hardware.module_version = known;
+  }
 
   if (find_where(hardware.gpus, [](const Gpu& gpu) { return gpu.bound_to == "nvidia"; })) {
     for (Gpu& gpu : hardware.gpus) gpu.passed_in = gpu.passed_in && gpu.bound_to == "nvidia";
   }
 
+  return hardware;
+}
+
+}  // namespace
+
+Hardware read_hardware(const Files& files, const System& system, const Assumed& assumed) {
+  Hardware hardware = files.is_windows() ? read_windows_hardware(files) : read_linux_hardware(files, system, assumed);
   if (assumed.gpu) {
     const catalog::GpuFamily* family = catalog::gpu_family(assumed.gpu);
     hardware.gpus = {{format("assumed {}GPU", family ? family->family + " " : ""), assumed.gpu}};
@@ -130,6 +148,7 @@ DriverLibrary read_driver_library(const Files& files, const std::string& path) {
   DriverLibrary library;
   const BinaryPtr binary = files.binary(path);
   if (!binary) return library;
+  if (files.is_windows()) return {windows_driver_version(*binary)};
   const std::string real = files.real(path);
   // A real driver talks to the kernel or leaves that to another library; a stub imports next to nothing.
   // Searching for the word "stub" gives the opposite answer: only the real one has that error text.

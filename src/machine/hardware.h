@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/shell.h"
 #include "machine/system.h"
 #include "source/files.h"
 
@@ -20,11 +21,14 @@ struct Gpu {
   std::string text() const;
 };
 
-/// What --gpu and --driver say in place of the machine.
+/// All that its PCI id tells.
+Gpu gpu_of_device(std::uint64_t id);
+
+/// What the command line says in place of the machine.
 struct Assumed {
   Version gpu;
   Version driver;
-
+  std::optional<Shell> shell{};  ///< From --shell.
   bool any() const { return gpu || driver; }
 };
 
@@ -37,6 +41,8 @@ struct Hardware {
   Strings loaded_modules;
 };
 
+/// Takes the GPUs from that program, if it exists and answers.
+void ask_nvidia_smi(const Files& files, const std::string& tool, Hardware& hardware);
 Hardware read_hardware(const Files& files, const System& system, const Assumed& assumed);
 
 /// A copy of libcuda or libnvidia-ml.

@@ -84,6 +84,7 @@ std::string cache_bytes(const std::vector<CacheEntry>& entries, bool big_endian)
 
 std::vector<ConfiguredFolder> ldconfig_folders(const Files& files, const LoaderSetup& setup) {
   std::vector<ConfiguredFolder> folders;
+  if (files.is_windows()) return folders;
   Strings seen;
   read_configuration(files, "/etc/ld.so.conf", seen, folders);
   for (const std::string& folder : setup.traits.default_folders) folders.push_back({folder, ""});

@@ -112,6 +112,7 @@ Strings LoaderSetup::cached(const std::string& name) const {
 LoaderSetup read_loader_setup(const Files& files, const Cpu& cpu, const std::string& interpreter) {
   LoaderSetup setup;
   setup.cpu = cpu;
+  if (files.is_windows()) return setup;
   setup.interpreter = interpreter;
   const auto* usual = find_where(usual_loaders(), [&](const auto& each) { return each.first == cpu; });
   if (interpreter.empty() && usual) setup.interpreter = usual->second;
@@ -143,6 +144,7 @@ LoaderSetup read_loader_setup(const Files& files, const Cpu& cpu, const std::str
 }
 
 Cpu native_cpu(const Files& files) {
+  if (files.is_windows()) return {Cpu::x86_64, 64};  // the only one that has CUDA
   if (const BinaryPtr shell = files.binary("/bin/sh"); shell && shell->header().format == Format::elf)
     return shell->header().cpu;
   const auto* usual = find_where(usual_loaders(), [&](const auto& each) { return files.exists(each.second); });

@@ -18,6 +18,12 @@ Machine::Machine(std::shared_ptr<const Source> source, const Machine& original)
 
 Machine::~Machine() = default;
 
+Shell Machine::shell() const {
+  if (!is_windows()) return Shell::sh;
+  if (assumed_.shell == Shell::cmd || assumed_.shell == Shell::powershell) return *assumed_.shell;
+  return files_.variable("PROMPT") ? Shell::cmd : Shell::powershell;  // only cmd sets it
+}
+
 const System& Machine::system() const {
   return system_.get([&] { return read_system(files_); });
 }

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/lazy.h"
+#include "catalog/platform.h"
 #include "machine/hardware.h"
 #include "machine/loader_setup.h"
 #include "machine/packages.h"
@@ -33,6 +34,14 @@ class Machine {
 
   const Files& files() const { return files_; }
   const Assumed& assumed() const { return assumed_; }
+  bool is_windows() const { return files_.is_windows(); }
+  catalog::Platform platform() const {
+    return is_windows() ? catalog::Platform::windows : catalog::Platform::gnu_linux;
+  }
+  /// What programs open to reach the GPU.
+  std::string driver_library() const { return is_windows() ? "nvcuda.dll" : "libcuda.so.1"; }
+  /// The one that fixes are written for.
+  Shell shell() const;
   const System& system() const;
   /// Null if there is none.
   const Python* python() const;

@@ -60,6 +60,7 @@ void note_assignment(const std::string& line, Variables& known) {
 
 std::string origin_of(const Machine& machine, const std::string& variable, const std::string& piece) {
   const Files& files = machine.files();
+  if (files.is_windows()) return "";  // its settings are in the registry
   const std::string sought = piece.size() > 1 && piece.ends_with('/') ? piece.substr(0, piece.size() - 1) : piece;
   const Strings modules = words(files.value_of("_LMFILES_"), ":");
   for (const std::string& file : setting_files(machine)) {

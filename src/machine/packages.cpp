@@ -99,7 +99,15 @@ std::vector<Requirement> requirements_of(const Files& files, const Distribution&
 std::vector<RecordedFile> recorded_libraries(const Files& files, const Distribution& distribution) {
   const std::string record = files.text(distribution.folder + "/RECORD");
   std::vector<RecordedFile> rows;
-  for (std::size_t at = record.find(".so"); at != std::string::npos; at = record.find(".so", record.find('\n', at))) {
+  const bool windows =
+      files.is_windows() || matches_any({"*-win_*", "*-win32*"}, files.head(distribution.folder + "/WHEEL"));
+  // Only the lines that may name a library are taken apart.
+  std::vector<std::size_t> places;
+  for (const std::string& ending : windows ? Strings{".dll", ".DLL", ".pyd"} : Strings{".so"}) {
+    for (std::size_t at = record.find(ending); at != std::string::npos; at = record.find(ending, record.find('\n', at)))
+      places.push_back(at);
+  }
+  for (const std::size_t at : places) {
     const std::string_view line = trim(before(std::string_view(record).substr(record.rfind('\n', at) + 1), "\n"));
     Strings cells = split(line, ",");
     if (cells.size() < 3) continue;
@@ -107,7 +115,9 @@ std::vector<RecordedFile> recorded_libraries(const Files& files, const Distribut
     cells.resize(cells.size() - 2);
     row.path = trim(join(cells, ","), "\"");
     const std::string name = path::name(row.path);
-    if (name.ends_with(".so") || Version::parse_whole(after(name, ".so."))) rows.push_back(std::move(row));
+    const bool is_library = windows ? matches_any({"*.dll", "*.pyd"}, lower(name))
+                                    : name.ends_with(".so") || Version::parse_whole(after(name, ".so."));
+    if (is_library) rows.push_back(std::move(row));
   }
   return rows;
 }
@@ -142,7 +152,7 @@ std::vector<Requirement> conda_requirements(const Files& files, const std::strin
 }
 
 std::string conda_prefix_of(const Files& files, const std::string& path) {
-  for (std::string folder = files.absolute(path); folder != "/"; folder = path::parent(folder)) {
+  for (std::string folder = files.absolute(path); !path::is_root(folder); folder = path::parent(folder)) {
     if (files.is_folder(folder + "/conda-meta")) return folder;
   }
   return "";

@@ -3,6 +3,7 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "base/records.h"
+#include "machine/windows.h"
 
 namespace cuwhy {
 namespace {
@@ -116,36 +117,39 @@ Strings system_sites(const Files& files, const std::string& prefix, const std::s
   return folders;
 }
 
-bool add_folder(const Files& files, Python& python, const std::string& folder, Origin origin) {
+}  // namespace
+
+void Python::add_folder(const Files& files, const std::string& folder, Origin origin) {
   const auto same = [&](const SiteFolder& each) { return files.real(each.path) == files.real(folder); };
-  if (!files.is_folder(folder) || find_where(python.sites, same)) return false;
-  python.sites.push_back({files.tidy(folder), origin});
-  return true;
+  if (!files.is_folder(folder) || find_where(sites, same)) return;
+  sites.push_back({files.tidy(folder), origin});
 }
 
-void add_site(const Files& files, Python& python, const std::string& folder, Origin origin) {
-  add_folder(files, python, folder, origin);
+void Python::add_site(const Files& files, const std::string& folder, Origin origin) {
+  add_folder(files, folder, origin);
   for (const std::string& file : files.glob(folder, "*.pth")) {
     for (const std::string& line : lines(files.text(file))) {
       const bool is_path = !trim(line).empty() && !line.starts_with('#') && !line.starts_with("import ") &&
                            !line.starts_with("import\t");
-      if (is_path) add_folder(files, python, path::join(folder, trim(line)), Origin::pth_file);
+      if (is_path)
+        add_folder(files, path::join(folder, files.is_windows() ? path::from_windows(trim(line)) : trim(line)),
+                   Origin::pth_file);
     }
   }
 }
 
-}  // namespace
-
 std::string interpreter_in(const Files& files, const std::string& folder) {
-  for (const std::string_view name : {"bin/python", "bin/python3", "bin/python2"}) {
+  for (const std::string& name : files.is_windows() ? Strings{"python.exe", "Scripts/python.exe"}
+                                                    : Strings{"bin/python", "bin/python3", "bin/python2"}) {
     if (std::string program = path::join(folder, name); files.is_file(program)) return program;
   }
   return "";
 }
 
 std::optional<Python> find_python(const Files& files, const std::string& wanted) {
+  if (files.is_windows()) return find_windows_python(files, wanted);
   Python python;
-  python.executable = locate(files, wanted);
+  python.program = python.executable = locate(files, wanted);
   if (python.executable.empty()) return std::nullopt;
   const std::string above = path::parent(path::parent(python.executable));
   const std::string settings = files.text(path::join(above, "pyvenv.cfg"));
@@ -165,6 +169,7 @@ std::optional<Python> find_python(const Files& files, const std::string& wanted)
   if (!old_origin.empty()) sees_base = !files.exists(own_library + "/no-global-site-packages.txt");
 
   python.prefix = is_venv || files.real(above) == base ? above : base;
+  python.base_prefix = base;
   python.made_by_uv = !records::field(settings, "uv", '=').empty();
   if (is_venv) {
     python.kind = Python::Kind::venv;
@@ -177,19 +182,19 @@ std::optional<Python> find_python(const Files& files, const std::string& wanted)
   }
 
   for (const std::string& folder : words(files.value_of("PYTHONPATH"), ":"))
-    add_folder(files, python, folder, Origin::python_path);
+    python.add_folder(files, folder, Origin::python_path);
   const std::string user_base = files.variable("PYTHONUSERBASE").value_or(files.value_of("HOME") + "/.local");
   const std::string user_site = format("{}/lib/{}/site-packages", user_base, library);
   python.install_site =
       python.kind == Python::Kind::system ? user_site : format("{}/lib/{}/site-packages", python.prefix, library);
   if (is_venv) {
-    add_site(files, python, python.install_site, Origin::environment);
-    add_site(files, python, format("{}/lib64/{}/site-packages", python.prefix, library), Origin::environment);
+    python.add_site(files, python.install_site, Origin::environment);
+    python.add_site(files, format("{}/lib64/{}/site-packages", python.prefix, library), Origin::environment);
   }
   if (!sees_base) return python;
-  if (files.value_of("PYTHONNOUSERSITE").empty()) add_site(files, python, user_site, Origin::user);
+  if (files.value_of("PYTHONNOUSERSITE").empty()) python.add_site(files, user_site, Origin::user);
   for (const std::string& folder : system_sites(files, is_venv ? base : python.prefix, library)) {
-    add_site(files, python, folder, is_venv ? Origin::base : Origin::environment);
+    python.add_site(files, folder, is_venv ? Origin::base : Origin::environment);
   }
   return python;
 }

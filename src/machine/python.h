@@ -20,14 +20,21 @@ struct Python {
   enum class Kind : std::uint8_t { system, venv, conda, standalone };
 
   std::string executable;  ///< As a user would start it.
+  std::string program;     ///< What then runs. On Windows, a venv's python.exe only starts its base's.
   Version version;
   Kind kind = Kind::system;
   std::string prefix;
+  std::string base_prefix;
   bool made_by_uv = false;
+  bool from_store = false;        ///< Microsoft's.
   std::vector<SiteFolder> sites;  ///< In the order of sys.path.
   std::string install_site;       ///< Where pip would put a package without root.
 
   bool has_activation() const { return kind == Kind::venv || kind == Kind::conda; }
+  /// Does nothing if the folder is absent or on the path already.
+  void add_folder(const Files& files, const std::string& folder, SiteFolder::Origin origin);
+  /// With the folders that its .pth files name.
+  void add_site(const Files& files, const std::string& folder, SiteFolder::Origin origin);
 };
 
 /// Works out from files alone what the interpreter would have on its path. `wanted` is an interpreter, a command name

@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 
+#include "base/value.h"
 #include "source/files.h"
 
 namespace cuwhy {
@@ -20,14 +21,19 @@ class Survey {
   Strings copies(const std::string& name) const;
   /// The file names that match.
   Strings names(std::string_view pattern) const;
+  /// The names of one library's versions, such as libcudnn.so.8 or cudnn64_8.dll for "cudnn".
+  Strings versions_of(std::string_view stem) const;
 
  private:
+  void add_loader_folders(const Machine& machine);
+  void add_windows_folders(const Machine& machine);
   void add_folder(const std::string& folder);
   void add_site(const std::string& site);
   void add_prefix(const std::string& prefix);
   void walk(const std::string& root, std::int64_t depth);
 
   const Files* files_;
+  const Value* rules_;
   std::int64_t folders_left_;
   std::set<std::string> seen_;
   std::set<std::pair<std::string, std::int64_t>> walked_;

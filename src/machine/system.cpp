@@ -11,6 +11,10 @@ std::string System::expand_home(std::string_view path) const {
 }
 
 System read_system(const Files& files) {
+  if (files.is_windows()) {
+    const std::string home = files.value_of("USERPROFILE");
+    return {.id = "windows", .home = home.empty() ? "" : files.tidy(home)};
+  }
   const std::string release = files.text(files.exists("/etc/os-release") ? "/etc/os-release" : "/usr/lib/os-release");
   const auto field = [&](std::string_view key) { return records::field(release, key, '='); };
   const auto any_exists = [&](const Strings& paths) {

@@ -9,14 +9,20 @@
 namespace cuwhy {
 namespace {
 
-/// The install that a library folder belongs to: above lib64, lib/x86_64-linux-gnu or targets/x86_64-linux/lib.
+/// The install that a library folder belongs to: above lib64, lib/x86_64-linux-gnu, bin/x64 or
+/// targets/x86_64-linux/lib.
 std::string root_of(const std::string& library_folder) {
   const std::string above = path::parent(library_folder);
-  if (library_folder.ends_with("-linux-gnu")) return path::parent(above);
+  if (matches_any({"*-linux-gnu", "*/bin/x64", "*/bin/x86_64", "*/bin/1?.*"}, library_folder))
+    return path::parent(above);
   return path::name(path::parent(above)) == "targets" ? path::parent(path::parent(above)) : above;
 }
 
 }  // namespace
+
+std::string compiler_in(const Files& files, const std::string& root) {
+  return root + (files.is_windows() ? "/bin/nvcc.exe" : "/bin/nvcc");
+}
 
 Version toolkit_version(const Files& files, const std::string& root) {
   if (const Version recorded =
@@ -53,9 +59,9 @@ std::vector<Toolkit> find_toolkits(const Machine& machine) {
                    [&](const Toolkit& each) { return each.root == root && each.version.first(2) == version.first(2); }))
       return;
     toolkits.push_back({root, version, runtime, records_agree && !header_folder(files, root + "/lib", "cuda.h").empty(),
-                        records_agree && files.is_file(root + "/bin/nvcc")});
+                        records_agree && files.is_file(compiler_in(files, root))});
   };
-  for (const std::string& name : machine.survey().names("libcudart.so.*")) {
+  for (const std::string& name : machine.survey().versions_of("cudart")) {
     for (const std::string& copy : machine.survey().copies(name)) {
       if (files.is_file(copy)) add(root_of(path::parent(files.real(copy))), files.real(copy));
     }

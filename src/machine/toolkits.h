@@ -20,6 +20,8 @@ struct Toolkit {
 };
 
 std::vector<Toolkit> find_toolkits(const Machine& machine);
+/// Where its nvcc is, if it has one.
+std::string compiler_in(const Files& files, const std::string& root);
 /// From version.json, version.txt or cuda.h.
 Version toolkit_version(const Files& files, const std::string& root);
 /// The folder that holds `header` for the libraries in `library_folder`; empty if there is none.

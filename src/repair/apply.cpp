@@ -17,7 +17,7 @@ namespace {
 const Strings edit_names{"set", "unset", "prepend", "append", "drop"};
 
 void run(const Machine& machine, const Strings& command) {
-  host::print(host::Channel::error, "+ " + printable(command_line(command)) + "\n");
+  host::print(host::Channel::error, "+ " + printable(shell_line(machine, command)) + "\n");
   if (const int status = host::run(command, machine.files().context().variables); status != 0) {
     throw Error(format("{} failed with status {}; run the same cuwhy command again, or cuwhy fix --undo to go back",
                        path::name(command.front()), status));
@@ -160,6 +160,7 @@ std::string obstacle_to_applying(const Machine& machine, const Plan& plan) {
   if (plan.needs_root()) return "it needs root, and cuwhy never runs sudo";
   if (plan.trial() == Trial::untried) return "it could not be tried in simulation";
   if (state_folder(machine).empty()) return "there is no home folder to keep a journal in";
+  if (!plan.variables.empty() && machine.is_windows()) return "it sets variables, which on Windows is for you to do";
   if (!plan.variables.empty() && !(python && python->has_activation()))
     return "only a venv or a conda environment has an activation that can keep its variables";
   for (const Action& action : plan.actions) {
@@ -191,6 +192,8 @@ void apply_plan(const Machine& machine, const Plan& plan) {
       journal.add(Value::Map{
           {"kind", "link"}, {"path", action.path}, {"before", Value::or_null(host::link_target(action.path).value)}});
       host::make_link(action.path, action.target);
+    } else if (action.kind == Action::Kind::write) {
+      write_own_file(action.path, action.adds.front().text, journal);
     } else if (action.kind == Action::Kind::move_aside) {
       make_folder(path::parent(action.target), journal);
       journal.add(Value::Map{{"kind", "moved"}, {"path", action.path}, {"to", action.target}});

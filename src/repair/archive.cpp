@@ -52,7 +52,7 @@ std::string add_cudnn(const Machine& machine, const Item& item, Action& action) 
 std::string add_toolkit(const Machine& machine, const Item& item, Action& action) {
   const Value* installer = find_where(downloads()["installer"].items(), [&](const Value& each) {
     const Version cuda = each["cuda"].version();
-    const bool has_it = item.name == compiler_tools || catalog::soname(catalog::stem_of(item.name), cuda) == item.name;
+    const bool has_it = item.name == compiler_tools || item.is_part_of(cuda);
     return has_it && cuda.major() == item.cuda().major() && cuda >= item.cuda() &&
            catalog::group_of(item.name) != catalog::Group::extra;
   });
@@ -77,6 +77,15 @@ std::string add_toolkit(const Machine& machine, const Item& item, Action& action
 Offer offer_archive(const Order& order) {
   const Machine& machine = *order.machine;
   if (machine.system().is_jetson) return Offer::refused("NVIDIA's archives are not for a Jetson");
+  if (machine.is_windows()) {
+    const bool all_cudnn = std::ranges::all_of(order.items, &Item::is_cudnn);
+    Strings wanted;
+    for (const Item& item : order.items)
+      add_once(wanted, item.is_cudnn() ? describe(item) : format("the CUDA toolkit {}", item.cuda()));
+    return Offer::refused(
+        format("NVIDIA's downloads for Windows are for you to install; take {} from {}, and put the bin folder on PATH",
+               listed(wanted), downloads()[all_cudnn ? "cudnn_archive" : "toolkit_archive"].text()));
+  }
   if (machine.system().home.empty()) return Offer::refused("there is no home folder to unpack into");
   Action action{.kind = Action::Kind::install, .trial = Trial::catalog};
   Strings folders;

@@ -4,6 +4,7 @@
 #include "catalog/libraries.h"
 #include "diagnose/jetson.h"
 #include "machine/toolkits.h"
+#include "repair/moves.h"
 #include "repair/routes.h"
 
 namespace cuwhy {
@@ -15,7 +16,7 @@ constexpr int first_split_toolkit = 12;
 bool add_item(const Order& order, const Item& item, Strings& specifications, Action& action) {
   const Machine& machine = *order.machine;
   const std::string& prefix = machine.python()->prefix;
-  const std::string folder = prefix + "/lib";
+  const std::string folder = prefix + (machine.is_windows() ? "/Library/bin" : "/lib");
   const Version cuda = item.cuda();
   const bool split_up = cuda.major() >= first_split_toolkit;
   const catalog::Library* library = catalog::library(item.name);
@@ -24,13 +25,13 @@ bool add_item(const Order& order, const Item& item, Strings& specifications, Act
     const auto choice = choose_cudnn(item, [](const catalog::CudnnSeries& series) { return series.conda; });
     if (!choice) return false;
     add_once(specifications, format("cudnn={}", choice->version.first(2)));
-    append(action.removes, machine.files().glob(folder, "libcudnn*.so*"));
+    append(action.removes, machine.files().glob(folder, machine.is_windows() ? "cudnn*.dll" : "libcudnn*.so*"));
     append(action.adds, describe_cudnn(machine, folder, *choice, "$ORIGIN"));
   } else if (item.name == compiler_tools) {
     if (!split_up) return false;
     add_once(specifications, order.for_build ? "cuda-nvcc" : "cuda-nvcc-tools");
     append(action.adds, describe_compiler_tools(prefix));
-  } else if (!library || library->conda.empty() || catalog::soname(library->stem, cuda) != item.name) {
+  } else if (!library || library->conda.empty() || !item.is_part_of(cuda)) {
     return false;
   } else if (split_up || library->group == catalog::Group::extra) {
     add_once(specifications,
@@ -95,7 +96,7 @@ Offer offer_conda(const Order& order) {
   rehearsal.emplace_back("--dry-run");
   if (clear.back() != "--force") action.runs = {rehearsal, clear};
   action.runs.push_back(command);
-  for (const Strings& run : action.runs) action.commands.push_back(command_line(run));
+  for (const Strings& run : action.runs) action.commands.push_back(shell_line(machine, run));
   Strings restore = conda_command(machine, "install");
   Strings remove = conda_command(machine, "remove");
   const std::size_t bare = restore.size();
@@ -109,8 +110,8 @@ Offer offer_conda(const Order& order) {
     if (matches_any(replaced, package.name))
       add_once(restore, format("{}={}={}", package.name, package.version, package.build));
   }
-  if (remove.size() > bare) action.undo.push_back(command_line(remove));
-  if (remove.size() - bare < specifications.size()) action.undo.push_back(command_line(restore));
+  if (remove.size() > bare) action.undo.push_back(shell_line(machine, remove));
+  if (remove.size() - bare < specifications.size()) action.undo.push_back(shell_line(machine, restore));
   action.summary = format("installs {} into {}", listed(specifications), machine.python()->prefix);
   return {action};
 }

@@ -11,7 +11,7 @@ namespace {
 
 DescribedFile described(const Machine& machine, const std::string& folder, const std::string& soname,
                         const std::string& runpath, Strings needed, Strings opened, const Release& release) {
-  Header header{.format = Format::elf,
+  Header header{.format = machine.is_windows() ? Format::pe : Format::elf,
                 .cpu = machine.native_setup().cpu,
                 .kind = ObjectKind::library,
                 .soname = soname,
@@ -29,6 +29,10 @@ bool Item::is_cudnn() const { return catalog::group_of(name) == catalog::Group::
 Version Item::cuda() const {
   const Version named = catalog::cuda_of(name);
   return !named || user->cuda().starts_with(named) ? user->cuda() : named;
+}
+
+bool Item::is_part_of(const Version& release) const {
+  return lower(catalog::library_name(catalog::stem_of(name), release, catalog::platform_of(name))) == lower(name);
 }
 
 std::optional<CudnnChoice> choose_cudnn(
@@ -66,11 +70,11 @@ DescribedFile describe_library(const Machine& machine, const std::string& folder
                                const Version& cuda, const std::string& runpath) {
   Strings needed;
   for (const auto& [first, other] : catalog::library(stem)->needs) {
-    if (first <= catalog::full_release(cuda)) needed.push_back(catalog::soname(other, cuda));
+    if (first <= catalog::full_release(cuda)) needed.push_back(catalog::library_name(other, cuda, machine.platform()));
   }
   const Version release = catalog::full_release(cuda);
-  return described(machine, folder, catalog::soname(stem, cuda), runpath, needed,
-                   {stem == "nvrtc" ? catalog::soname("nvrtc-builtins", cuda) : ""},
+  return described(machine, folder, catalog::library_name(stem, cuda, machine.platform()), runpath, needed,
+                   {stem == "nvrtc" ? catalog::library_name("nvrtc-builtins", cuda, machine.platform()) : ""},
                    {stem == "cudart" ? release : Version{}, release});
 }
 
@@ -78,7 +82,8 @@ std::vector<DescribedFile> describe_package(const Machine& machine, const std::s
                                             const Version& cuda, const std::string& runpath) {
   std::vector<DescribedFile> files;
   for (const catalog::Library& library : catalog::libraries()) {
-    if (library.pip == catalog::library(stem)->pip && !catalog::soname(library.stem, cuda).empty())
+    if (library.pip == catalog::library(stem)->pip &&
+        !catalog::library_name(library.stem, cuda, machine.platform()).empty())
       files.push_back(describe_library(machine, folder, library.stem, cuda, runpath));
   }
   return files;
@@ -87,11 +92,13 @@ std::vector<DescribedFile> describe_package(const Machine& machine, const std::s
 std::vector<DescribedFile> describe_cudnn(const Machine& machine, const std::string& folder, const CudnnChoice& cudnn,
                                           const std::string& runpath) {
   const Release release{cudnn.version, cudnn.cuda};
-  const Strings parts = catalog::cudnn_parts(cudnn.version.major());
-  std::vector<DescribedFile> files{
-      described(machine, folder, format("libcudnn.so.{}", cudnn.version.major()), "$ORIGIN", {}, parts, release)};
-  Strings opened{catalog::soname("cublasLt", cudnn.cuda), catalog::soname("cublas", cudnn.cuda)};
-  for (const std::string& part : parts) opened.push_back(std::string(before(part, ".so")) + ".so");
+  const Strings parts = catalog::cudnn_parts(cudnn.version.major(), machine.platform());
+  std::vector<DescribedFile> files{described(
+      machine, folder, catalog::cudnn_name(cudnn.version.major(), machine.platform()), "$ORIGIN", {}, parts, release)};
+  Strings opened{catalog::library_name("cublasLt", cudnn.cuda, machine.platform()),
+                 catalog::library_name("cublas", cudnn.cuda, machine.platform())};
+  for (const std::string& part : parts)
+    opened.push_back(machine.is_windows() ? part : std::string(before(part, ".so")) + ".so");
   for (const std::string& part : parts)
     files.push_back(described(machine, folder, part, runpath,
                               part == parts.front() ? Strings{} : Strings{parts.front()}, opened, release));
@@ -101,7 +108,8 @@ std::vector<DescribedFile> describe_cudnn(const Machine& machine, const std::str
 std::vector<DescribedFile> describe_toolkit(const Machine& machine, const std::string& folder, const Version& cuda) {
   std::vector<DescribedFile> files;
   for (const std::string& stem : catalog::core_stems()) {
-    if (!catalog::soname(stem, cuda).empty()) files.push_back(describe_library(machine, folder, stem, cuda, "$ORIGIN"));
+    if (!catalog::library_name(stem, cuda, machine.platform()).empty())
+      files.push_back(describe_library(machine, folder, stem, cuda, "$ORIGIN"));
   }
   return files;
 }
@@ -118,13 +126,16 @@ std::vector<DescribedFile> describe_wheel(const Machine& machine, const std::str
   const std::string base = wheel_family(name);
   const Version release = cuda.starts_with(suffixed) ? cuda : suffixed;
   const std::string shared = format("{}/nvidia/cu{}", site, release.major());
+  const std::string lib = machine.is_windows() ? "bin" : "lib";
   if (base == "nvidia-cudnn")
-    return describe_cudnn(machine, site + "/nvidia/cudnn/lib", {version, release.first(1)}, runpath);
+    return describe_cudnn(machine, site + "/nvidia/cudnn/" + lib, {version, release.first(1)}, runpath);
   if (base == "nvidia-cuda-nvcc") return describe_compiler_tools(suffixed ? site + "/nvidia/cuda_nvcc" : shared);
   const auto* library =
       find_where(catalog::libraries(), [&](const catalog::Library& each) { return "nvidia-" + each.pip == base; });
   if (!library) return {};
-  return describe_package(machine, suffixed ? format("{}/nvidia/{}/lib", site, library->folder) : shared + "/lib",
+  return describe_package(machine,
+                          suffixed ? format("{}/nvidia/{}/{}", site, library->folder, lib)
+                                   : shared + (machine.is_windows() ? "/bin/x86_64" : "/lib"),
                           library->stem, release, runpath);
 }
 

@@ -6,12 +6,14 @@
 #include "catalog/libraries.h"
 #include "machine/origins.h"
 #include "machine/owners.h"
+#include "repair/startup_file.h"
 
 namespace cuwhy {
 namespace {
 
 using Kind = VariableEdit::Kind;
 const std::string library_path = "LD_LIBRARY_PATH";
+constexpr std::size_t copies_tried = 2;
 
 Action edit(Kind kind, const std::string& name, const std::string& value, std::string summary) {
   return {.kind = Action::Kind::variable, .summary = std::move(summary), .edit = {kind, name, value}};
@@ -32,12 +34,10 @@ bool is_users_own(const Machine& machine, const std::string& path) {
   return own && (!machine.files().exists(folder) || machine.files().may_write(folder));
 }
 
-Action file_action(const Machine& machine, Action action, const std::vector<Strings>& commands, const Strings& undo) {
+Action file_action(const Machine& machine, Action action, const Strings& commands, const std::string& undo) {
   action.needs_root = !is_users_own(machine, action.path);
-  const auto line = [&](const Strings& command) {
-    return action.needs_root ? as_root(machine, command_line(command)) : command_line(command);
-  };
-  for (const Strings& command : commands) action.commands.push_back(line(command));
+  const auto line = [&](const std::string& command) { return action.needs_root ? as_root(machine, command) : command; };
+  for (const std::string& command : commands) action.commands.push_back(line(command));
   action.undo = {line(undo)};
   return action;
 }
@@ -47,9 +47,10 @@ Strings chosen_files(const Files& files, const Remedy& remedy, std::size_t rank)
   Strings chosen;
   for (const std::string& name : remedy.wanted) {
     Strings copies = remedy.copies;
-    std::erase_if(copies, [&](const std::string& copy) { return path::name(copy) != name; });
+    std::erase_if(copies, [&](const std::string& copy) { return lower(path::name(copy)) != lower(name); });
     if (copies.size() <= rank) return {};
-    const std::string whole = format("libcudnn*.so.{}", catalog::suffix_of(name).major());
+    const int major = catalog::suffix_of(name).major();
+    const std::string whole = files.is_windows() ? format("cudnn*64_{}.dll", major) : format("libcudnn*.so.{}", major);
     const bool is_cudnn = catalog::group_of(name) == catalog::Group::cudnn;
     for (const std::string& file : is_cudnn ? files.glob(path::parent(copies[rank]), whole) : Strings{copies[rank]})
       add_once(chosen, file);
@@ -90,7 +91,9 @@ Move private_links(const Machine& machine, const Strings& chosen, const std::str
                         .path = link,
                         .target = file};
     move.push_back(
-        file_action(machine, action, {{"mkdir", "-p", folder}, {"ln", "-sfn", file, link}}, {"rm", "-r", folder}));
+        file_action(machine, action,
+                    {file_command(machine, FileVerb::make_folder, {folder}), command_line({"ln", "-sfn", file, link})},
+                    command_line({"rm", "-r", folder})));
     if (catalog::group_of(file) == catalog::Group::cudnn && !move.back().needs_root) {
       move.back().commands.back() =
           format("ln -sf {}/libcudnn*.so.{} {}", quote(path::parent(file)), catalog::suffix_of(file), quote(folder));
@@ -133,7 +136,10 @@ Move move_aside(const Machine& machine, const Strings& wrong) {
                         .summary = format("moves the wrong copy into {}", folder),
                         .path = file,
                         .target = target};
-    move.push_back(file_action(machine, action, {{"mkdir", "-p", folder}, {"mv", file, folder}}, {"mv", target, file}));
+    move.push_back(file_action(
+        machine, action,
+        {file_command(machine, FileVerb::make_folder, {folder}), file_command(machine, FileVerb::move, {file, folder})},
+        file_command(machine, FileVerb::move, {target, file})));
   }
   return move;
 }
@@ -151,8 +157,9 @@ Move mend_links(const Machine& machine, const Remedy& remedy) {
     const Action action{
         .kind = Action::Kind::link, .summary = format("points {} at {}", link, target), .path = link, .target = target};
     const std::string former = machine.files().link_target(link);
-    move.push_back(file_action(machine, action, {{"ln", "-sfn", target, link}},
-                               former.empty() ? Strings{"rm", link} : Strings{"ln", "-sfn", former, link}));
+    move.push_back(
+        file_action(machine, action, {command_line({"ln", "-sfn", target, link})},
+                    command_line(former.empty() ? Strings{"rm", link} : Strings{"ln", "-sfn", former, link})));
   }
   return move;
 }
@@ -174,25 +181,29 @@ Move drop_entries(const Machine& machine, const Strings& wrong) {
   return move;
 }
 
-}  // namespace
-
-std::string as_root(const Machine& machine, const std::string& command) {
-  return machine.system().is_container && !machine.files().exists("/usr/bin/sudo") ? command : "sudo " + command;
-}
-
-std::string state_folder(const Machine& machine) {
-  const Python* python = machine.python();
-  return python && python->has_activation() ? python->prefix + "/.cuwhy"
-                                            : machine.system().expand_home("~/.local/state/cuwhy");
-}
-
-std::vector<Move> moves_for(const Machine& machine, const Finding& finding, const Freedom& freedom) {
-  const Files& files = machine.files();
-  const Remedy& remedy = finding.remedy;
-  if (!remedy.variable.empty()) {
-    return {{remedy.value ? edit(Kind::set, remedy.variable, *remedy.value, "sets " + remedy.variable)
-                          : edit(Kind::unset, remedy.variable, "", "unsets " + remedy.variable)}};
+std::vector<Move> windows_moves(const Machine& machine, const Remedy& remedy, const Freedom& freedom) {
+  std::vector<Move> moves;
+  for (std::size_t rank = 0; rank < copies_tried; ++rank) {
+    Strings folders;
+    for (const std::string& file : chosen_files(machine.files(), remedy, rank)) add_once(folders, path::parent(file));
+    std::ranges::reverse(folders);
+    if (std::ranges::any_of(folders, [](const std::string& folder) { return contains(folder, ";"); })) continue;
+    Move on_path;
+    for (const std::string& folder : freedom.lasting&& machine.python() ? Strings{} : folders) {
+      on_path.push_back(edit(Kind::prepend, "PATH", path::to_windows(folder),
+                             format("puts {} first on PATH, in this window",
+                                    folders.size() == 1 ? folder : format("{} folders of DLLs", folders.size()))));
+      on_path.back().edit.separator = ';';
+    }
+    append(moves, {on_path, startup_file(machine, folders)});
   }
+  // A copy beside the program or in System32 beats every folder on PATH.
+  moves.push_back(remedy.copies.empty() ? Move{} : move_aside(machine, remedy.wrong));
+  return moves;
+}
+
+std::vector<Move> linux_moves(const Machine& machine, const Remedy& remedy, const Freedom& freedom) {
+  const Files& files = machine.files();
   std::vector<Move> moves;
   if (!remedy.preload.empty())
     moves.push_back(preload({remedy.preload}, "loads that library at start-up, with LD_PRELOAD"));
@@ -203,7 +214,6 @@ std::vector<Move> moves_for(const Machine& machine, const Finding& finding, cons
   if (freedom.move_first) moves.push_back(aside);
   moves.push_back(drop_entries(machine, remedy.wrong));
 
-  constexpr std::size_t copies_tried = 2;
   for (std::size_t rank = 0; rank < copies_tried; ++rank) {
     const Strings chosen = chosen_files(files, remedy, rank);
     Move in_front = add_folders(files, chosen, Kind::prepend);
@@ -218,6 +228,47 @@ std::vector<Move> moves_for(const Machine& machine, const Finding& finding, cons
 
   moves.push_back(add_folders(files, chosen_files(files, remedy, 0), Kind::append, true));
 
+  return moves;
+}
+
+}  // namespace
+
+std::string shell_line(const Machine& machine, Strings arguments) {
+  for (std::string& argument : arguments) {
+    if (machine.is_windows() && path::root(argument).size() > 1) argument = path::to_windows(argument);
+  }
+  return command_line(arguments, machine.shell());
+}
+
+std::string file_command(const Machine& machine, FileVerb verb, const Strings& paths) {
+  std::array<std::string_view, 3> spellings{"mkdir -p", "mv", "rm"};
+  if (machine.shell() == Shell::cmd) spellings = {"mkdir", "move", "del"};
+  if (machine.shell() == Shell::powershell)
+    spellings = {"New-Item -Force -ItemType Directory", "Move-Item -LiteralPath", "Remove-Item -LiteralPath"};
+  Strings command = words(spellings.at(static_cast<std::size_t>(verb)));
+  append(command, paths);
+  return shell_line(machine, command);
+}
+
+std::string as_root(const Machine& machine, const std::string& command) {
+  if (machine.is_windows()) return command;
+  return machine.system().is_container && !machine.files().exists("/usr/bin/sudo") ? command : "sudo " + command;
+}
+
+std::string state_folder(const Machine& machine) {
+  const Python* python = machine.python();
+  return python && python->has_activation()
+             ? python->prefix + "/.cuwhy"
+             : machine.system().expand_home(machine.is_windows() ? "~/AppData/Local/cuwhy" : "~/.local/state/cuwhy");
+}
+
+std::vector<Move> moves_for(const Machine& machine, const Finding& finding, const Freedom& freedom) {
+  const Remedy& remedy = finding.remedy;
+  if (!remedy.variable.empty()) {
+    return {{remedy.value ? edit(Kind::set, remedy.variable, *remedy.value, "sets " + remedy.variable)
+                          : edit(Kind::unset, remedy.variable, "", "unsets " + remedy.variable)}};
+  }
+  std::vector<Move> moves = (machine.is_windows() ? windows_moves : linux_moves)(machine, remedy, freedom);
   std::erase_if(moves, [&](const Move& move) {
     return move.empty() || std::ranges::any_of(move, [&](const Action& action) {
              const bool is_private =

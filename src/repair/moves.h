@@ -15,6 +15,7 @@ struct Freedom {
   bool change_files = false;
   bool use_root = false;
   bool move_first = false;  ///< Rather move a wrong copy aside than steer around it.
+  bool lasting = false;     ///< On Windows, write a start-up file rather than set PATH.
 };
 
 using Move = std::vector<Action>;
@@ -22,7 +23,11 @@ using Move = std::vector<Action>;
 /// Ways to end a finding with what is on disk, the least intrusive first. None has been tried yet.
 std::vector<Move> moves_for(const Machine& machine, const Finding& finding, const Freedom& freedom);
 
-/// With sudo in front, unless this is a container that has none.
+/// For the machine's shell, with its paths spelled as that wants them.
+std::string shell_line(const Machine& machine, Strings arguments);
+enum class FileVerb : std::uint8_t { make_folder, move, remove };
+std::string file_command(const Machine& machine, FileVerb verb, const Strings& paths);
+/// With sudo in front, unless this is Windows or a container that has none.
 std::string as_root(const Machine& machine, const std::string& command);
 /// Where cuwhy keeps what it adds for this machine's Python; empty if there is no such place.
 std::string state_folder(const Machine& machine);

@@ -5,6 +5,7 @@
 #include "catalog/libraries.h"
 #include "diagnose/jetson.h"
 #include "machine/toolkits.h"
+#include "repair/moves.h"
 #include "repair/routes.h"
 
 namespace cuwhy {
@@ -38,7 +39,11 @@ std::optional<std::pair<std::string, Requirement>> claim_on(const Machine& machi
 }
 
 std::optional<Wheel> cudnn_wheel(const Machine& machine, const Item& item) {
-  const auto choice = choose_cudnn(item, [](const catalog::CudnnSeries& series) { return series.pip; });
+  const auto choice = choose_cudnn(item, [&](const catalog::CudnnSeries& series) {
+    const bool too_old =
+        machine.is_windows() && series.last < catalog::table("windows")["oldest_cudnn_wheel"].version();
+    return too_old ? std::vector<Version>{} : series.pip;
+  });
   if (!choice) return std::nullopt;
   Wheel wheel{format("nvidia-cudnn-cu{}", choice->cuda), format("=={}.*", choice->version.first(2)), choice->version,
               choice->cuda};
@@ -62,14 +67,14 @@ std::optional<Wheel> toolkit_wheel(const Machine& machine, const Item& item) {
       "",
       {},
       catalog::full_release(cuda.first(1))};
-  if (!is_compiler && catalog::soname(library->stem, wheel.cuda) != item.name) {
+  if (!is_compiler && !item.is_part_of(wheel.cuda)) {
     wheel.cuda = cuda;
     wheel.specifier = format("=={}.*", cuda);
   } else if (!suffixed) {
     wheel.specifier = format("=={}.*", is_compiler ? cuda.major() : catalog::suffix_of(item.name).major());
   }
   if (wheel.cuda < catalog::table("repositories")["oldest_wheels"].version()) return std::nullopt;
-  if (!is_compiler && catalog::soname(library->stem, wheel.cuda) != item.name) return std::nullopt;
+  if (!is_compiler && !item.is_part_of(wheel.cuda)) return std::nullopt;
   if (const auto own = own_requirement(machine, item.user->package, wheel.name); own && !own->specifier.empty())
     wheel.specifier = own->specifier;
   return wheel;
@@ -148,9 +153,9 @@ Offer offer_pip(const Order& order) {
   if (!rivals.empty()) action.runs.push_back(command("uninstall", {}, rivals));
   action.runs.push_back(
       command("install", fresh.size() == names.size() ? Strings{"--no-deps"} : again, specifications));
-  for (const Strings& run : action.runs) action.commands.push_back(command_line(run));
-  if (!fresh.empty()) action.undo.push_back(command_line(command("uninstall", {}, fresh)));
-  if (!former.empty()) action.undo.push_back(command_line(command("install", again, former)));
+  for (const Strings& run : action.runs) action.commands.push_back(shell_line(machine, run));
+  if (!fresh.empty()) action.undo.push_back(shell_line(machine, command("uninstall", {}, fresh)));
+  if (!former.empty()) action.undo.push_back(shell_line(machine, command("install", again, former)));
   action.summary =
       format("installs {} into {}{}", listed(names, 3), site, rivals.empty() ? "" : ", in place of " + listed(rivals));
   return {action};

@@ -10,18 +10,19 @@ using Kind = VariableEdit::Kind;
 
 /// Adding to a list is written so that it keeps whatever the variable holds when the line runs.
 Strings variable_commands(const std::vector<Action>& actions, const std::string& name,
-                          const std::optional<std::string>& value) {
+                          const std::optional<std::string>& value, Shell shell) {
+  const std::string separator = shell == Shell::sh ? ":" : ";";
   Strings front;
   Strings back;
   for (const Action& action : actions) {
     if (action.kind != Action::Kind::variable || action.edit.name != name) continue;
-    if (action.edit.kind != Kind::prepend && action.edit.kind != Kind::append) return {assignment(name, value)};
+    if (action.edit.kind != Kind::prepend && action.edit.kind != Kind::append) return {assignment(name, value, shell)};
     action.edit.kind == Kind::prepend ? front.insert(front.begin(), action.edit.value)
                                       : back.insert(back.end(), action.edit.value);
   }
   Strings commands;
-  if (!front.empty()) commands.push_back(extension(name, join(front, ":"), ':', true));
-  if (!back.empty()) commands.push_back(extension(name, join(back, ":"), ':', false));
+  if (!front.empty()) commands.push_back(extension(name, join(front, separator), separator[0], true, shell));
+  if (!back.empty()) commands.push_back(extension(name, join(back, separator), separator[0], false, shell));
   return commands;
 }
 
@@ -33,11 +34,13 @@ std::string_view name_of(Trial trial) {
 
 std::optional<std::string> VariableEdit::applied_to(const std::optional<std::string>& old) const {
   if (kind == Kind::set) return value;
-  Strings entries = kind == Kind::unset ? Strings{} : split(old.value_or(""), name == "LD_LIBRARY_PATH" ? ":;" : ":");
+  Strings entries = kind == Kind::unset
+                        ? Strings{}
+                        : split(old.value_or(""), name == "LD_LIBRARY_PATH" ? ":;" : std::string(1, separator));
   if (kind == Kind::drop) std::erase(entries, value);
   if (kind == Kind::prepend) entries.insert(entries.begin(), value);
   if (kind == Kind::append) entries.push_back(value);
-  return entries.empty() ? std::nullopt : std::optional(join(entries, ":"));
+  return entries.empty() ? std::nullopt : std::optional(join(entries, std::string(1, separator)));
 }
 
 Trial Plan::trial() const {
@@ -65,7 +68,7 @@ Strings Plan::commands() const {
       all.push_back(command);
     }
   }
-  for (const auto& [name, value] : variables) append(all, variable_commands(actions, name, value));
+  for (const auto& [name, value] : variables) append(all, variable_commands(actions, name, value, shell));
   return all;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/shell.h"
 #include "source/overlay.h"
 
 namespace cuwhy {
@@ -18,7 +19,8 @@ struct VariableEdit {
 
   Kind kind = Kind::set;
   std::string name;
-  std::string value{};  ///< For the last three kinds, one entry of a colon-separated list.
+  std::string value{};  ///< For the last three kinds, one entry of a list.
+  char separator = ':';
 
   std::optional<std::string> applied_to(const std::optional<std::string>& old) const;
   bool operator==(const VariableEdit&) const = default;
@@ -33,11 +35,11 @@ struct DescribedFile {
 
 /// One step of a plan: what to tell the user, what it does to a simulated machine, and what --apply does.
 struct Action {
-  enum class Kind : std::uint8_t { variable, link, move_aside, install, manual };
+  enum class Kind : std::uint8_t { variable, link, move_aside, write, install, manual };
 
   Kind kind = Kind::manual;
   std::string summary{};
-  Strings commands{};  ///< For sh. Those of variables come from the plan, which merges them.
+  Strings commands{};  ///< For the machine's shell. Those of variables come from the plan, which merges them.
   Strings undo{};
   bool needs_root = false;
   Trial trial = Trial::real_files;
@@ -61,6 +63,7 @@ struct Plan {
   Strings solves{};     ///< Keys of findings.
   Strings remaining{};  ///< Summaries of the errors that it leaves, which have other causes.
   Strings notes{};
+  Shell shell = Shell::sh;
 
   Trial trial() const;
   bool needs_root() const;

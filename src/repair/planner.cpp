@@ -18,7 +18,8 @@ Route on_disk(const Machine& machine, bool use_root) {
 }
 
 std::vector<Route> installing_routes(const Machine& machine) {
-  const Freedom as_user = on_disk(machine, false).freedom;
+  Freedom as_user = on_disk(machine, false).freedom;
+  as_user.lasting = true;
   const Freedom as_admin{as_user.link_folder, true, true, true};
   return {{"conda", offer_conda, as_user}, {"pip", offer_pip, as_user},        {"apt", offer_apt, as_admin},
           {"dnf", offer_dnf, as_admin},    {"pacman", offer_pacman, as_admin}, {"archive", offer_archive, as_user}};
@@ -43,7 +44,7 @@ std::vector<Item> missing_for_build(const Case& subject) {
       return each.has_compiler && each.has_headers && catalog::cudnn_suits_cuda(each.version, analysis.cuda());
     };
     if (std::ranges::none_of(find_toolkits(machine), fits)) items.push_back({std::string(compiler_tools), &analysis});
-    const std::string name = format("libcudnn.so.{}", analysis.package.cudnn.value.major());
+    const std::string name = catalog::cudnn_name(analysis.package.cudnn.value.major(), machine.platform());
     const bool has_headers = std::ranges::any_of(machine.survey().copies(name), [&](const std::string& copy) {
       const std::string folder = header_folder(machine.files(), path::parent(copy), "cudnn*.h");
       const Version version = folder.empty() ? Version{} : cudnn_header_version(machine.files(), folder);
@@ -61,8 +62,8 @@ bool is_covered(const std::vector<Plan>& plans, const Finding& finding) {
 
 void add_untried(const Diagnosis& diagnosis, std::vector<Plan>& plans) {
   for (const Finding& finding : diagnosis.findings) {
-    // Preloading a newer libstdc++ works, but updating the old one is the cure.
-    if (finding.severity == Severity::note || (is_covered(plans, finding) && finding.code != "system-library-too-old"))
+    // Steering around an old runtime works, but updating it is the cure.
+    if (finding.severity == Severity::note || (is_covered(plans, finding) && finding.remedy.conda_install.empty()))
       continue;
     std::optional<Plan> plan = direct_plan(diagnosis.subject, finding);
     if (!plan) plan = other_build_plan(diagnosis.subject, finding);
@@ -84,8 +85,10 @@ void put_root_cause_first(const Findings& findings, std::vector<Plan>& plans) {
 }
 
 void add_on_disk(Solver& solver, const Diagnosis& diagnosis, std::vector<Plan>& plans) {
-  const bool has_lasting_cure = std::ranges::any_of(
-      diagnosis.findings, [](const Finding& each) { return each.remedy.rebuild_cache || !each.remedy.links.empty(); });
+  const bool has_lasting_cure = std::ranges::any_of(diagnosis.findings, [&](const Finding& each) {
+    return each.remedy.rebuild_cache || !each.remedy.links.empty() ||
+           (diagnosis.subject.machine->is_windows() && !each.remedy.wrong.empty());
+  });
   for (const bool use_root : {true, false}) {
     auto plan = use_root && !has_lasting_cure ? std::nullopt
                                               : solver.solve(on_disk(*diagnosis.subject.machine, use_root), {}).plan;
@@ -118,6 +121,12 @@ Plans plan_fixes(const Diagnosis& diagnosis, const Target& target, const Wish& w
   }
   if (result.plans.empty()) {
     if (for_build.empty()) add_on_disk(solver, diagnosis, result.plans);
+    if (machine.is_windows() && !result.plans.empty() && !result.plans.back().variables.empty()) {
+      Route lasting = on_disk(machine, false);
+      lasting.freedom.lasting = true;
+      auto plan = solver.solve(lasting, {}).plan;
+      if (plan && plan->variables.empty()) result.plans.push_back(std::move(*plan));
+    }
     for (const Route& route : routes) {
       if (route.via != wish.via && applies(machine, route.via)) try_route(route);
     }

@@ -13,12 +13,14 @@ namespace cuwhy {
 
 /// One library to install, for one package.
 struct Item {
-  std::string name;  ///< A SONAME, or compiler_tools.
+  std::string name;  ///< A SONAME, a DLL's name, or compiler_tools.
   const Analysis* user = nullptr;
 
   bool is_cudnn() const;
   /// The CUDA release that it must come from.
   Version cuda() const;
+  /// Whether that release has a library of this name.
+  bool is_part_of(const Version& release) const;
 };
 
 struct Order {

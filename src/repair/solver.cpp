@@ -33,7 +33,8 @@ bool only_drops(const Move& move) {
 /// Whether the move puts the folder of a faulty file on the path. Another folder in front would only start a race.
 bool lets_in(const Move& move, const std::string& file) {
   return !file.empty() && std::ranges::any_of(move, [&](const Action& each) {
-    return each.edit.kind != VariableEdit::Kind::drop && each.edit.value == path::parent(file);
+    return each.edit.kind != VariableEdit::Kind::drop &&
+           path::from_windows(each.edit.value) == path::from_windows(path::parent(file));
   });
 }
 
@@ -160,9 +161,13 @@ Solution Solver::solve(const Route& route, const std::vector<Item>& extra) {
   if (state.actions().empty() || (route.offer && !state.install.action) || broke_something)
     return {std::nullopt, refusal_};
 
-  Plan plan{
-      route.via, state.actions(),    variable_changes(state.actions(), machine.files().context().variables), goals,
-      {},        state.install.notes};
+  Plan plan{route.via,
+            state.actions(),
+            variable_changes(state.actions(), machine.files().context().variables),
+            goals,
+            {},
+            state.install.notes,
+            machine.shell()};
   for (const Finding& fault : faults) {
     if (fault.severity != Severity::error || has(goals, fault.key())) continue;
     plan.remaining.push_back(fault.summary);

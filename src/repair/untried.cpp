@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/shell.h"
 #include "catalog/cuda.h"
+#include "catalog/embedded.h"
 #include "catalog/frameworks.h"
 #include "diagnose/driver.h"
 #include "repair/moves.h"
@@ -38,17 +39,17 @@ Plan pip_plan(const Machine& machine, const Finding& finding, const Remedy& whee
                             });
   Strings remove = pip_command(machine, "uninstall");
   append(remove, wheels.uninstall);
-  if (!wheels.uninstall.empty() && !replaces_all) action.commands.push_back(command_line(remove));
+  if (!wheels.uninstall.empty() && !replaces_all) action.commands.push_back(shell_line(machine, remove));
   Strings flags;
   if (wheels.uninstall.empty() || replaces_all) flags.emplace_back("--force-reinstall");
   if (wheels.uninstall.empty()) flags.emplace_back("--no-deps");
-  action.commands.push_back(command_line(install_line(machine, flags, wheels.install, wheels.index)));
+  action.commands.push_back(shell_line(machine, install_line(machine, flags, wheels.install, wheels.index)));
   Strings former;
   for (const std::string& name : wheels.uninstall) {
     if (const Distribution* present = machine.distribution(name))
       former.push_back(format("{}=={}", name, present->version));
   }
-  if (!former.empty()) action.undo = {command_line(install_line(machine, {}, former, ""))};
+  if (!former.empty()) action.undo = {shell_line(machine, install_line(machine, {}, former, ""))};
   return {.via = "pip", .actions = {action}, .solves = {finding.key()}};
 }
 
@@ -57,10 +58,26 @@ Plan conda_plan(const Machine& machine, const Finding& finding, const std::strin
   append(command, {"-c", "conda-forge", specification});
   const Action action{.kind = Action::Kind::install,
                       .summary = "installs " + specification,
-                      .commands = {command_line(command)},
+                      .commands = {shell_line(machine, command)},
                       .undo = {"install again the versions that conda lists as removed"},
                       .trial = Trial::untried};
   return {.via = "conda", .actions = {action}, .solves = {finding.key()}};
+}
+
+std::optional<Plan> last_windows_tensorflow(const Machine& machine, const Package& package, const Finding& finding) {
+  const Value& last = catalog::table("windows")["last_tensorflow"];
+  if (package.name != "tensorflow" || package.backend == Backend::cuda ||
+      machine.python()->version > last["python"].version())
+    return std::nullopt;
+  Remedy wheels{.install = last["install"].texts()};
+  for (const Distribution& each : machine.distributions()) {
+    if (matches_any({"tensorflow", "tensorflow-intel", "tensorflow-cpu"}, each.name))
+      wheels.uninstall.push_back(each.name);
+  }
+  Plan plan = pip_plan(machine, finding, wheels);
+  plan.notes = {
+      format("Then run cuwhy fix again, for the CUDA {} libraries that it needs.", last["cuda"].version().major())};
+  return plan;
 }
 
 bool in_conda(const Machine& machine, const std::string& path) {
@@ -73,9 +90,7 @@ bool in_conda(const Machine& machine, const std::string& path) {
 std::optional<Plan> direct_plan(const Case& subject, const Finding& finding) {
   const Remedy& remedy = finding.remedy;
   if (!remedy.install.empty() && subject.machine->python()) return pip_plan(*subject.machine, finding, remedy);
-  if (finding.code == "system-library-too-old" && !remedy.wanted.empty() && in_conda(*subject.machine, finding.path)) {
-    return conda_plan(*subject.machine, finding, "libstdcxx-ng>=13");
-  }
+  if (!remedy.conda_install.empty()) return conda_plan(*subject.machine, finding, remedy.conda_install);
   if (remedy.commands.empty()) return std::nullopt;
   Action action{
       .summary = finding.advice.empty() ? "" : finding.advice.back(), .needs_root = true, .trial = Trial::untried};
@@ -88,6 +103,8 @@ std::optional<Plan> other_build_plan(const Case& subject, const Finding& finding
   const Analysis* analysis = subject.analysis(finding.package);
   if (!finding.remedy.other_build || !analysis || !machine.python() || machine.system().is_jetson) return std::nullopt;
   const Package& package = analysis->package;
+  if (machine.is_windows() && (package.name == "tensorflow" || package.name == "jax"))
+    return last_windows_tensorflow(machine, package, finding);
   const bool from_conda = in_conda(machine, package.path) && package.distribution &&
                           machine.files().head(package.distribution->folder + "/INSTALLER").starts_with("conda");
   if (from_conda) {
@@ -99,7 +116,8 @@ std::optional<Plan> other_build_plan(const Case& subject, const Finding& finding
     const bool serves = std::ranges::all_of(machine.hardware().gpus, [&](const Gpu& gpu) {
       return !gpu.capability || (build.oldest_gpu <= gpu.capability && gpu.capability <= build.newest_gpu);
     });
-    if (!serves || (driver && driver < catalog::oldest_driver(build.cuda)) || build.cuda == package.cuda.value)
+    if (!serves || (driver && driver < catalog::oldest_driver(build.cuda, machine.platform())) ||
+        build.cuda == package.cuda.value)
       continue;
     if (machine.python()->version < build.oldest_python) continue;
     Remedy wheels{.install = build.install, .index = build.index, .other_build = true};

@@ -10,19 +10,6 @@ namespace {
 using configure::Pairs;
 using configure::Recipe;
 
-std::string word_for(const std::string& word, Shell shell) {
-  // PowerShell splits a bare -Dname=a.b at its dot.
-  const bool is_bare = quote(word) == word && !(shell == Shell::powershell && word.starts_with("-D"));
-  if (is_bare) return word;
-  return shell == Shell::cmd ? "\"" + replace_all(word, "%", "%%") + "\"" : quote(word, shell);
-}
-
-std::string line_for(const Strings& command, Shell shell) {
-  Strings quoted;
-  for (const std::string& word : command) quoted.push_back(word_for(word, shell));
-  return join(quoted, " ");
-}
-
 /// A question whose right answer is empty is asked whatever is set; the end of input answers it.
 std::string without_input(const std::string& line, Shell shell) {
   if (shell == Shell::powershell) return "$null | " + line;
@@ -32,15 +19,16 @@ std::string without_input(const std::string& line, Shell shell) {
 Strings script_of(const Recipe& recipe, Shell shell) {
   Strings script;
   for (const auto& [link, target] : recipe.links) {
-    add_once(script, line_for({"mkdir", "-p", path::parent(link)}, shell));
-    script.push_back(line_for({"ln", "-sfn", target, link}, shell));
+    add_once(script, command_line({"mkdir", "-p", path::parent(link)}, shell));
+    script.push_back(command_line({"ln", "-sfn", target, link}, shell));
   }
   if (!recipe.folder.empty())
-    script.push_back((shell == Shell::cmd ? "cd /d " : "cd ") + word_for(recipe.folder, shell));
+    script.push_back(
+        command_line(shell == Shell::cmd ? Strings{"cd", "/d", recipe.folder} : Strings{"cd", recipe.folder}, shell));
   for (const std::string& name : recipe.unset) script.push_back(assignment(name, std::nullopt, shell));
   for (const auto& [name, value] : recipe.settings) script.push_back(assignment(name, value, shell));
-  if (!recipe.asker.empty()) script.push_back(without_input(line_for(recipe.asker, shell), shell));
-  for (const Strings& command : recipe.commands) script.push_back(line_for(command, shell));
+  if (!recipe.asker.empty()) script.push_back(without_input(command_line(recipe.asker, shell), shell));
+  for (const Strings& command : recipe.commands) script.push_back(command_line(command, shell));
   return script;
 }
 

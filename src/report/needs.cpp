@@ -64,7 +64,7 @@ void write_one(Page& page, const Needs& needs) {
                                                                                                   : "  " + package.path,
         Tone::faint}});
   if (package.backend == Backend::cpu || package.backend == Backend::other_gpu) {
-    row("CUDA", "none: it was built without", package.backend_source.starts_with('/') ? package.backend_source : "");
+    row("CUDA", "none: it was built without", path::is_absolute(package.backend_source) ? package.backend_source : "");
     return;
   }
   row("CUDA", package.cuda.value ? package.cuda.value.text() : "unknown", package.cuda.source);

@@ -57,6 +57,7 @@ std::vector<std::vector<const Request*>> requests_for(const Analysis& analysis, 
 bool is_meant(const std::string& query, const std::string& name) {
   const std::string file = path::name(name);
   const std::string wanted = path::name(query);
+  if (lower(wanted).ends_with(".dll")) return lower(file) == lower(wanted);
   if (contains(wanted, ".so")) return file == wanted || file.starts_with(wanted + ".");
   return lower(catalog::stem_of(file)) == lower(catalog::stem_of(wanted));
 }

@@ -15,7 +15,7 @@ constexpr int deepest = 600;
 }  // namespace
 
 std::optional<std::string> Files::variable(const std::string& name) const {
-  const auto found = context().variables.find(name);
+  const auto found = context().variables.find(is_windows() ? upper(name) : name);
   return found == context().variables.end() ? std::nullopt : std::optional(found->second);
 }
 
@@ -23,7 +23,16 @@ Strings Files::path_list(const std::string& variable) const {
   return is_windows() ? words(replace_all(value_of(variable), "\"", ""), ";") : split(value_of(variable), ":");
 }
 
-std::string Files::absolute(std::string_view path) const { return path::join(context().working_folder, path); }
+std::string Files::absolute(std::string_view path) const { return from_folder(context().working_folder, path); }
+
+std::string Files::from_folder(const std::string& working, std::string_view path) const {
+  // On Linux, "C:" is only a folder's name.
+  if (!is_windows()) return path::join(working, path::root(path).size() > 1 ? format("./{}", path) : path);
+  // Windows folds `..` by text, before it looks at the disk.
+  const std::string plain = path::from_windows(path);
+  return path::normalize(plain.starts_with('/') ? std::string(path::root(working)) + plain
+                                                : path::join(working, plain));
+}
 
 const Resolved& Files::resolve(std::string_view path) const { return resolve_absolute(absolute(path), 0); }
 
@@ -33,9 +42,26 @@ const Resolved& Files::resolve_absolute(const std::string& path, int depth) cons
   return resolved_[path] = std::move(result);
 }
 
+std::string Files::stored_name(const std::string& folder, const std::string& name) const {
+  if (!is_windows()) return name;
+  const auto [names, is_new] = spellings_.try_emplace(folder);
+  if (is_new) {
+    for (const auto entries = source_->list(folder); const FolderEntry& entry : entries.value)
+      names->second.emplace(lower(entry.name), entry.name);
+  }
+  // A name that no listing shows may still be a short name, or lie in a folder that can only be passed through.
+  const auto found = names->second.find(lower(name));
+  return found == names->second.end() ? name : found->second;
+}
+
 Resolved Files::step(const std::string& path, int depth) const {
   if (depth > deepest) return {Fault::loop, path, {}};
   if (path.find_first_not_of('/') == std::string::npos) return {Fault::none, "/", {FileKind::folder}};
+  if (path::is_root(path)) {
+    // A share's root is one step further down.
+    const bool is_there = path.starts_with("UNC:") ? context().live : static_cast<bool>(source_->status(path));
+    return {is_there ? Fault::none : Fault::missing, path, {FileKind::folder}};
+  }
   if (path.find('\0') != std::string::npos) return {Fault::missing, path, {}};
   Resolved folder = resolve_absolute(path::parent(path), depth + 1);
   folder.is_link = false;
@@ -45,7 +71,8 @@ Resolved Files::step(const std::string& path, int depth) const {
   if (name == "..") folder.path = path::parent(folder.path);
   if (name == "." || name == "..") return folder;
 
-  const std::string here = path::join(folder.path, name);
+  if (folder.path == "UNC:/") return {Fault::none, path::join(folder.path, name), {FileKind::folder}};
+  const std::string here = path::join(folder.path, stored_name(folder.path, name));
   const auto info = source_->status(here);
   if (info.presence == Presence::not_recorded) throw Error(format("nothing was recorded about {}", here));
   if (!info) return {info.presence == Presence::unreadable ? Fault::denied : Fault::missing, here, {}};
@@ -53,7 +80,7 @@ Resolved Files::step(const std::string& path, int depth) const {
   if (info.value.kind != FileKind::link) return {Fault::none, here, info.value, folder.links};
   const auto target = source_->link_target(here);
   if (!target) return {Fault::denied, here, {}};
-  Resolved result = resolve_absolute(path::join(folder.path, target.value), depth + 1);
+  Resolved result = resolve_absolute(from_folder(folder.path, target.value), depth + 1);
   result.links += folder.links + 1;
   result.is_link = true;
   if (result.links > limits::link_chain) return {Fault::loop, here, {}, limits::link_chain, true};
@@ -76,12 +103,20 @@ std::string Files::real(std::string_view path) const {
 }
 
 std::string Files::in_real_folder(std::string_view path) const {
-  const std::string folder = path::parent(absolute(path));
-  return path::join(exists(folder) ? real(folder) : in_real_folder(folder), path::name(path));
+  std::string whole = absolute(path);
+  if (path::is_root(whole)) return whole;
+  const std::string folder = path::parent(whole);
+  if (!exists(folder)) return path::join(in_real_folder(folder), path::name(whole));
+  return path::join(real(folder), stored_name(real(folder), path::name(whole)));
 }
 
 std::string Files::tidy(std::string_view path) const {
   const std::string whole = absolute(path);
+  if (is_windows()) {
+    if (path::is_root(whole)) return whole;
+    const std::string folder = tidy(path::parent(whole));
+    return path::join(folder, is_folder(folder) ? stored_name(real(folder), path::name(whole)) : path::name(whole));
+  }
   std::string plain = path::normalize(whole);
   if (!contains(whole, "..")) return plain;
   if (!exists(whole)) return exists(plain) ? whole : plain;
@@ -100,17 +135,20 @@ std::vector<FolderEntry> Files::list(std::string_view folder) const {
 }
 
 Strings Files::glob(const std::string& folder, std::string_view pattern) const {
-  Strings paths{folder};
+  const std::string_view root = path::root(pattern);
+  Strings paths{is_windows() ? tidy(root.size() > 1 ? root : folder) : folder};
+  if (is_windows()) pattern.remove_prefix(root.size());
   for (const std::string& part : words(pattern, "/")) {
     Strings next;
     for (const std::string& base : paths) {
       if (part.find_first_of("*?") == std::string::npos) {
         if (const std::string child = path::join(base, part); exists(child) || resolve(child).is_link)
-          next.push_back(child);
+          next.push_back(is_windows() ? tidy(child) : child);
         continue;
       }
       for (const FolderEntry& entry : list(base)) {
-        if (glob_match(part, entry.name)) next.push_back(path::join(base, entry.name));
+        if (is_windows() ? glob_match(lower(part), lower(entry.name)) : glob_match(part, entry.name))
+          next.push_back(path::join(base, entry.name));
       }
     }
     paths = std::move(next);
@@ -139,6 +177,13 @@ BinaryPtr Files::binary(std::string_view path) const {
 }
 
 std::string Files::which(std::string_view name) const {
+  if (is_windows()) {
+    for (const std::string& folder : path_list("PATH")) {
+      const std::string program = format("{}/{}{}", folder, name, lower(name).ends_with(".exe") ? "" : ".exe");
+      if (is_file(program)) return tidy(program);
+    }
+    return "";
+  }
   for (const std::string& folder : split(variable("PATH").value_or("/usr/local/bin:/usr/bin:/bin"), ":")) {
     const std::string program = path::join(absolute(folder), name);
     if (is_file(program) && resolve(program).info.executable) return tidy(program);

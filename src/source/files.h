@@ -22,7 +22,8 @@ struct Resolved {
   explicit operator bool() const { return fault == Fault::none; }
 };
 
-/// A source with the kernel's rules for paths: links, `..` and the working folder.
+/// A source with the kernel's rules for paths: links, `..` and the working folder. On Windows, paths may be given as
+/// Windows spells them and in any letter case; resolved ones have the letters that the disk has.
 class Files {
  public:
   explicit Files(std::shared_ptr<const Source> source) : source_(std::move(source)) {}
@@ -30,6 +31,8 @@ class Files {
   const std::shared_ptr<const Source>& source() const { return source_; }
   const Context& context() const { return source_->context(); }
   bool is_windows() const { return context().windows; }
+  /// The variable that lists folders for the loader to search.
+  std::string library_path_name() const { return is_windows() ? "PATH" : "LD_LIBRARY_PATH"; }
   /// The entries of a list of folders such as PATH, as written but for Windows's quotes.
   Strings path_list(const std::string& variable) const;
   std::optional<std::string> variable(const std::string& name) const;
@@ -69,11 +72,15 @@ class Files {
 
  private:
   const Resolved& resolve_absolute(const std::string& path, int depth) const;
+  std::string from_folder(const std::string& working, std::string_view path) const;
+  std::string stored_name(const std::string& folder, const std::string& name) const;
   Resolved step(const std::string& path, int depth) const;
   Answer<std::string> read(std::string_view path, std::uint64_t most) const;
 
   std::shared_ptr<const Source> source_;
   mutable std::unordered_map<std::string, Resolved> resolved_;
+  /// For each folder of a Windows disk, its entries by their names in lower case.
+  mutable std::unordered_map<std::string, std::unordered_map<std::string, std::string>> spellings_;
 };
 
 }  // namespace cuwhy

@@ -6,7 +6,7 @@ namespace cuwhy {
 
 void Overlay::put(const std::string& path, Node node) {
   const std::string folder = path::parent(path);
-  if (!status(folder)) put(folder, {Answer<FileInfo>::of({FileKind::folder})});
+  if (!path::is_root(path) && !status(folder)) put(folder, {Answer<FileInfo>::of({FileKind::folder})});
   nodes_[path] = std::move(node);
 }
 
@@ -43,8 +43,9 @@ void Overlay::remove(const std::string& path) {
 }
 
 void Overlay::set_variable(const std::string& name, const std::optional<std::string>& value) {
-  context_.variables.erase(name);
-  if (value) context_.variables[name] = *value;
+  const std::string key = context_.windows ? upper(name) : name;
+  context_.variables.erase(key);
+  if (value) context_.variables[key] = *value;
 }
 
 const Overlay::Node* Overlay::node(const std::string& path) const {
@@ -53,7 +54,7 @@ const Overlay::Node* Overlay::node(const std::string& path) const {
 }
 
 bool Overlay::is_covered(const std::string& path) const {
-  return !nodes_.empty() && (node(path) || (path != "/" && is_covered(path::parent(path))));
+  return !nodes_.empty() && (node(path) || (!path::is_root(path) && is_covered(path::parent(path))));
 }
 
 Answer<FileInfo> Overlay::status(const std::string& path) const {
@@ -69,7 +70,7 @@ Answer<std::string> Overlay::link_target(const std::string& path) const {
 
 Answer<std::vector<FolderEntry>> Overlay::list(const std::string& path) const {
   auto entries = is_covered(path) ? Answer<std::vector<FolderEntry>>::of({}) : below_->list(path);
-  const std::string prefix = path == "/" ? path : path + "/";
+  const std::string prefix = path::is_root(path) ? path : path + "/";
   for (auto each = nodes_.lower_bound(prefix); each != nodes_.end() && each->first.starts_with(prefix); ++each) {
     const std::string name = each->first.substr(prefix.size());
     if (contains(name, "/")) continue;

@@ -3,35 +3,56 @@
 #include "base/path.h"
 
 namespace cuwhy {
+namespace {
 
-WindowsDisk::WindowsDisk(std::shared_ptr<const Source> below) : below_(std::move(below)), context_(below_->context()) {
-  context_.variables.clear();
-  for (const auto& [name, value] : below_->context().variables) context_.variables[variable_name(name)] = value;
+template <class Ask>
+auto on_drive_c(const std::string& path, Ask ask) {
+  const std::string inner = WindowsDisk::without_drive(path);
+  return inner.empty() ? decltype(ask(inner)){} : ask(inner);
 }
 
-std::string WindowsDisk::variable_name(std::string_view name) {
-  std::string upper(name);
-  for (char& letter : upper) {
-    if (letter >= 'a' && letter <= 'z') letter = static_cast<char>(letter - 'a' + 'A');
+}  // namespace
+
+bool holds_windows(const Source& source) {
+  std::string folder = "/";
+  for (const std::string_view part : {"windows", "system32"}) {
+    const auto entries = source.list(folder);
+    const FolderEntry* found = find_where(entries.value, [&](const FolderEntry& entry) {
+      return entry.kind == FileKind::folder && lower(entry.name) == part;
+    });
+    if (!found) return false;
+    folder = path::join(folder, found->name);
   }
-  return upper;
+  return true;
 }
 
-std::string WindowsDisk::stored(const std::string& path) const {
-  std::string found = "/";
-  for (const std::string& part : words(path, "/")) {
-    // Listing a link would leave the source's rule, and with it perhaps the disk.
-    if (const auto folder = below_->status(found); found != "/" && (!folder || folder.value.kind != FileKind::folder))
-      return found + "/" + part;
-    std::string name = part;
-    if (!below_->status(path::join(found, part))) {
-      for (const auto entries = below_->list(found); const FolderEntry& entry : entries.value) {
-        if (lower(entry.name) == lower(part)) name = entry.name;
-      }
-    }
-    found = path::join(found, name);
-  }
-  return found;
+Context windows_context(Context context) {
+  Variables variables;
+  for (const auto& [name, value] : context.variables) variables[upper(name)] = value;
+  context.variables = std::move(variables);
+  if (context.working_folder.starts_with('/')) context.working_folder.insert(0, "C:");
+  context.windows = true;
+  return context;
+}
+
+Answer<FileInfo> WindowsDisk::status(const std::string& path) const {
+  return on_drive_c(path, [&](const std::string& inner) { return below_->status(inner); });
+}
+
+Answer<std::string> WindowsDisk::link_target(const std::string& path) const {
+  return on_drive_c(path, [&](const std::string& inner) { return below_->link_target(inner); });
+}
+
+Answer<std::vector<FolderEntry>> WindowsDisk::list(const std::string& path) const {
+  return on_drive_c(path, [&](const std::string& inner) { return below_->list(inner); });
+}
+
+Answer<std::string> WindowsDisk::read(const std::string& path, std::uint64_t most) const {
+  return on_drive_c(path, [&](const std::string& inner) { return below_->read(inner, most); });
+}
+
+Answer<BinaryPtr> WindowsDisk::binary(const std::string& path) const {
+  return on_drive_c(path, [&](const std::string& inner) { return below_->binary(inner); });
 }
 
 }  // namespace cuwhy

@@ -1,30 +1,33 @@
 #pragma once
 
+#include <memory>
+
 #include "source/source.h"
 
 namespace cuwhy {
 
-/// Another source with Windows's blindness to letter case. Variables' names become upper case.
+/// Whether a source's root holds Windows/System32, in any letter case.
+bool holds_windows(const Source& source);
+/// The context as Windows has it: variables' names in upper case, and the working folder on a drive.
+Context windows_context(Context context);
+
+/// Another source's root as drive C:. No other drive exists.
 class WindowsDisk : public Source {
  public:
-  explicit WindowsDisk(std::shared_ptr<const Source> below);
+  explicit WindowsDisk(std::shared_ptr<const Source> below)
+      : below_(std::move(below)), context_(windows_context(below_->context())) {}
 
-  Answer<FileInfo> status(const std::string& path) const override { return below_->status(stored(path)); }
-  Answer<std::string> link_target(const std::string& path) const override { return below_->link_target(stored(path)); }
-  Answer<std::vector<FolderEntry>> list(const std::string& path) const override { return below_->list(stored(path)); }
-  Answer<std::string> read(const std::string& path, std::uint64_t most) const override {
-    return below_->read(stored(path), most);
-  }
-  Answer<BinaryPtr> binary(const std::string& path) const override { return below_->binary(stored(path)); }
+  Answer<FileInfo> status(const std::string& path) const override;
+  Answer<std::string> link_target(const std::string& path) const override;
+  Answer<std::vector<FolderEntry>> list(const std::string& path) const override;
+  Answer<std::string> read(const std::string& path, std::uint64_t most) const override;
+  Answer<BinaryPtr> binary(const std::string& path) const override;
   const Context& context() const override { return context_; }
 
-  /// The spelling under which a variable is kept.
-  static std::string variable_name(std::string_view name);
+  /// The path in the source below; empty if it is on another drive.
+  static std::string without_drive(const std::string& path) { return path.starts_with("C:/") ? path.substr(2) : ""; }
 
  private:
-  /// The path in the letters that the disk has.
-  std::string stored(const std::string& path) const;
-
   std::shared_ptr<const Source> below_;
   Context context_;
 };

@@ -1,0 +1,95 @@
+#include "diagnose/dll_failure.h"
+
+#include "base/format.h"
+#include "base/path.h"
+#include "catalog/libraries.h"
+#include "catalog/windows.h"
+#include "machine/windows.h"
+
+namespace cuwhy {
+namespace {
+
+/// Windows's message names the DLL that was asked for, never the dependency that is at fault.
+std::string as_windows_tells_it(const Graph& graph, const Request& request, std::string_view error) {
+  std::vector<const Request*> chain = graph.chain(request);
+  std::ranges::reverse(chain);
+  const auto* opened = find_where(chain, [](const Request* step) { return step->edge == Edge::opened; });
+  if (!opened || *opened == &request) return format("Windows calls this error {}.", error);
+  return format("Windows calls this error {}, and blames {}, though that file is there.", error,
+                path::name((*opened)->name));
+}
+
+void advise_runtime(const Machine& machine, const Value& runtime, Finding& finding) {
+  finding.advice = {runtime["advice"].text(), "Never take a DLL from a download site."};
+  if (const Python* python = machine.python(); python && python->kind == Python::Kind::conda)
+    finding.remedy.conda_install = runtime["conda"].text();
+  if (!runtime["command"].text().empty()) finding.remedy.commands = {runtime["command"].text()};
+}
+
+void explain_ignored_path(const Analysis& analysis, const Machine& machine, const Failure& failure, Finding& finding) {
+  const Files& files = machine.files();
+  const Graph& graph = analysis.graph();
+  const auto is_its_folder = [&](const std::string& entry) {
+    return files.real(entry) == path::parent(files.real(failure.copies.front()));
+  };
+  const auto is_path = [&](std::size_t index) { return graph.folders[index].place == Place::path_variable; };
+  if (std::ranges::none_of(files.path_list("PATH"), is_its_folder) ||
+      std::ranges::any_of(failure.request->searched, is_path))
+    return;
+  const bool from_store = machine.python() && machine.python()->from_store;
+  finding.summary += ": PATH has its folder, but is ignored";
+  finding.evidence.emplace_back(
+      from_store ? "This Python is from the Microsoft Store, and Windows never looks on PATH for such an app's DLLs."
+                 : "From 3.8 on, Python does not look on PATH for the DLLs that its modules link.");
+  finding.advice.emplace_back(from_store ? "Name the folder with os.add_dll_directory, or use the Python of python.org."
+                                         : "Name the folder with os.add_dll_directory before the import.");
+}
+
+/// What lies on a drive that cuwhy was not given may well be the DLL.
+void allow_for_other_drives(const Files& files, const Graph& graph, const Request& request, Finding& finding) {
+  for (const std::size_t index : request.searched) {
+    const std::string& folder = graph.folders[index].path;
+    if (!is_out_of_sight(files, folder)) continue;
+    finding.severity = std::max(finding.severity, Severity::warning);
+    finding.summary = replace_all(finding.summary, "not on this machine", "not on drive C:");
+    finding.evidence.push_back(format("It may be in {}, on a drive that cuwhy was not given.", folder));
+    return;
+  }
+}
+
+}  // namespace
+
+void add_dll_detail(const Analysis& analysis, const std::vector<Failure>& failures, Finding& finding) {
+  if (!analysis.process) return;
+  const Machine& machine = analysis.process->machine();
+  const Failure& first = failures.front();
+  const bool is_unusable = finding.code == "corrupt-library" || finding.code == "wrong-architecture";
+  if (finding.code != "unreadable-library") {
+    finding.evidence.push_back(as_windows_tells_it(
+        analysis.graph(), *first.request,
+        is_unusable ? "193, \"not a valid Win32 application\"" : "126, \"module could not be found\""));
+  }
+  if (!first.request->winner()) allow_for_other_drives(machine.files(), analysis.graph(), *first.request, finding);
+  if (finding.code == "library-not-on-path" && !first.copies.empty())
+    explain_ignored_path(analysis, machine, first, finding);
+  if (const Value* runtime = catalog::windows_runtime(first.name); runtime && first.copies.empty()) {
+    finding.evidence.push_back(format("{} is part of {}.", first.name, (*runtime)["title"].text()));
+    advise_runtime(machine, *runtime, finding);
+  }
+}
+
+void add_export_detail(const Analysis& analysis, const Object& user, const Object& provider, Finding& finding) {
+  const Graph& graph = analysis.graph();
+  finding.evidence.push_back(
+      as_windows_tells_it(graph, graph.requests[user.request], "127, \"procedure could not be found\""));
+  const Value* runtime = catalog::windows_runtime(provider.file_name());
+  if (!runtime || !analysis.process || finding.code != "symbol-missing") return;
+  finding.code = "system-library-too-old";
+  finding.summary = format("{} is too old for {}", provider.file_name(), analysis.package.name);
+  advise_runtime(analysis.process->machine(), *runtime, finding);
+  if (!path::is_within(provider.path, windows_folder(analysis.process->machine().files())))
+    finding.advice.push_back(
+        format("The copy in {} would still win: update or remove it.", path::parent(provider.path)));
+}
+
+}  // namespace cuwhy

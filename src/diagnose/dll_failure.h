@@ -1,0 +1,14 @@
+#pragma once
+
+#include "diagnose/load_failure.h"
+
+namespace cuwhy {
+
+// What a finding about a DLL adds to its Linux twin.
+
+/// For DLLs that are not found or cannot be loaded.
+void add_dll_detail(const Analysis& analysis, const std::vector<Failure>& failures, Finding& finding);
+/// For an export that `provider` lacks and `user` imports.
+void add_export_detail(const Analysis& analysis, const Object& user, const Object& provider, Finding& finding);
+
+}  // namespace cuwhy

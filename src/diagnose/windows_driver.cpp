@@ -1,0 +1,59 @@
+// On Windows the driver is one DLL in System32, and nothing of a kernel module can be seen.
+
+#include "base/format.h"
+#include "base/path.h"
+#include "diagnose/checks.h"
+#include "diagnose/copies.h"
+#include "diagnose/driver.h"
+#include "machine/windows.h"
+
+namespace cuwhy {
+namespace {
+
+Finding no_driver(const Machine& machine) {
+  const std::string absent = format("{}/System32 holds no nvcuda.dll.", windows_folder(machine.files()));
+  const std::string install =
+      "the driver from https://www.nvidia.com/drivers, and restart Windows. The CUDA toolkit is not the driver, and an "
+      "nvcuda.dll from a download site does not work.";
+  if (const std::vector<Gpu>& gpus = machine.hardware().gpus; !gpus.empty()) {
+    return {.code = "driver-missing",
+            .summary = "no NVIDIA driver is installed",
+            .layer = Layer::gpu,
+            .evidence = {format("Windows lists the {}, but {}", gpus.front().text(), absent)},
+            .advice = {"Install " + install}};
+  }
+  return {.code = "no-gpu",
+          .severity = Severity::warning,
+          .summary = "this machine shows no NVIDIA GPU and no NVIDIA driver",
+          .layer = Layer::gpu,
+          .evidence = {absent},
+          .consequence = "The libraries are judged all the same.",
+          .advice = {"If the PC has such a GPU, install " + install,
+                     "To judge it for the machine where it will run, add --gpu and --driver."}};
+}
+
+}  // namespace
+
+void check_windows_driver(const Case& subject, Findings& findings) {
+  const Machine& machine = *subject.machine;
+  const Hardware& hardware = machine.hardware();
+  if (machine.assumed().any()) return;
+  if (!hardware.module_loaded) {
+    findings.push_back(no_driver(machine));
+    return;
+  }
+  for_each_driver_request(subject, [&](const Analysis& analysis, const Request& request) {
+    if (request.object == no_object) return;
+    const Object& object = analysis.graph().objects[request.object];
+    const Version version = windows_driver_version(*object.binary);
+    if (version == hardware.module_version || path::is_within(object.path, windows_folder(machine.files()))) return;
+    Finding finding = analysis.finding("driver-mismatch", request, "a stray nvcuda.dll hides the driver's own");
+    finding.evidence = {format("{}{} is found through {}, before System32.", object.path,
+                               version ? format(", of driver {},", version) : "", describe_route(analysis, request))};
+    finding.consequence = "CUDA will not initialise.";
+    finding.advice = {"Delete that copy. Only the one that the driver put into System32 fits it."};
+    findings.push_back(std::move(finding));
+  });
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,94 @@
+// Where a Windows process differs from a Linux one: what Python sets up, which DLLs are Windows's own affair, and
+// imports, each of which names the DLL that must export it.
+
+#include "base/path.h"
+#include "catalog/embedded.h"
+#include "catalog/libraries.h"
+#include "catalog/windows.h"
+#include "loader/process.h"
+#include "machine/startup_hooks.h"
+#include "machine/windows.h"
+
+namespace cuwhy {
+namespace {
+
+/// An export may be passed on to another DLL, as "OTHER.function", and from there again.
+constexpr int most_forwards = 8;
+
+/// The import that a forwarder stands for.
+Import forwarded(const std::string& forwarder) {
+  const std::size_t dot = forwarder.rfind('.');
+  Import next = Import::of(forwarder.substr(dot + 1));
+  next.file = forwarder.substr(0, dot);
+  if (!contains(next.file, ".")) next.file += ".dll";
+  return next;
+}
+
+}  // namespace
+
+void Process::set_up_python(const std::string& program) {
+  const Python* python = machine_->python();
+  const Files& files = machine_->files();
+  if (!python || files.real(python->program) != files.real(program)) return;
+  // conda's Python kept to PATH for two more releases.
+  const bool is_conda = files.is_folder(python->base_prefix + "/conda-meta");
+  const bool ignores_path = python->version >= Version{3, is_conda ? 10 : 8};
+  python_mode_ = ignores_path ? DllMode::restricted : DllMode::altered;
+  if (python->from_store) dlls_.make_packaged();
+  if (is_conda && ignores_path) {
+    const Strings folders = catalog::table("windows")["conda_dll_folders"].texts();
+    for (std::size_t left = folders.size(); left != 0; --left)
+      dlls_.add_folder(path::join(python->base_prefix, folders[left - 1]));
+  }
+  const StartupFolders startup = read_startup_folders(files, machine_->site_folders());
+  for (const std::string& folder : startup.added) dlls_.add_folder(folder);
+  dlls_.extend_path(startup.on_path, true);
+}
+
+bool Process::is_windows_own(ObjectId id) const {
+  if (id == 0 || !is_windows()) return false;
+  const Object& object = graph_.objects[id];
+  const std::string name = object.file_name();
+  return (catalog::is_part_of_windows(name) || catalog::group_of(name) == catalog::Group::driver) &&
+         path::is_within(object.path, windows_folder(machine_->files()));
+}
+
+ObjectId Process::exporter(const Import& symbol) const {
+  const ObjectId id = loaded(symbol.file);
+  return id == no_object || is_windows_own(id) ? no_object : id;
+}
+
+void Process::link_forwarded(ObjectId id, const Opening& how) {
+  const BinaryPtr binary = graph_.objects[id].binary;
+  for (Import symbol : binary->imports()) {
+    if (binary->binding(symbol) != Binding::at_load) continue;
+    for (int left = most_forwards; left != 0 && exporter(symbol) != no_object; --left) {
+      const ObjectId provider = exporter(symbol);
+      const std::string forwarder = graph_.objects[provider].binary->forwarder(symbol);
+      if (forwarder.empty()) break;
+      symbol = forwarded(forwarder);
+      if (has_asked(provider, symbol.file)) continue;
+      link(symbol.file, provider, how);
+      if (is_loaded(symbol.file)) add_once(graph_.objects[id].dependencies, loaded(symbol.file));
+    }
+  }
+}
+
+std::vector<Unresolved> Process::missing_exports(ObjectId id) const {
+  const Binary& binary = *graph_.objects[id].binary;
+  std::vector<Unresolved> missing;
+  if (is_windows_own(id)) return missing;
+  for (Import symbol : binary.imports()) {
+    if (binary.binding(symbol) != Binding::at_load) continue;
+    for (int left = most_forwards; left != 0 && exporter(symbol) != no_object; --left) {
+      const Binary& provider = *graph_.objects[exporter(symbol)].binary;
+      if (!provider.defines(symbol)) missing.push_back({id, symbol.name, "", exporter(symbol)});
+      const std::string forwarder = provider.forwarder(symbol);
+      if (forwarder.empty()) break;
+      symbol = forwarded(forwarder);
+    }
+  }
+  return missing;
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,75 @@
+#include "machine/startup_hooks.h"
+
+#include "base/format.h"
+#include "base/path.h"
+
+namespace cuwhy {
+namespace {
+
+/// The value of the Python string that `code` starts with; empty if it starts otherwise.
+std::string leading_string(std::string_view code) {
+  code = trim(code);
+  const bool is_raw = code.starts_with('r') || code.starts_with('R');
+  if (is_raw || code.starts_with('b')) code.remove_prefix(1);
+  if (!code.starts_with('"') && !code.starts_with('\'')) return "";
+  std::string value;
+  for (std::size_t at = 1; at < code.size(); ++at) {
+    if (code[at] == code[0]) return value;
+    const std::string_view escape = is_raw ? "" : code.substr(at, 2);
+    if (const auto byte = escape == "\\x" ? parse_number(code.substr(at + 2, 2), 16) : std::nullopt) {
+      value += static_cast<char>(*byte);
+      at += 3;
+    } else {
+      value += code[at];
+      if (escape == "\\\\") ++at;
+    }
+  }
+  return "";
+}
+
+void read_hook(std::string_view line, StartupFolders& folders) {
+  const std::string added = leading_string(after(line, "add_dll_directory("));
+  if (!added.empty()) folders.added.push_back(added);
+  for (const std::string_view target : {"environ[\"PATH\"]", "environ['PATH']"}) {
+    const std::string_view rest = trim(after(line, target));
+    const Strings entries = rest.starts_with('=') ? words(leading_string(rest.substr(1)), ";") : Strings{};
+    folders.on_path.insert(folders.on_path.begin(), entries.begin(), entries.end());
+  }
+}
+
+/// Without any letter that a shell or a code page could change.
+std::string python_string(const std::string& text) {
+  std::string escaped;
+  for (const char letter : text) {
+    const bool is_plain = is_word_letter(letter) || contains(" .:/;-", {&letter, 1});
+    escaped += is_plain ? std::string(1, letter) : format("\\x{:02x}", static_cast<unsigned char>(letter));
+  }
+  return escaped == text ? format("'{}'", text) : format("b'{}'.decode()", escaped);
+}
+
+}  // namespace
+
+StartupFolders read_startup_folders(const Files& files, const Strings& sites) {
+  StartupFolders folders;
+  for (const std::string& site : sites) {
+    for (const std::string& file : files.glob(site, "*.pth")) {
+      for (const std::string& line : lines(files.text(file))) {
+        if (line.starts_with("import ")) read_hook(line, folders);
+      }
+    }
+  }
+  for (const std::string& site : sites) {
+    for (const std::string& line : lines(files.text(site + "/sitecustomize.py"))) read_hook(before(line, "#"), folders);
+  }
+  return folders;
+}
+
+std::string startup_line(const std::string& folder) {
+  const std::string written = folder.starts_with("UNC:") ? path::to_windows(folder) : folder;
+  return format(
+      "import os; os.environ['PATH'] = {1} + os.environ.get('PATH', ''); "
+      "hasattr(os, 'add_dll_directory') and os.path.isdir({0}) and os.add_dll_directory({0})",
+      python_string(written), python_string(written + ";"));
+}
+
+}  // namespace cuwhy

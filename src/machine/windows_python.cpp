@@ -1,0 +1,144 @@
+// Python on Windows: python.org's, conda's and the Microsoft Store's, and environments made from them.
+
+#include "base/format.h"
+#include "base/path.h"
+#include "base/records.h"
+#include "catalog/embedded.h"
+#include "machine/system.h"
+#include "machine/windows.h"
+
+namespace cuwhy {
+namespace {
+
+constexpr std::string_view store_package = "PythonSoftwareFoundation.Python.";
+
+/// From the python310.dll in a folder.
+Version version_in(const Files& files, const std::string& folder) {
+  for (const std::string& file : files.glob(folder, "python??*.dll")) {
+    const std::string digits = path::name(file).substr(6);
+    if (is_digit(digits[0]) && is_digit(digits[1])) return {digits[0] - '0', Version::parse(digits.substr(1)).major()};
+  }
+  return {};
+}
+
+std::string newest_of(const Files& files, Strings folders) {
+  std::erase_if(folders, [&](const std::string& folder) { return !files.is_file(folder + "/python.exe"); });
+  if (folders.empty()) return "";
+  return std::ranges::max(folders, {}, [&](const std::string& folder) { return version_in(files, folder); }) +
+         "/python.exe";
+}
+
+/// The Store puts only aliases on PATH, and does so even when it has installed no Python. Then this gives nothing.
+std::string behind_alias(const Files& files, const std::string& program) {
+  if (!contains(lower(program), "/microsoft/windowsapps/")) return program;
+  if (contains(files.real(program), store_package) && files.resolve(program).is_link) return files.real(program);
+  // On a copy of a disk, an alias is an empty file.
+  const Version wanted = Version::parse(contains(program, store_package) ? after(program, store_package)
+                                                                         : after(lower(path::name(program)), "python"));
+  return newest_of(files, files.glob("/Program Files/WindowsApps", format("{}{}*", store_package, wanted)));
+}
+
+/// What pyenv-win's batch file would start.
+std::string behind_batch_shim(const Files& files, const std::string& shims) {
+  const std::string root = path::parent(shims);
+  Strings names = words(files.value_of("PYENV_VERSION"));
+  append(names, words(files.text(".python-version")));
+  append(names, words(files.text(root + "/version")));
+  return names.empty() ? "" : interpreter_in(files, format("{}/versions/{}", root, names.front()));
+}
+
+std::string usual_python(const Files& files) {
+  for (const std::string& folder : files.path_list("PATH")) {
+    const std::string program = files.tidy(folder + "/python.exe");
+    std::string found;
+    if (files.is_file(program)) found = behind_alias(files, program);
+    if (found.empty() && contains(lower(folder), "pyenv") && files.is_file(folder + "/python.bat"))
+      found = behind_batch_shim(files, files.tidy(folder));
+    if (!found.empty()) return found;
+  }
+  // python.org's installer leaves PATH alone, and its launcher py starts the newest.
+  const System system = read_system(files);
+  Strings folders;
+  for (const std::string& pattern : catalog::table("windows")["pythons"].texts()) {
+    if (const std::string place = system.expand_home(pattern); !place.empty())
+      append(folders, files.glob(path::parent(place), path::name(place)));
+  }
+  return newest_of(files, folders);
+}
+
+std::string named_python(const Files& files, const std::string& wanted) {
+  std::string program = wanted.find_first_of("/\\") == std::string::npos ? files.which(wanted) : "";
+  if (program.empty())
+    program = files.is_folder(wanted) ? interpreter_in(files, files.tidy(wanted)) : files.tidy(wanted);
+  if (!files.is_file(program) && files.is_file(program + ".exe")) program += ".exe";
+  program = files.is_file(program) ? behind_alias(files, program) : "";
+  if (program.empty())
+    throw Error(format("there is no Python at {}; give an interpreter or an environment's folder", wanted));
+  return program;
+}
+
+/// A venv's python.exe only starts its base's, whose folder is then the one that Windows searches first.
+/// Before Python 3.7.2 it was a copy of the real one, with the DLL beside it.
+std::string program_of_venv(const Files& files, const std::string& executable, const std::string& settings) {
+  if (version_in(files, path::parent(executable))) return executable;
+  const std::string home = records::field(settings, "home", '=');
+  const std::string program = behind_alias(files, files.tidy(home + "/python.exe"));
+  if (files.is_file(program)) return program;
+  throw Error(is_out_of_sight(files, home)
+                  ? format("{} starts the Python in {}, which is on a drive that cuwhy was not given", executable, home)
+                  : format("the environment is broken: {} starts the Python in {}, which is gone; make the environment "
+                           "again",
+                           executable, home));
+}
+
+std::string user_site_of(const Files& files, const Python& python) {
+  const std::string home = read_system(files).home;
+  std::string base = files.variable("APPDATA").value_or(home + "/AppData/Roaming") + "/Python";
+  if (python.from_store) {
+    base = format("{}/Packages/{}{}_qbz5n2kfra8p0/LocalCache/local-packages",
+                  files.variable("LOCALAPPDATA").value_or(home + "/AppData/Local"), store_package, python.version);
+  }
+  return files.tidy(format("{}/Python{}{}/site-packages", files.variable("PYTHONUSERBASE").value_or(base),
+                           python.version.major(), python.version.minor()));
+}
+
+}  // namespace
+
+std::optional<Python> find_windows_python(const Files& files, const std::string& wanted) {
+  using Origin = SiteFolder::Origin;
+  Python python;
+  python.executable = wanted.empty() ? usual_python(files) : named_python(files, wanted);
+  if (python.executable.empty()) return std::nullopt;
+
+  const std::string folder = path::parent(python.executable);
+  const std::string settings = files.text(path::join(path::parent(folder), "pyvenv.cfg"));
+  const bool is_venv = !settings.empty();
+  python.program = is_venv ? program_of_venv(files, python.executable, settings) : python.executable;
+  python.base_prefix = is_venv && python.program == python.executable
+                           ? files.tidy(records::field(settings, "home", '='))
+                           : path::parent(python.program);
+  python.version = version_in(files, path::parent(python.program));
+  if (!python.version) throw Error(format("{} does not look like a Python interpreter", python.executable));
+  python.prefix = is_venv ? path::parent(folder) : folder;
+  python.from_store = contains(python.program, store_package);
+  python.made_by_uv = !records::field(settings, "uv", '=').empty();
+  if (is_venv) {
+    python.kind = Python::Kind::venv;
+  } else if (files.is_folder(folder + "/conda-meta")) {
+    python.kind = Python::Kind::conda;
+  } else if (!python.from_store && !contains(lower(folder), "/program files")) {
+    python.kind = Python::Kind::standalone;
+  }
+
+  for (const std::string& entry : files.path_list("PYTHONPATH")) python.add_folder(files, entry, Origin::python_path);
+  const std::string user_site = user_site_of(files, python);
+  python.install_site =
+      python.kind == Python::Kind::system ? user_site : files.tidy(python.prefix + "/Lib/site-packages");
+  if (is_venv) python.add_site(files, python.install_site, Origin::environment);
+  if (is_venv && lower(records::field(settings, "include-system-site-packages", '=')) != "true") return python;
+  if (files.value_of("PYTHONNOUSERSITE").empty()) python.add_site(files, user_site, Origin::user);
+  python.add_site(files, python.base_prefix + "/Lib/site-packages", is_venv ? Origin::base : Origin::environment);
+  return python;
+}
+
+}  // namespace cuwhy
