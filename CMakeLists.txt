@@ -61,7 +61,7 @@ add_custom_command(
   VERBATIM)
 target_sources(cuwhy_catalog PRIVATE embedded_files.cpp)
 target_compile_definitions(cuwhy_cli PRIVATE CUWHY_VERSION="${PROJECT_VERSION}")
-target_link_libraries(cuwhy_source PUBLIC archive)
+target_link_libraries(cuwhy_source PUBLIC archive zstd z)
 target_link_libraries(cuwhy_logs PUBLIC re2 pthread)
 
 add_executable(cuwhy src/cli/main.cpp)

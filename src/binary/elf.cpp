@@ -100,13 +100,13 @@ class ElfFile : public ObjectFile {
     if (!table || elf_.word_size() != 8) return false;
     const std::uint32_t offset_from_thread_pointer = header().cpu.machine == Cpu::aarch64 ? 1030 : 18;
     const Bytes entries = elf_.at(*table, elf_.value(ElfLayout::rela_size));
+    std::set<std::uint64_t> indexes;  // looked up afterwards, since the next read ends `entries`
     for (std::uint64_t at = 0; at + 24 <= entries.size(); at += 24) {
       const std::uint64_t info = entries.u64(at + 8);
-      if ((info & 0xFFFFFFFFU) == offset_from_thread_pointer &&
-          (info >> 32U == 0 || !symbol_at(info >> 32U).is_undefined()))
-        return true;
+      if ((info & 0xFFFFFFFFU) == offset_from_thread_pointer) indexes.insert(info >> 32U);
     }
-    return false;
+    return std::ranges::any_of(indexes,
+                               [&](std::uint64_t index) { return index == 0 || !symbol_at(index).is_undefined(); });
   }
 
   std::optional<Located> locate(const std::string& name) override {

@@ -211,7 +211,12 @@ std::optional<std::uint64_t> ElfLayout::table(Tag tag) const {
 
 std::string_view ElfLayout::string(std::uint64_t index) const {
   if (index >= strings_.size) throw Malformed("a name lies outside its string table");
-  return at(strings_.offset + index, std::min(strings_.size - index, 64 * limits::kib)).c_string(0);
+  const auto first = [&](std::uint64_t most) {
+    return at(strings_.offset + index, std::min(strings_.size - index, most));
+  };
+  // Ranges that are not mapped copy what is asked for, and nearly every name is short.
+  const Bytes usual = first(512);
+  return (usual.view().find('\0') == std::string_view::npos ? first(64 * limits::kib) : usual).c_string(0);
 }
 
 const ElfLayout::VersionName* ElfLayout::version_name(std::uint16_t number) const {

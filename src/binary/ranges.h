@@ -29,11 +29,11 @@ class Ranges {
   /// Valid until the next call. Throws Malformed past the end of the file.
   std::string_view peek(const Extent& extent) {
     if (!has(extent)) throw Malformed("a record points past the end of the file");
-    return is_sequential() ? fetch(extent) : whole_.substr(extent.offset, extent.size);
+    return whole_.size() == size_ ? whole_.substr(extent.offset, extent.size) : fetch(extent);
   }
 
   /// Whether going backwards costs another pass over the file.
-  bool is_sequential() const { return whole_.size() != size_; }
+  virtual bool is_sequential() const { return whole_.size() != size_; }
   /// Announces a later read, so that a stream keeps these bytes when it passes them.
   virtual void expect(const Extent& /*extent*/) {}
   /// Whether these bytes can be read without another pass.

@@ -94,7 +94,7 @@ Report configure_build(const Options& options) {
   const Subject subject = open_subject(options);
   const configure::Site site(*subject.machine);
   if (options.given("--run") && !site.files().context().live)
-    throw Error("--run works on this machine as it is, so it cannot take another one such as --root");
+    throw Error("--run works on this machine as it is, so it cannot take another one such as --root or --image");
   Recipe recipe = recipe_for(site, options);
   if (options.given("--run") && recipe.is_complete) {
     run_configure(site.files(), recipe);

@@ -41,6 +41,9 @@ const std::vector<Parameter>& common_parameters() {
   static const std::vector<Parameter> all{
       {"--python", "PATH", "Inspect this interpreter or environment"},
       {"--root", "DIR", "Treat this folder as the machine"},
+      {"--image", "FILE", "Treat this container image as the machine"},
+      {"--tag", "NAME", "With --image: which of several images"},
+      {"--platform", "PLATFORM", "With --image: which platform, such as linux/arm64"},
       {"--pid", "N", "Take the interpreter and variables of this process"},
       {"--env", "NAME=VALUE", "Set a variable for the inspected process", {}, Parameter::Count::many},
       {"--gpu", "CAPABILITY", "Judge for this GPU, such as 8.6"},

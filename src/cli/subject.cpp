@@ -3,6 +3,7 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "catalog/cuda.h"
+#include "cli/image.h"
 #include "cli/progress.h"
 #include "repair/preview.h"
 #include "source/archive_source.h"
@@ -92,7 +93,10 @@ void resolve_target(const std::string& text, const std::string& root, const File
   const bool is_path = contains(text, "/") || text.starts_with('.') || is_archive_name(text) || is_library ||
                        (files.is_windows() && (contains(text, "\\") || lower(text).ends_with(".exe")));
   if (is_archive_name(text) && !files.is_folder(text)) {
-    const std::string place = files.exists(text) ? host_path_of(root, files, text) : host::real_path(text);
+    const bool is_inside = files.exists(text) && !files.context().image;
+    const std::string place = is_inside ? host_path_of(root, files, text) : host::real_path(text);
+    if (place.empty() && files.exists(text))
+      throw Error(format("{} is inside the image; give a package file that lies outside it", text));
     if (place.empty()) throw Error(format("there is no file {}", text));
     subject.archive = open_archive(place, progress_bar());
     subject.archive_name = text;
@@ -127,12 +131,13 @@ void resolve_target(const std::string& text, const std::string& root, const File
 Subject open_subject(const Options& options) {
   const std::string root = root_of(options);
   Context context;
-  if (!options.given("--root")) context = {host::environment(), host::working_folder(), true};
+  if (!options.given("--root") && !options.given("--image"))
+    context = {host::environment(), host::working_folder(), true};
   if (context.live && host::is_windows()) context = windows_context(context);
   Subject subject;
   std::string python = options.value("--python");
   std::string target = options.value("TARGET");
-  if (options.given("--pid")) {
+  if (options.given("--pid") && !options.given("--image")) {
     const std::string program = read_process(Files(open_disk(root, context)), options.value("--pid"), context);
     std::string& taker = path::name(program).starts_with("python") ? python : target;
     const bool is_shell = matches_any({"sh", "bash", "zsh", "fish", "dash", "tcsh"}, path::name(program));
@@ -144,10 +149,12 @@ Subject open_subject(const Options& options) {
     const std::string name(before(setting, "="));
     context.variables[context.windows ? upper(name) : name] = after(setting, "=");
   }
-  const auto source = open_disk(root, context);
+  const Assumed assumed = assumed_of(options);
+  std::shared_ptr<const Source> source = image_of(options, context.variables, subject.remarks);
+  if (!source) source = open_disk(root, context);
   if (!target.empty()) resolve_target(target, root, Files(source), subject, python);
   subject.target.deep = options.given("--deep");
-  subject.machine = std::make_unique<Machine>(source, python, assumed_of(options));
+  subject.machine = std::make_unique<Machine>(source, python, assumed);
   if (!python.empty()) subject.machine->python();  // a wrong --python is an error for every command
   return subject;
 }
@@ -194,7 +201,7 @@ std::string describe_no_packages(const Machine& machine) {
 }
 
 void require_live(const Options& options, std::string_view what) {
-  for (const std::string name : {"--root", "--gpu", "--driver"}) {
+  for (const std::string name : {"--root", "--image", "--gpu", "--driver"}) {
     if (options.given(name)) throw Error(format("{} works on this machine as it is, so it cannot take {}", what, name));
   }
 }

@@ -13,6 +13,10 @@ bool driver_should_load(const Case& subject);
 bool has_driver_files(const Analysis& analysis, const Request& request);
 /// Each process's request for libcuda. Without a package, a bare process asks for it.
 void for_each_driver_request(const Case& subject, const std::function<void(const Analysis&, const Request&)>& visit);
+/// In place of the checks against a kernel module, for a request that an image answers by itself.
+void check_driver_in_image(const Case& subject, const Analysis& analysis, const Request& request, Findings& findings);
+/// Adds to a finding of too old a driver what the image's own compatibility libraries may do about it.
+void allow_for_image_compat(const Machine& machine, const Version& wanted, Finding& finding);
 /// NVIDIA's compatibility libraries refuse these.
 inline bool is_geforce(const Gpu& gpu) { return matches_any({"*GeForce*", "*TITAN*"}, gpu.name); }
 /// The version that decides what CUDA can run: the kernel module's, or that of newer compatibility libraries.

@@ -95,6 +95,7 @@ void check_driver_age(const Case& subject, Findings& findings) {
     }
     finding.remedy.other_build = true;
     offer_compatibility_libraries(*subject.machine, wanted, finding);
+    if (subject.files().context().image) allow_for_image_compat(*subject.machine, wanted, finding);
     findings.push_back(std::move(finding));
   }
 }

@@ -133,7 +133,8 @@ Version driver_version(const Case& subject) {
 
 void check_driver_library(const Case& subject, Findings& findings) {
   for_each_driver_request(subject, [&](const Analysis& analysis, const Request& request) {
-    if (request.object != no_object) check_one(subject, analysis, request, findings);
+    const auto check = subject.files().context().image ? check_driver_in_image : check_one;
+    if (request.object != no_object) check(subject, analysis, request, findings);
   });
 }
 

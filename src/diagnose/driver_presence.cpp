@@ -192,7 +192,7 @@ void for_each_driver_request(const Case& subject, const std::function<void(const
 
 void check_driver_presence(const Case& subject, Findings& findings) {
   const Machine& machine = *subject.machine;
-  if (machine.assumed().any() || own_jetson(machine)) return;
+  if (machine.assumed().any() || own_jetson(machine) || machine.files().context().image) return;
   if (machine.hardware().gpus.empty()) {
     findings.push_back(no_gpu(machine.system()));
     return;

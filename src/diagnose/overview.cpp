@@ -28,6 +28,8 @@ std::string gpu_text(const Machine& machine) {
     const auto alike = std::ranges::count(hardware.gpus, gpu.text(), &Gpu::text);
     add_once(names, alike == 1 ? gpu.text() : format("{} x {}", alike, gpu.text()));
   }
+  if (names.empty() && machine.files().context().image && !machine.assumed().driver)
+    return "from the host at run time; to judge for one, add --gpu and --driver";
   if (names.empty()) names.emplace_back(machine.assumed().driver ? "any GPU" : "no NVIDIA GPU");
   if (hardware.module_version) {
     names.push_back(format("{}driver {}", machine.assumed().driver ? "assumed " : "", hardware.module_version));

@@ -30,7 +30,7 @@ System read_system(const Files& files) {
   system.is_wsl = contains(lower(system.kernel), "microsoft") || files.exists("/dev/dxg");
   // WSL calls itself a container to systemd.
   const std::string manager(trim(files.text("/run/systemd/container")));
-  system.is_container = any_exists({"/.dockerenv", "/run/.containerenv", "/.singularity.d"}) ||
+  system.is_container = files.context().image || any_exists({"/.dockerenv", "/run/.containerenv", "/.singularity.d"}) ||
                         (!manager.empty() && manager != "wsl") || files.variable("KUBERNETES_SERVICE_HOST").has_value();
   system.is_jetson = is_jetson(files);
   return system;

@@ -251,6 +251,7 @@ std::string file_command(const Machine& machine, FileVerb verb, const Strings& p
 }
 
 std::string as_root(const Machine& machine, const std::string& command) {
+  if (machine.files().context().image) return command;
   if (machine.is_windows()) return command;
   return machine.system().is_container && !machine.files().exists("/usr/bin/sudo") ? command : "sudo " + command;
 }

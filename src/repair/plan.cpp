@@ -2,6 +2,7 @@
 
 #include "base/format.h"
 #include "base/shell.h"
+#include "repair/dockerfile.h"
 
 namespace cuwhy {
 namespace {
@@ -68,11 +69,13 @@ Strings Plan::commands() const {
       all.push_back(command);
     }
   }
+  if (for_image) return dockerfile_lines(all, variables);
   for (const auto& [name, value] : variables) append(all, variable_commands(actions, name, value, shell));
   return all;
 }
 
 Strings Plan::undo() const {
+  if (for_image) return {"take these lines out of the Dockerfile"};
   Strings all;
   if (!variables.empty()) all.emplace_back("open a new shell");
   for (std::size_t left = actions.size(); left != 0; --left) {

@@ -64,6 +64,7 @@ struct Plan {
   Strings remaining{};  ///< Summaries of the errors that it leaves, which have other causes.
   Strings notes{};
   Shell shell = Shell::sh;
+  bool for_image = false;  ///< Its commands are lines of a Dockerfile.
 
   Trial trial() const;
   bool needs_root() const;

@@ -96,6 +96,10 @@ void add_on_disk(Solver& solver, const Diagnosis& diagnosis, std::vector<Plan>& 
   }
 }
 
+void mark_for_image(const Machine& machine, std::vector<Plan>& plans) {
+  for (Plan& plan : plans) plan.for_image = machine.files().context().image;
+}
+
 }  // namespace
 
 const Strings& route_names() {
@@ -133,6 +137,7 @@ Plans plan_fixes(const Diagnosis& diagnosis, const Target& target, const Wish& w
   }
   add_untried(diagnosis, result.plans);
   if (wish.via.empty()) put_root_cause_first(diagnosis.findings, result.plans);
+  mark_for_image(machine, result.plans);
   return result;
 }
 
@@ -160,6 +165,7 @@ std::vector<Plan> best_fixes(const Diagnosis& diagnosis, const Target& target) {
     if (auto plan = solver.solve(route, {}).plan) plans.push_back(std::move(*plan));
   }
   add_untried(diagnosis, plans);
+  mark_for_image(*diagnosis.subject.machine, plans);
   return plans;
 }
 

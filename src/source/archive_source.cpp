@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "binary/stream_ranges.h"
 #include "catalog/embedded.h"
+#include "source/archive_limits.h"
 #include "source/unpacker.h"
 #include "source/zip_index.h"
 
@@ -65,7 +66,10 @@ bool looks_like_binary(const std::string& path, const FileInfo& info) {
 class ArchiveSource : public Source {
  public:
   ArchiveSource(const std::string& host_path, Progress progress)
-      : label_(host_path), file_(std::make_shared<host::File>(host_path)), progress_(std::move(progress)) {
+      : label_(host_path),
+        file_(std::make_shared<host::File>(host_path)),
+        progress_(std::move(progress)),
+        tally_(host_path) {
     nodes_["/"].info.kind = FileKind::folder;
     std::string magic(8, '\0');
     if (file_->read_at(0, magic.data(), magic.size()) == 0)
@@ -122,12 +126,15 @@ class ArchiveSource : public Source {
   /// Reads the file from `packed.offset` on.
   OpenUnpacker opener(const Extent& packed, const std::string& task) const {
     return [file = file_, progress = progress_, label = label_, packed, task] {
-      return std::make_shared<Unpacker>(label, [=, done = std::uint64_t{0}](char* buffer, std::size_t size) mutable {
-        const std::size_t got = file->read_at(packed.offset + done, buffer, size);
-        done += got;
-        if (progress) progress(task, std::min(done, packed.size), packed.size);
-        return got;
-      });
+      return std::make_shared<Unpacker>(
+          label,
+          [=, done = std::uint64_t{0}](char* buffer, std::size_t size) mutable {
+            const std::size_t got = file->read_at(packed.offset + done, buffer, size);
+            done += got;
+            if (progress) progress(task, std::min(done, packed.size), packed.size);
+            return got;
+          },
+          0);
     };
   }
 
@@ -135,7 +142,7 @@ class ArchiveSource : public Source {
   OpenUnpacker nested(const OpenUnpacker& open_outer) const {
     return [open_outer, label = label_] {
       return std::make_shared<Unpacker>(
-          label, [outer = open_outer()](char* buffer, std::size_t size) { return outer->read_some(buffer, size); });
+          label, [outer = open_outer()](char* buffer, std::size_t size) { return outer->read_some(buffer, size); }, 1);
     };
   }
 
@@ -149,12 +156,8 @@ class ArchiveSource : public Source {
 
   /// A member's name is only ever a key here; `..` in it cannot climb above the archive's root.
   Node& add(const std::string& path, const FileInfo& info) {
-    constexpr std::size_t longest_name = 4096;
-    if (nodes_.size() > limits::archive_entries)
-      throw Error(format("{} has more than {} entries, the limit", label_, limits::archive_entries));
-    if (path.size() > longest_name)
-      throw Error(format("{} has a member whose name is longer than {} bytes", label_, longest_name));
     if (!nodes_.contains(path)) {
+      tally_.add_name(path);
       const std::string folder = path::parent(path);
       (nodes_.contains(folder) ? nodes_[folder] : add(folder, {FileKind::folder}))
           .children.push_back({path::name(path), info.kind});
@@ -172,10 +175,7 @@ class ArchiveSource : public Source {
       return matches_any({"pkg-*.tar.zst", "info-*.tar.zst"}, member.name);
     };
     for (const ZipMember& member : members) {
-      if (member.info.size > limits::unpacked_file) {
-        throw Error(format("a member of {} unpacks to more than {} GiB, the limit", label_,
-                           limits::unpacked_file / limits::gib));
-      }
+      tally_.add_member(member.info.size);
       if (is_conda_part(member)) {
         add_tar(nested(zip_opener(member.packed, member.name)));
       } else if (const std::string path = path::normalize("/" + replace_all(member.name, "\\", "/")); path != "/") {
@@ -190,6 +190,7 @@ class ArchiveSource : public Source {
     for (std::size_t index = 0; !has_data; ++index) {
       const auto member = outer->next();
       if (!member) throw Error(format("{} is cut off, or is an ar archive but no .deb: it has no data.tar", label_));
+      tally_.add_member(member->info.size);
       has_data = member->name.starts_with("data.tar");
       if (has_data || member->name.starts_with("control.tar"))
         add_tar(nested([outer, index] { return outer->at(index); }));
@@ -200,6 +201,8 @@ class ArchiveSource : public Source {
     const auto cursor = std::make_shared<TarCursor>(open);
     const Strings records = catalog::table("search")["archive_records"].texts();
     for (std::size_t index = 0; const auto member = cursor->next(); ++index) {
+      tally_.add_member(member->info.size);
+      if (member->name == "./") continue;
       const std::string path = path::normalize("/" + member->name);
       if (path == "/") continue;
       FileInfo info = member->info;
@@ -208,9 +211,12 @@ class ArchiveSource : public Source {
       node.open = [cursor, index] { return cursor->at(index); };
       if (info.kind == FileKind::link) {
         node.text = member->hard_link.empty() ? member->link_target : path::normalize("/" + member->hard_link);
+        tally_.add_name(*node.text);
       } else if (info.kind == FileKind::file && looks_like_binary(path, info)) {
-        binary(path);
-      } else if (info.kind == FileKind::file && info.size <= 4 * limits::mib && matches_any(records, path)) {
+        if (++binaries_seen_ <= limits::binaries_read_ahead) binary(path);
+      } else if (info.kind == FileKind::file && info.size <= std::min(4 * limits::mib, room_for_records_) &&
+                 matches_any(records, path)) {
+        room_for_records_ -= info.size;
         node.text = read(path, info.size).value;
       }
     }
@@ -219,6 +225,9 @@ class ArchiveSource : public Source {
   std::string label_;
   std::shared_ptr<const host::File> file_;
   Progress progress_;
+  Tally tally_;
+  std::size_t binaries_seen_ = 0;
+  std::uint64_t room_for_records_ = 64 * limits::mib;
   Context context_;
   std::unordered_map<std::string, Node> nodes_;
 };

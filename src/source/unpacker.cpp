@@ -4,7 +4,7 @@
 #include <archive_entry.h>
 
 #include "base/format.h"
-#include "base/limits.h"
+#include "source/archive_limits.h"
 
 namespace cuwhy {
 namespace {
@@ -21,9 +21,13 @@ FileKind kind_of(archive_entry* entry) {
   }
 }
 
+Error too_deep(const std::string& label) {
+  return Error{format("{} has archives nested more than {} deep, the limit", label, limits::archive_nesting)};
+}
+
 }  // namespace
 
-Unpacker::Unpacker(std::string label, Input input)
+Unpacker::Unpacker(std::string label, Input input, int depth)
     : label_(std::move(label)),
       input_(std::move(input)),
       buffer_(64 * limits::kib, '\0'),
@@ -35,6 +39,30 @@ Unpacker::Unpacker(std::string label, Input input)
         archive_read_support_format_zip_streamable}) {
     enable(archive_.get());
   }
+  open();
+  // The file itself counts as a filter; each further one is a compression around what follows.
+  if (depth + archive_filter_count(archive_.get()) - 1 > limits::archive_nesting) throw too_deep(label_);
+}
+
+Unpacker::Unpacker(std::string label, SeekablePtr tar)
+    : label_(std::move(label)),
+      input_([this](char* buffer, std::size_t size) {
+        const std::size_t got = tar_->read_at(position_, buffer, size);
+        position_ += got;
+        return got;
+      }),
+      tar_(std::move(tar)),
+      buffer_(4 * limits::kib, '\0'),
+      archive_(archive_read_new(), archive_read_free) {
+  archive_read_support_format_tar(archive_.get());
+  archive_read_set_skip_callback(archive_.get(), [](archive* /*reader*/, void* data, la_int64_t size) {
+    static_cast<Unpacker*>(data)->position_ += static_cast<std::uint64_t>(size);
+    return size;
+  });
+  open();
+}
+
+void Unpacker::open() {
   const auto fill = [](archive* /*reader*/, void* data, const void** filled) -> la_ssize_t {
     auto& self = *static_cast<Unpacker*>(data);
     *filled = self.buffer_.data();
@@ -45,7 +73,9 @@ Unpacker::Unpacker(std::string label, Input input)
       return -1;
     }
   };
-  if (archive_read_open(archive_.get(), this, nullptr, fill, nullptr) != ARCHIVE_OK) fail();
+  archive_read_set_read_callback(archive_.get(), fill);
+  archive_read_set_callback_data(archive_.get(), this);
+  if (archive_read_open1(archive_.get()) != ARCHIVE_OK) fail();
 }
 
 Unpacker::~Unpacker() = default;
@@ -54,10 +84,10 @@ void Unpacker::fail() {
   if (input_failure_) std::rethrow_exception(input_failure_);
   const std::string reason = text_of(archive_error_string(archive_.get()));
   if (!recognised_ && contains(reason, "Unrecognized")) {
-    throw Error(format("{} is not a wheel, conda package, .deb, tar or zip archive", label_));
+    throw Error(format("{} is not a {} archive", label_, tar_ ? "tar" : "wheel, conda package, .deb, tar or zip"));
   }
-  throw Error(
-      format("{} is cut off or damaged{}; download it again", label_, reason.empty() ? "" : " (" + reason + ")"));
+  if (contains(reason, "too many filters")) throw too_deep(label_);
+  throw damaged(label_, reason);
 }
 
 std::optional<Unpacker::Member> Unpacker::next() {
@@ -67,16 +97,14 @@ std::optional<Unpacker::Member> Unpacker::next() {
   if (status != ARCHIVE_OK && status != ARCHIVE_WARN) fail();
   recognised_ = true;
   const auto size = static_cast<std::uint64_t>(archive_entry_size(entry));
-  unpacked_ += size;
-  if (size > limits::unpacked_file)
-    throw Error(
-        format("a member of {} unpacks to more than {} GiB, the limit", label_, limits::unpacked_file / limits::gib));
-  if (unpacked_ > limits::unpacked_archive)
-    throw Error(format("{} unpacks to more than {} GiB, the limit", label_, limits::unpacked_archive / limits::gib));
+  const auto offset = static_cast<std::uint64_t>(archive_filter_bytes(archive_.get(), 0));
+  check_unpacked_total(label_, offset);
   return Member{text_of(archive_entry_pathname(entry)),
                 {kind_of(entry), size, (archive_entry_perm(entry) & 0111U) != 0},
                 text_of(archive_entry_symlink(entry)),
-                text_of(archive_entry_hardlink(entry))};
+                text_of(archive_entry_hardlink(entry)),
+                offset,
+                archive_entry_sparse_count(entry) != 0};
 }
 
 std::size_t Unpacker::read_some(char* buffer, std::size_t size) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "source/seekable.h"
 #include "source/source.h"
 
 struct archive;
@@ -22,10 +23,15 @@ class Unpacker {
     FileInfo info;
     std::string link_target;
     std::string hard_link;
+    std::uint64_t offset = 0;  ///< Of its content in the unpacked stream.
+    bool is_sparse = false;
   };
 
   /// `label` names the archive in messages.
-  Unpacker(std::string label, Input input);
+  /// `depth` counts the archives that this one lies in.
+  Unpacker(std::string label, Input input, int depth);
+  /// A plain tar stream, whose members' contents are jumped over.
+  Unpacker(std::string label, SeekablePtr tar);
   Unpacker(const Unpacker&) = delete;
   Unpacker& operator=(const Unpacker&) = delete;
   ~Unpacker();
@@ -36,15 +42,17 @@ class Unpacker {
   void read_exactly(char* buffer, std::size_t size);
 
  private:
+  void open();
   [[noreturn]] void fail();
 
   std::string label_;
   Input input_;
+  SeekablePtr tar_;
+  std::uint64_t position_ = 0;  ///< In tar_.
   std::string buffer_;
   std::exception_ptr input_failure_;
   std::unique_ptr<archive, int (*)(archive*)> archive_;
   bool recognised_ = false;
-  std::uint64_t unpacked_ = 0;
 };
 
 }  // namespace cuwhy

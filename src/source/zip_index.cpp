@@ -2,7 +2,7 @@
 
 #include "base/bytes.h"
 #include "base/format.h"
-#include "base/limits.h"
+#include "source/archive_limits.h"
 
 namespace cuwhy {
 namespace {
@@ -63,11 +63,12 @@ std::vector<ZipMember> read_zip_index(const host::File& file, const std::string&
       if ((mode & 0170000U) == 0120000U) member.info.kind = FileKind::link;
       if (member.name.ends_with('/')) member.info.kind = FileKind::folder;
       widen(directory.slice(at + 46 + entry.u16(28), entry.u16(30)), member);
+      check_entry_count(label, members.size() + 1);
       members.push_back(std::move(member));
       at += 46U + entry.u16(28) + entry.u16(30) + entry.u16(32);
     }
   } catch (const Malformed& fault) {
-    throw Error(format("{} is cut off or damaged ({}); download it again", label, std::string(fault.what())));
+    throw damaged(label, fault.what());
   }
   return members;
 }

@@ -1,0 +1,81 @@
+// A container runtime mounts the host's libcuda into the system's library folder and runs ldconfig. So an image needs
+// no driver, and any libcuda that its own search finds may load in place of the host's.
+#include "base/format.h"
+#include "base/path.h"
+#include "base/shell.h"
+#include "catalog/embedded.h"
+#include "diagnose/copies.h"
+#include "diagnose/driver.h"
+#include "machine/owners.h"
+
+namespace cuwhy {
+namespace {
+
+Strings removal(const Files& files, const Object& object, bool is_stub) {
+  const Owner owner = owner_of(files, object.real_path);
+  if (!is_stub && owner.manager == "dpkg") return {command_line({"apt-get", "purge", owner.package})};
+  // The toolkit's stub stays, for linking. The driver's file must go, or ldconfig would link to it again.
+  Strings command{"rm", "-f", files.in_real_folder(object.path)};
+  if (!is_stub) add_once(command, object.real_path);
+  return {command_line(command), "ldconfig"};
+}
+
+/// NVIDIA's runtime decides by itself whether the loader's cache lists the compatibility libraries first.
+bool is_found_through_cache(const Analysis& analysis, const Request& request) {
+  const Candidate* chosen =
+      find_where(request.candidates, [](const Candidate& each) { return each.verdict == Verdict::chosen; });
+  return chosen && analysis.graph().folders[chosen->folder].place == Place::cache;
+}
+
+}  // namespace
+
+void check_driver_in_image(const Case& subject, const Analysis& analysis, const Request& request, Findings& findings) {
+  const Object& object = analysis.graph().objects[request.object];
+  const DriverLibrary library = read_driver_library(subject.files(), object.path);
+  const Version& host = subject.machine->assumed().driver;
+  // A Jetson's runtime mounts the host's files over those of the same name.
+  if (!library.is_stub && subject.machine->system().is_jetson) return;
+  const bool is_compat = library.is_compat && !library.is_stub;
+  const bool is_outdated = host && library.version && library.version < host;
+  if (is_compat && (!is_outdated || is_found_through_cache(analysis, request))) return;
+  if (find_where(findings, [&](const Finding& each) { return each.path == object.path; })) return;
+
+  Finding finding = analysis.finding("driver-mismatch", request, "");
+  finding.severity = Severity::error;
+  finding.evidence = {format("{} is found through {}.", object.path, describe_route(analysis, request))};
+  finding.remedy = {.wanted = {request.name}, .wrong = {object.path}};
+  if (!is_compat) finding.remedy.commands = removal(subject.files(), object, library.is_stub);
+  if (library.is_stub) {
+    finding.code = "driver-stub";
+    finding.summary = "the image loads the toolkit's stub of libcuda in place of the host's driver";
+    finding.consequence = "CUDA will not initialise (error 34). The stub is only for linking.";
+    finding.advice = {"Keep the stub off every run-time path of the image."};
+  } else if (is_compat) {
+    finding.code = "driver-compat-misused";
+    finding.summary = format("compatibility libraries of driver {} hide the newer driver {}", library.version, host);
+    finding.consequence = "CUDA will not initialise (error 803).";
+    finding.advice = {"Take the compat folder off the path. NVIDIA's runtime turns to it on a host that needs it."};
+  } else {
+    finding.summary = format("the image has its own libcuda{}, which can load in place of the host's",
+                             library.version ? format(" of driver {}", library.version) : "");
+    finding.consequence = "On a host with any other driver, CUDA may fail to initialise (error 803).";
+    finding.advice = {"Remove the driver from the image: the host must supply libcuda."};
+    if (host && host == library.version) finding.severity = Severity::warning;
+  }
+  findings.push_back(std::move(finding));
+}
+
+void allow_for_image_compat(const Machine& machine, const Version& wanted, Finding& finding) {
+  for (const std::string& copy : machine.files().glob("/usr/local/cuda/compat", "libcuda.so.*.*")) {
+    if (read_driver_library(machine.files(), copy).version < wanted) continue;
+    finding.evidence.push_back(
+        format("The image has compatibility libraries in {}. NVIDIA's runtime uses them on a data-centre GPU, if they "
+               "support the host's driver branch.",
+               path::parent(copy)));
+    if (has(catalog::table("images")["data_centre_capabilities"].texts(), machine.assumed().gpu.text()))
+      finding.severity = std::max(finding.severity, Severity::warning);
+    return;
+  }
+}
+
+}  // namespace cuwhy
