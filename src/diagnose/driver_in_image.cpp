@@ -22,8 +22,7 @@ Strings removal(const Files& files, const Object& object, bool is_stub) {
 
 /// NVIDIA's runtime decides by itself whether the loader's cache lists the compatibility libraries first.
 bool is_found_through_cache(const Analysis& analysis, const Request& request) {
-  const Candidate* chosen =
-      find_where(request.candidates, [](const Candidate& each) { return each.verdict == Verdict::chosen; });
+  const Candidate* chosen = request.winner();
   return chosen && analysis.graph().folders[chosen->folder].place == Place::cache;
 }
 
