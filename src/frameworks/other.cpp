@@ -125,7 +125,7 @@ bool describe_nvidia_library(const Reading& reading, Package& package, const std
     const int major = catalog::suffix_of(binary->header().soname.empty() ? file : binary->header().soname).major();
     const Cudnn beside = cudnn_in(files, path::parent(file), major);
     release = cudnn_release(*binary, files.real(file));
-    if (!release.cuda && beside.version.starts_with(release.version)) {
+    if (!release.cuda && beside.version && beside.version.starts_with(release.version)) {
       release = {beside.version, beside.cuda};
       source = beside.source;
     }
