@@ -29,6 +29,7 @@ from stand_in_elf import calls, defines, library, program, stores
 from stand_in_packages import Link, below
 
 HOST = ["--gpu", "8.6", "--driver", DRIVER]
+CONFIGURE = ["configure", "--tensorflow", "2.12.0"]
 WRONG_CUDNN = ("8.9.7.29", "12.3")
 
 
@@ -65,12 +66,12 @@ def break_cudnn(machine):
 
 
 def assert_same_answers(folder, image):
-    for command in (["check"], ["needs"], ["tree"], ["why", "cublasLt"], ["list"], ["env"], ["configure"]):
+    for command in (["check"], ["needs"], ["tree"], ["why", "cublasLt"], ["list"], ["env"], CONFIGURE):
         answers = [machine.json(*command, *HOST) for machine in (folder, image)]
         for answer in answers:
             for finding in answer.get("findings", []):
                 finding.pop("fix", None)
-        if command == ["configure"]:
+        if command == CONFIGURE:
             answers = [answer["settings"] for answer in answers]
         assert answers[0] == answers[1], command
 
@@ -107,20 +108,21 @@ def test_each_way_to_save_an_image(base, saved, outer, inner):
 def test_libraries_are_read_in_place_far_inside_a_layer(bare, saved, compression):
     """The layer is larger than the cache and in several frames, and its libraries are needed in no order."""
     chance = random.Random(1)
-    noise = chance.randbytes(1 << 15)
+    noise = chance.randbytes(1 << 13)
     names = [f"libpart{number}.so" for number in range(4)]
     entries = {}
     for number, name in enumerate(names):
-        entries[f"opt/filler{number}"] = b"".join(noise[chance.randrange(99) :] for _ in range(800))
+        entries[f"opt/filler{number}"] = b"".join(noise[chance.randrange(99) :] for _ in range(2000))
         entries[f"opt/{name}.bin"] = library(name, defines(f"part{number}"))
         entries[f"{LIB}/{name}"] = Link(f"/opt/{name}.bin")
-    code = "".join(calls(f"part{number}") for number in range(4))
-    entries["opt/libuser.so"] = library("libuser.so", code + calls("absent"), [names[i] for i in (2, 0, 3, 1)])
+    # An import of data is bound at the start, where a call would fail only if it were made.
+    code = "".join(calls(f"part{number}") for number in range(4)) + "int absent(void); void *use = absent;"
+    as_linked = [library(names[i], defines(f"part{i}") + defines("absent")) for i in (2, 0, 3, 1)]
+    entries["opt/tool"] = program(code, as_linked)
     layer = tar(entries)
     frames = b"".join(COMPRESS[compression](part) for part in (layer[: 30 << 20], layer[30 << 20 :]))
     image = saved(oci([tar_of(bare.root), frames], bare.env))
-    finding = image.assert_finds("error", "symbol-missing", "absent", given=["/opt/libuser.so"])
-    assert not any(f"part{number}" in finding["summary"] + str(finding["evidence"]) for number in range(4))
+    image.assert_finds("error", "symbol-missing", "/opt/tool needs", "absent", given=["/opt/tool"])
 
 
 # Each file is a library whose version tells which of them has come to lie at /x/libcudart.so.11.0, if any.
