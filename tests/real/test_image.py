@@ -57,7 +57,9 @@ def print_costs(image):
         return image / "blobs" / descriptor["digest"].replace(":", "/")
 
     manifest = json.loads(blob(json.loads((image / "index.json").read_text())["manifests"][0]).read_text())
-    listings = [measured("tar", "-tzf", blob(layer)) for layer in manifest["layers"]]
+    # What tar -tzf does, spelled out: umoci leaves a layer's last file unpadded, at which tar leaves without counting
+    # the time of its gzip.
+    listings = [measured("sh", "-c", 'gzip -d <"$0" | tar -t 2>&1', blob(layer)) for layer in manifest["layers"]]
     print(f"tar -tzf: {sum(each[1] for each in listings):.1f} s, {sum(each[2] for each in listings):.1f} s of CPU")
     for command in ("check", "tree"):
         _, wall, cpu, memory = measured(os.environ["CUWHY"], command, "--image", image, *HOST)
