@@ -1,10 +1,28 @@
+import subprocess
+
 import pytest
 
 pytest.register_assert_rewrite("stand_in", "stand_in_jetson")
 
 import stand_in_packages as packages  # noqa: E402
 from layouts import Root, Templates  # noqa: E402
+from output_schema import check_output  # noqa: E402
 from stand_in import LIB, SITE, StandIn  # noqa: E402
+
+
+@pytest.fixture(scope="session", autouse=True)
+def documented_json():
+    """Holds each JSON answer that any test gets from cuwhy to the schema."""
+    unchecked = subprocess.run
+
+    def checked(*arguments, **options):
+        result = unchecked(*arguments, **options)
+        check_output(result.args, result.stdout)
+        return result
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(subprocess, "run", checked)
+        yield
 
 
 @pytest.fixture
