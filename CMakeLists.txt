@@ -35,21 +35,40 @@ if(CUWHY_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+if(WIN32)
+  add_compile_definitions(WIN32_LEAN_AND_MEAN NOMINMAX NOGDI _WIN32_WINNT=0x0601 LIBARCHIVE_STATIC)
+  add_compile_options(-Wa,-mbig-obj)
+  add_link_options(-Wl,--stack,8388608 -Wl,--no-insert-timestamp)  # the stack that Linux gives
+  set(other_host "_posix(_test)?\\.cpp$")
+else()
+  set(other_host "/host_([a-z]+_)?windows(_test)?\\.cpp$")
+endif()
+
 # Each folder is a library that links only those before it; scripts/lint holds the includes to the same order.
 set(layers base catalog binary source machine loader frameworks diagnose repair configure logs report cli)
 foreach(layer IN LISTS layers)
   file(GLOB sources CONFIGURE_DEPENDS src/${layer}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$|${other_host}")
   add_library(cuwhy_${layer} STATIC ${sources})
   target_include_directories(cuwhy_${layer} PUBLIC src)
   target_link_libraries(cuwhy_${layer} PUBLIC ${previous})
   set(previous cuwhy_${layer})
 endforeach()
 
+# Time goes into reading binaries and logs and into the loader's search. The rest is compiled for size.
+foreach(layer catalog frameworks diagnose repair configure report cli)
+  target_compile_options(cuwhy_${layer} PRIVATE $<$<CONFIG:Release>:-Os>)
+endforeach()
+set_source_files_properties(src/base/json.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+
 # Whole builds compile each folder as one file, which saves parsing the standard headers a hundred times.
 # The files that hold a heavy library stay apart, so that a change elsewhere does not compile it again.
 set_source_files_properties(src/base/format.cpp src/base/json.cpp src/catalog/embedded.cpp src/cli/arguments.cpp
                             ${PROJECT_BINARY_DIR}/embedded_files.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+# windows.h defines macros with everyday names, which must not reach other files.
+file(GLOB windows_sources CONFIGURE_DEPENDS src/source/host_*_windows.cpp)
+set_source_files_properties(${windows_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} data/*.toml docs/codes/*.md src/report/*.css
      src/report/*.js)
@@ -67,18 +86,21 @@ target_link_libraries(cuwhy_logs PUBLIC re2 pthread)
 add_executable(cuwhy src/cli/main.cpp)
 target_link_libraries(cuwhy PRIVATE cuwhy_cli)
 if(CUWHY_STATIC)
-  target_link_libraries(cuwhy_source PUBLIC nettle zstd bz2 lzma z)
-  target_link_options(cuwhy PRIVATE -static $<$<CONFIG:Release>:-s>)
+  target_link_libraries(cuwhy_source PUBLIC $<$<NOT:$<BOOL:${WIN32}>>:nettle> zstd bz2 lzma z)
+  target_link_options(cuwhy_base INTERFACE -static $<$<CONFIG:Release>:-s>)
 endif()
 install(TARGETS cuwhy)
 include(cmake/manuals.cmake)
 
 if(CUWHY_TESTS)
-  find_package(GTest REQUIRED)
-  find_package(rapidcheck REQUIRED)
   file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/*.cpp)
+  list(FILTER unit_tests EXCLUDE REGEX "${other_host}")
   add_executable(unit_tests ${unit_tests})
-  target_link_libraries(unit_tests PRIVATE cuwhy_cli GTest::gtest_main rapidcheck)
+  target_compile_options(unit_tests PRIVATE -O0)
+  target_link_libraries(unit_tests PRIVATE cuwhy_cli gtest_main gtest)
+  if(NOT CMAKE_CROSSCOMPILING)
+    target_link_libraries(unit_tests PRIVATE rapidcheck)
+  endif()
   add_executable(describe_binary tests/tools/describe_binary.cpp)
   target_link_libraries(describe_binary PRIVATE cuwhy_binary)
 endif()

@@ -9,9 +9,15 @@
     zsh groff-base mandoc chromium cmark-gfm graphviz python3-jsonschema umoci
     gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user-static llvm-19 lld gcc-mingw-w64-x86-64-posix wine wine64)
   lint_packages=(clang-format-19 clang-tidy-19 shellcheck python3-venv)
+  aarch64_packages=(g++-aarch64-linux-gnu libgtest-dev)
+  windows_packages=(g++-mingw-w64-x86-64-posix libz-mingw-w64-dev libgtest-dev dpkg-dev make perl python3 unicode-data)
 }
 
 cache_folder=${XDG_CACHE_HOME:-$HOME/.cache}/cuwhy-dev
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
 
 # Installs the Debian packages that are missing. Elsewhere it can only name them.
 need_packages() {
@@ -19,15 +25,14 @@ need_packages() {
     echo "This is not Debian. If the next step fails, install your distribution's equivalents of: $*" >&2
     return
   fi
-  local missing=() package sudo=()
+  local missing=() package
   for package; do
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
   echo "Installing ${missing[*]}" >&2
-  ((EUID == 0)) || sudo=(sudo)
-  if ! { "${sudo[@]}" apt-get update -qq &&
-    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"; } >&2; then
+  if ! { as_root apt-get update -qq &&
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"; } >&2; then
     echo "Install these packages and try again: ${missing[*]}" >&2
     return 2
   fi

@@ -4,6 +4,7 @@
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "source/host.h"
+#include "source/host_start.h"
 
 namespace cuwhy {
 namespace {
@@ -36,7 +37,7 @@ int answer(const Strings& arguments) {
 
 int main(int count, char** arguments) {
   try {
-    return cuwhy::answer({arguments + 1, arguments + count});
+    return cuwhy::answer(cuwhy::host::start_program(count, arguments));
   } catch (...) {
     return cuwhy::unanswered;  // even the complaint could not be written
   }

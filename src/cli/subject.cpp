@@ -24,6 +24,7 @@ std::string root_of(const Options& options) {
 
 /// Takes over the process's variables and working folder, and gives its program as it was started.
 std::string read_process(const Files& files, const std::string& pid, Context& context) {
+  if (context.live && host::is_windows()) throw Error("--pid works only on Linux; name the interpreter with --python");
   if (!parse_number(pid)) throw Error(format("--pid takes a process number, not {}", pid));
   const std::string folder = "/proc/" + pid;
   if (files.is_windows()) throw Error("--pid is for Linux only; on Windows give that process's Python with --python");

@@ -33,6 +33,7 @@ void name_askers(Trace& trace) {
 Report trace(const Options& options) {
   const Strings command = options.values("COMMAND");
   if (command.empty()) throw Error("give the command after --, as in: cuwhy trace -- python train.py");
+  if (host::is_windows()) throw Error("trace works only on Linux; save the output and give it to cuwhy explain");
   require_live(options, "trace");
   const Variables variables = open_subject(options).machine->files().context().variables;
   Trace trace = run_traced(

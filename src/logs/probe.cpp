@@ -26,7 +26,7 @@ Probe run_probe(const Machine& machine, const std::string& package, int seconds)
                   });
 
   Probe probe{.package = package, .status = ending.status};
-  for (const std::string& line : words(output, "\n")) {
+  for (const std::string& line : words(output, "\r\n")) {
     // cuDNN prints some of its errors on standard output.
     line.starts_with(step_mark) ? probe.steps.push_back(line.substr(step_mark.size())) : reader.feed(line + "\n");
   }

@@ -13,6 +13,7 @@
 
 #include "base/limits.h"
 #include "source/host.h"
+#include "source/host_start.h"
 
 namespace cuwhy::host {
 namespace {
@@ -53,6 +54,8 @@ bool read_until_closed(int descriptor, int seconds, std::string& output) {
 }
 
 }  // namespace
+
+Strings start_program(int count, char** arguments) { return {arguments + std::min(count, 1), arguments + count}; }
 
 bool is_windows() { return false; }
 

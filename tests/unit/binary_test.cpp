@@ -1,7 +1,8 @@
 #include "binary/binary.h"
 
 #include <gtest/gtest.h>
-#include <rapidcheck.h>
+
+#include <random>
 
 #include "base/limits.h"
 #include "binary/stream_ranges.h"
@@ -154,20 +155,15 @@ TEST(Elf, SurvivesAnyWrongByteAndReadsItAlikeFromAStream) {
     library.gnu_hash = library.section_headers = false;
     files.push_back(bytes_of(library));
   }
-  const auto property = [&] {
-    std::string bytes = *rc::gen::elementOf(files);
-    const auto place = *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<std::size_t>(0, bytes.size()));
-    bytes[place] = static_cast<char>(*rc::gen::resize(rc::kNominalSize, rc::gen::inRange(0, 256)));
+  std::mt19937 random(1);
+  for (int round = 0; round < 3000; ++round) {
+    std::string bytes = files[random() % files.size()];
+    const std::size_t place = random() % bytes.size();
+    bytes[place] = static_cast<char>(random());
     ask_everything(mapped(bytes));
-    RC_ASSERT(answers_of(Binary(streamed(bytes), "")) == answers_of(mapped(bytes)));
-  };
-  rc::detail::TestParams parameters;
-  parameters.seed = 1;
-  parameters.maxSuccess = 3000;
-  const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata{}, parameters);
-  std::ostringstream message;
-  rc::detail::printResultMessage(result, message);
-  EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << message.str();
+    ASSERT_EQ(answers_of(Binary(streamed(bytes), "")), answers_of(mapped(bytes)))
+        << "byte " << place << " in round " << round;
+  }
 }
 
 std::string version_in(const Cpu& cpu, const std::string& soname, const std::vector<Library::Export>& exports) {

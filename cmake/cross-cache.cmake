@@ -1,0 +1,10 @@
+# Where scripts/lib/cross.sh puts the libraries of other targets.
+if("$ENV{XDG_CACHE_HOME}" STREQUAL "")
+  set(cross_cache $ENV{HOME}/.cache/cuwhy-dev/cross)
+else()
+  set(cross_cache $ENV{XDG_CACHE_HOME}/cuwhy-dev/cross)
+endif()
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)

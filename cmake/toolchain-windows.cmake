@@ -1,0 +1,10 @@
+set(CMAKE_SYSTEM_NAME Windows)
+set(CMAKE_SYSTEM_PROCESSOR x86_64)
+set(CMAKE_C_COMPILER x86_64-w64-mingw32-gcc-posix)
+set(CMAKE_CXX_COMPILER x86_64-w64-mingw32-g++-posix)
+set(CMAKE_CROSSCOMPILING_EMULATOR wine)
+
+include(${CMAKE_CURRENT_LIST_DIR}/cross-cache.cmake)
+set(CMAKE_FIND_ROOT_PATH ${cross_cache}/windows)
+set(CMAKE_CXX_STANDARD_INCLUDE_DIRECTORIES ${cross_cache}/windows/include)
+set(CMAKE_EXE_LINKER_FLAGS_INIT "\"-L${cross_cache}/windows/lib\"")
