@@ -59,7 +59,7 @@ library(re2 ${SOURCES}/re2 cc
         re2/bitstate re2/compile re2/dfa re2/filtered_re2 re2/nfa re2/onepass re2/parse re2/perl_groups re2/prefilter
         re2/prefilter_tree re2/prog re2/re2 re2/regexp re2/set re2/simplify re2/stringpiece re2/tostring
         re2/unicode_casefold re2/unicode_groups util/rune util/strutil)
-target_compile_definitions(re2 PRIVATE NOMINMAX)
+target_compile_definitions(re2 PRIVATE NOMINMAX WIN32_LEAN_AND_MEAN)
 install(DIRECTORY ${SOURCES}/re2/re2 TYPE INCLUDE FILES_MATCHING PATTERN "*.h")
 
 set(googletest /usr/src/googletest/googletest)

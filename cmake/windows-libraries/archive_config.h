@@ -57,6 +57,8 @@
 #define HAVE_WMEMCPY 1
 #define HAVE_WMEMMOVE 1
 
+#define __LIBARCHIVE_CONFIG_H_INCLUDED 1
+#define WIN32_LEAN_AND_MEAN
 #define SIZEOF_WCHAR_T 2
 #define gid_t short
 #define id_t short

@@ -39,6 +39,7 @@ make_aarch64_libraries() {
   for package in "${arm_libraries[@]}"; do
     fetch "$PWD/apt" download "$package"
     dpkg-deb -x "$package"_*.deb "$prefix"
+    # shellcheck disable=SC2016  # dpkg's own variables
     dpkg-deb -W --showformat '${source:Package} ${source:Version}\n' "$package"_*.deb >>"$prefix/versions"
   done
 }

@@ -71,11 +71,8 @@ std::optional<std::string> read_piece(HANDLE file, std::size_t most) {
   if (GetFileType(file) == FILE_TYPE_CHAR && is_console(file)) return read_console(file);
   std::string piece(most, '\0');
   DWORD got = 0;
-  bool succeeded = false;
-  // A pipe passes on even an empty write, and ends with an error.
-  do {
-    succeeded = ReadFile(file, piece.data(), static_cast<DWORD>(most), &got, nullptr) != 0;
-  } while (succeeded && got == 0 && GetFileType(file) == FILE_TYPE_PIPE);
+  // A pipe ends with an error.
+  const bool succeeded = ReadFile(file, piece.data(), static_cast<DWORD>(most), &got, nullptr) != 0;
   if (!succeeded && GetLastError() != ERROR_BROKEN_PIPE && GetLastError() != ERROR_HANDLE_EOF) return std::nullopt;
   piece.resize(got);
   return piece;

@@ -14,21 +14,19 @@ constexpr std::size_t largest_transfer = 16 * limits::mib;
 
 Presence failure() {
   switch (GetLastError()) {
-    case ERROR_ACCESS_DENIED:
-    case ERROR_SHARING_VIOLATION:
-    case ERROR_LOCK_VIOLATION:
-    case ERROR_DELETE_PENDING:
-    case ERROR_CANT_ACCESS_FILE:
-    case ERROR_NETWORK_ACCESS_DENIED:
-    case ERROR_LOGON_FAILURE:
-    case ERROR_CRC:
-    case ERROR_IO_DEVICE:
-    case ERROR_FILE_CORRUPT:
-    case ERROR_VIRUS_INFECTED:
-    case ERROR_CLOUD_FILE_PROVIDER_NOT_RUNNING:
-    case ERROR_CLOUD_FILE_ACCESS_DENIED:
-    case ERROR_CLOUD_FILE_NETWORK_UNAVAILABLE: return Presence::unreadable;
-    default: return Presence::absent;
+    case ERROR_FILE_NOT_FOUND:
+    case ERROR_PATH_NOT_FOUND:
+    case ERROR_INVALID_NAME:
+    case ERROR_BAD_PATHNAME:
+    case ERROR_DIRECTORY:
+    case ERROR_INVALID_DRIVE:
+    case ERROR_NOT_READY:
+    case ERROR_BAD_NETPATH:
+    case ERROR_BAD_NET_NAME:
+    case ERROR_FILENAME_EXCED_RANGE:
+    case ERROR_INVALID_PARAMETER:
+    case ERROR_CANT_RESOLVE_FILENAME: return Presence::absent;
+    default: return Presence::unreadable;
   }
 }
 

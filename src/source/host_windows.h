@@ -16,7 +16,8 @@ namespace cuwhy::host {
 /// Owns a handle. Both of Windows's values for failure count as none.
 class Handle {
  public:
-  explicit Handle(HANDLE handle = nullptr) : handle_(handle == INVALID_HANDLE_VALUE ? nullptr : handle) {}
+  Handle() = default;
+  explicit Handle(HANDLE handle) : handle_(handle == INVALID_HANDLE_VALUE ? nullptr : handle) {}
   Handle(Handle&& other) noexcept : handle_(other.release()) {}
   Handle& operator=(Handle&& other) noexcept {
     std::swap(handle_, other.handle_);
@@ -33,7 +34,7 @@ class Handle {
   HANDLE release() { return std::exchange(handle_, nullptr); }
 
  private:
-  HANDLE handle_;
+  HANDLE handle_ = nullptr;
 };
 
 // Between UTF-16 and UTF-8. Half a surrogate pair, which a file name may hold, survives the round trip.
