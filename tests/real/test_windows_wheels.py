@@ -91,7 +91,11 @@ def test_version_of_an_nvidia_wheel(requirement, parts, cuda):
     assert (found["cuda"], found["platform"]) == (cuda, "win_amd64")
 
 
-def test_gpu_code_and_version_of_a_lone_dll(extract):
+def test_gpu_code_and_version_of_a_lone_dll(extract, tmp_path):
     dll = extract(wheel("nvidia-curand-cu11==10.3.0.86"), "curand64_10.dll")
-    assert counted_by_cuwhy(dll) == counted_by_cuobjdump(dll)
+    # Linux's cuobjdump does not open DLLs, so it is given the section in an ELF file.
+    section, carrier = tmp_path / "section", tmp_path / "carrier.o"
+    stacks.run("objcopy", "-O", "binary", "--only-section=.nv_fatb", dll, section)
+    stacks.run("objcopy", "-I", "binary", "-O", "elf64-x86-64", "--rename-section=.data=.nv_fatbin", section, carrier)
+    assert counted_by_cuwhy(dll) == counted_by_cuobjdump(carrier)
     assert needs(dll)["version"] == "10.3.0.86"
