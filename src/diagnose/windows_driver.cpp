@@ -11,7 +11,8 @@ namespace cuwhy {
 namespace {
 
 Finding no_driver(const Machine& machine) {
-  const std::string absent = format("{}/System32 holds no nvcuda.dll.", windows_folder(machine.files()));
+  const std::string absent =
+      format("{} holds no nvcuda.dll.", system_folder(machine.files(), machine.native_setup().cpu));
   const std::string install =
       "the driver from https://www.nvidia.com/drivers, and restart Windows. The CUDA toolkit is not the driver, and an "
       "nvcuda.dll from a download site does not work.";

@@ -6,6 +6,10 @@
 namespace cuwhy {
 namespace {
 
+constexpr std::string_view own_start =
+    "import os; [(os.environ.update(PATH=f + ';' + os.getenv('PATH', '')), getattr(os, 'add_dll_directory', str)(f)) "
+    "for f in [";
+
 /// The value of the Python string that `code` starts with; empty if it starts otherwise.
 std::string leading_string(std::string_view code) {
   code = trim(code);
@@ -27,7 +31,19 @@ std::string leading_string(std::string_view code) {
   return "";
 }
 
+/// The form that startup_line writes.
+void read_own_hook(std::string_view line, StartupFolders& folders) {
+  for (const std::string& item : split(before(after(line, own_start), "]"), ",")) {
+    folders.added.push_back(leading_string(item));
+    folders.on_path.insert(folders.on_path.begin(), folders.added.back());
+  }
+}
+
 void read_hook(std::string_view line, StartupFolders& folders) {
+  if (line.starts_with(own_start)) {
+    read_own_hook(line, folders);
+    return;
+  }
   const std::string added = leading_string(after(line, "add_dll_directory("));
   if (!added.empty()) folders.added.push_back(added);
   for (const std::string_view target : {"environ[\"PATH\"]", "environ['PATH']"}) {
@@ -41,7 +57,7 @@ void read_hook(std::string_view line, StartupFolders& folders) {
 std::string python_string(const std::string& text) {
   std::string escaped;
   for (const char letter : text) {
-    const bool is_plain = is_word_letter(letter) || contains(" .:/;-", {&letter, 1});
+    const bool is_plain = is_word_letter(letter) || contains(" .:/-", {&letter, 1});
     escaped += is_plain ? std::string(1, letter) : format("\\x{:02x}", static_cast<unsigned char>(letter));
   }
   return escaped == text ? format("'{}'", text) : format("b'{}'.decode()", escaped);
@@ -64,12 +80,11 @@ StartupFolders read_startup_folders(const Files& files, const Strings& sites) {
   return folders;
 }
 
-std::string startup_line(const std::string& folder) {
-  const std::string written = folder.starts_with("UNC:") ? path::to_windows(folder) : folder;
-  return format(
-      "import os; os.environ['PATH'] = {1} + os.environ.get('PATH', ''); "
-      "hasattr(os, 'add_dll_directory') and os.path.isdir({0}) and os.add_dll_directory({0})",
-      python_string(written), python_string(written + ";"));
+std::string startup_line(const Strings& folders) {
+  Strings written;
+  for (const std::string& folder : folders)
+    written.push_back(python_string(folder.starts_with("UNC:") ? path::to_windows(folder) : folder));
+  return format("{}{}] if os.path.isdir(f)]", own_start, join(written, ", "));
 }
 
 }  // namespace cuwhy

@@ -17,6 +17,6 @@ struct StartupFolders {
 /// Only folders that are written out as a string can be known.
 StartupFolders read_startup_folders(const Files& files, const Strings& sites);
 /// A line for a .pth file that does both. It is ASCII, because Python reads such files in the locale's code page.
-std::string startup_line(const std::string& folder);
+std::string startup_line(const Strings& folders);
 
 }  // namespace cuwhy

@@ -14,22 +14,18 @@ Move startup_file(const Machine& machine, const Strings& folders) {
 
   const Shell shell = machine.shell();
   Action action{.kind = Action::Kind::write,
-                .summary = format("shows this Python {} each time that it starts",
+                .summary = format("makes this Python look in {} each time that it starts",
                                   folders.size() == 1 ? folders.front() : format("{} folders of DLLs", folders.size())),
                 .undo = {file_command(machine, FileVerb::remove, {file})},
                 .path = file};
   if (!machine.files().is_folder(site)) action.commands.push_back(file_command(machine, FileVerb::make_folder, {site}));
-  std::string text;
-  for (const std::string& folder : folders) {
-    const std::string line = startup_line(folder);
-    text += line + "\n";
-    // The line holds nothing that either shell would expand between double quotes.
-    action.commands.push_back(
-        shell == Shell::cmd
-            ? format(">>\"{}\" echo {}", replace_all(path::to_windows(file), "%", "%%"), line)
-            : format("Add-Content -LiteralPath {} -Value \"{}\"", quote(path::to_windows(file), shell), line));
-  }
-  action.adds = {{file, nullptr, text}};
+  const std::string line = startup_line(folders);
+  const std::string written = path::to_windows(file);
+  // The line holds nothing that cmd would take for syntax, or PowerShell expand between double quotes.
+  action.commands.push_back(shell == Shell::cmd
+                                ? format(">\"{}\" echo {}", replace_all(written, "%", "%%"), line)
+                                : format("Set-Content -LiteralPath {} -Value \"{}\"", quote(written, shell), line));
+  action.adds = {{file, nullptr, line + "\n"}};
   return {action};
 }
 

@@ -242,9 +242,8 @@ def test_the_lasting_fix_is_a_line_that_python_understands(off_path):
     line = command.split('-Value "')[1].removesuffix('"')
     assert line.isascii()
     assert not set(line) & set('"$`%^&|<>')
-    shown = subprocess.check_output(
-        [sys.executable, "-c", line + "; import json; print(json.dumps(os.environ['PATH']))"]
-    )
+    script = f"import json, os; os.path.isdir = bool; {line}; print(json.dumps(os.environ['PATH']))"
+    shown = subprocess.check_output([sys.executable, "-c", script])
     assert json.loads(shown).startswith(folder + ";")
     tf.write(f"{SITE}/cuwhy-dlls.pth", line + "\r\n")
     tf.assert_sound()

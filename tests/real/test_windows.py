@@ -50,7 +50,8 @@ def python_for_windows():
     prefix = stacks.HOME / "windows-python"
     if not prefix.exists():
         options = ["--platform", "win-64", "-c", "conda-forge", "python=3.10"]
-        stacks.run("micromamba", "create", "-y", "-p", prefix, *options, check=False)
+        stacks.run("micromamba", "create", "-y", "-p", prefix, *options)
+        shutil.rmtree(prefix / "lib", ignore_errors=True)  # pip, put where Linux has it, would hide Lib
     assert (prefix / "python.exe").exists()
     return prefix
 
