@@ -48,9 +48,9 @@ def under_qemu(program, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def ldconfig():
-    """From libc-bin:arm64, fetched with a state of apt's own so that the host's stays as it is."""
-    folder = HOME / "libc-bin-arm64"
+def debian():
+    """Debian's arm64 ldconfig and zlib, fetched with a state of apt's own so that the host's stays as it is."""
+    folder = HOME / "debian-arm64"
     if not (folder / "sbin/ldconfig").exists():
         (folder / "lists/partial").mkdir(parents=True, exist_ok=True)
         (folder / "status").touch()
@@ -58,9 +58,15 @@ def ldconfig():
         settings += [f"Dir::State::status={folder}/status", f"Dir::Cache={folder}"]
         apt = ["env", "-C", folder, "apt-get", *(f"-o{each}" for each in settings)]
         run(*apt, "update")
-        run(*apt, "download", "libc-bin")
-        run("dpkg-deb", "-x", next(folder.glob("libc-bin_*.deb")), folder)
-    return folder / "sbin/ldconfig"
+        run(*apt, "download", "zlib1g", "libc-bin")
+        for package in sorted(folder.glob("*.deb"), reverse=True):
+            run("dpkg-deb", "-x", package, folder)
+    return folder
+
+
+@pytest.fixture
+def ldconfig(debian):
+    return debian / "sbin/ldconfig"
 
 
 @pytest.fixture(scope="module")
@@ -98,10 +104,11 @@ def macros(folder, *names):
     return [int(re.search(rf"#define\s+{name}\s+(\d+)", text)[1]) for name in names]
 
 
-def called(library, function, folder):
+def called(library, function, folder, debian):
     (folder / "caller.c").write_text(CALLER)
     run("aarch64-linux-gnu-gcc", folder / "caller.c", "-o", folder / "caller")
-    return int(run(QEMU, "-L", GLIBC.parent, folder / "caller", library, function).stdout)
+    zlib = f"LD_LIBRARY_PATH={debian}/lib/aarch64-linux-gnu"
+    return int(run(QEMU, "-L", GLIBC.parent, "-E", zlib, folder / "caller", library, function).stdout)
 
 
 def cuda_text(number):
@@ -135,14 +142,14 @@ def test_the_runtime(unpack, requirement):
         ("nvidia-nccl-cu12==2.27.5", "nccl", "NCCL_MAJOR NCCL_MINOR NCCL_PATCH", ""),
     ],
 )
-def test_a_library_and_its_wheel(unpack, tmp_path, requirement, name, version, cuda):
+def test_a_library_and_its_wheel(unpack, tmp_path, debian, requirement, name, version, cuda):
     site = unpack(requirement, rf"/lib{name}\.so|\.h$")
     library = next(site.rglob(f"lib{name}.so*"))
     found = needs(library)
     expected = macros(site, *version.split())
     assert [int(part) for part in found["version"].split(".")[:3]] == expected
     if cuda:
-        assert found["cuda"] == cuda_text(called(library, f"{cuda}GetCudartVersion", tmp_path))
+        assert found["cuda"] == cuda_text(called(library, f"{cuda}GetCudartVersion", tmp_path, debian))
     glibcs = re.findall(r"Name: GLIBC_(\d+)\.(\d+)", run("readelf", "-V", library).stdout)
     assert found["glibc"] == ".".join(max(glibcs, key=lambda each: tuple(map(int, each))))
     packed = needs(wheel(requirement))
