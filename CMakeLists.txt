@@ -45,7 +45,7 @@ else()
 endif()
 
 # Each folder is a library that links only those before it; scripts/lint holds the includes to the same order.
-set(layers base catalog binary source machine loader frameworks diagnose repair configure logs report cli)
+set(layers base catalog binary source machine loader frameworks diagnose repair configure logs snapshot report cli)
 foreach(layer IN LISTS layers)
   file(GLOB sources CONFIGURE_DEPENDS src/${layer}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$|${other_host}")

@@ -8,6 +8,7 @@
   test_packages=(libgtest-dev python3-pytest python3-venv bubblewrap fish binutils zstd xz-utils bzip2
     zsh groff-base mandoc chromium cmark-gfm graphviz python3-jsonschema umoci
     gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user-static llvm-19 lld gcc-mingw-w64-x86-64-posix wine wine64)
+  real_test_packages=(ansible-core slurmctld slurmd slurm-client munge iproute2)
   lint_packages=(clang-format-19 clang-tidy-19 shellcheck python3-venv)
   aarch64_packages=(g++-aarch64-linux-gnu libgtest-dev)
   windows_packages=(g++-mingw-w64-x86-64-posix libz-mingw-w64-dev libgtest-dev dpkg-dev make perl python3 unicode-data)

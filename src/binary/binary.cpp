@@ -100,6 +100,10 @@ bool Binary::defines(const Import& symbol) const {
   return !knows_exports() || or_empty([&] { return file_->defines(symbol); });
 }
 
+std::optional<Strings> Binary::exported_names() const {
+  return file_ ? or_empty([&] { return file_->exported_names(); }) : std::nullopt;
+}
+
 Binding Binary::binding(const Import& symbol) const {
   return knows_exports() ? or_empty([&] { return file_->binding(symbol); }) : Binding::on_first_call;
 }

@@ -12,31 +12,37 @@
 namespace cuwhy {
 
 /// Everything that cuwhy knows of one program or library. Each part is read on first use, and damage
-/// found that late reads as an empty answer.
+/// found that late reads as an empty answer. A snapshot overrides every virtual member, so a new fact needs a place in
+/// snapshot/description.h too.
 class Binary {
  public:
   /// `name` picks the catalog's way to read a version when the file has no SONAME.
   Binary(std::unique_ptr<Ranges> ranges, std::string_view name);
   /// A file known only by description, such as one that a plan would install.
   Binary(Header header, Literals literals, Release release);
+  Binary(const Binary&) = delete;
+  Binary& operator=(const Binary&) = delete;
+  virtual ~Binary() = default;
 
   const Header& header() const { return header_; }
-  const std::vector<Import>& imports() const;
+  virtual const std::vector<Import>& imports() const;
   /// False for a described file and for one inside an archive; then defines() always says yes.
-  bool knows_exports() const { return file_ && !ranges_->is_sequential(); }
-  bool defines(const Import& symbol) const;
-  Binding binding(const Import& symbol) const;
+  virtual bool knows_exports() const { return file_ && !ranges_->is_sequential(); }
+  virtual bool defines(const Import& symbol) const;
+  /// Every name that defines() may say yes to; nothing if they cannot be listed.
+  std::optional<Strings> exported_names() const;
+  virtual Binding binding(const Import& symbol) const;
   /// "OTHER.function" if a DLL passes this export on to another; else empty.
-  std::string forwarder(const Import& symbol) const;
+  virtual std::string forwarder(const Import& symbol) const;
   /// The header's flag is also set by reaching into another library's static TLS, as for errno.
-  bool uses_own_static_tls() const;
+  virtual bool uses_own_static_tls() const;
 
-  const Literals& literals() const;
-  const Release& release() const;
-  const VersionInfo& version_info() const;
-  const BuildConstants& build_constants() const;
-  const GpuCode& gpu_code() const;
-  const LoaderTraits& loader_traits() const;
+  virtual const Literals& literals() const;
+  virtual const Release& release() const;
+  virtual const VersionInfo& version_info() const;
+  virtual const BuildConstants& build_constants() const;
+  virtual const GpuCode& gpu_code() const;
+  virtual const LoaderTraits& loader_traits() const;
 
  private:
   const Located* located(const std::string& symbol) const;

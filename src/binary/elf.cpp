@@ -82,6 +82,16 @@ class ElfFile : public ObjectFile {
 
   bool defines(const Import& symbol) override { return find(symbol).has_value(); }
 
+  std::optional<Strings> exported_names() override {
+    Strings names;
+    const std::uint64_t count = symbols_ == 0 ? 0 : symbol_count();
+    if (count > most_symbols) return std::nullopt;
+    for (std::uint64_t index = 1; index < count; ++index) {
+      if (const Symbol symbol = symbol_at(index); symbol.is_exported()) names.emplace_back(elf_.string(symbol.name));
+    }
+    return names;
+  }
+
   Binding binding(const Import& symbol) override {
     const auto& [at_load, on_call] = relocated_.get([&] {
       Relocated relocated;
@@ -177,6 +187,18 @@ class ElfFile : public ObjectFile {
     for (const Extent& section : sections_named({".dynsym"})) return section.size / symbol_size();
     const bool hashes_nothing = hash.bucket_count == 1 && u32(hash.buckets) == 0;
     return hashes_nothing && elf_.strings().offset > symbols_ ? (elf_.strings().offset - symbols_) / symbol_size() : 0;
+  }
+
+  /// Up to the last that a lookup can reach, which ends the last chain.
+  std::uint64_t symbol_count() const {
+    const GnuHash& hash = gnu_hash();
+    if (hash.bucket_count == 0) return unhashed_count();
+    std::uint64_t last = 0;
+    for (std::uint64_t bucket = 0; bucket < hash.bucket_count; ++bucket)
+      last = std::max<std::uint64_t>(last, u32(hash.buckets + bucket * 4));
+    if (last == 0 || last < hash.first_symbol) return 0;
+    while ((u32(hash.chains + (last - hash.first_symbol) * 4) & 1U) == 0) ++last;
+    return last + 1;
   }
 
   /// glibc's rule: a versioned import also takes an unversioned export, and an unversioned one takes the default

@@ -48,6 +48,7 @@ void ElfLayout::read_identity() {
   if (bytes.number(9, 7) != 0) throw Malformed("nonzero padding in e_ident");
   const std::uint16_t type = bytes.u16(16);
   if (type != executable_type && type != shared_type) throw Malformed("only ET_DYN and ET_EXEC can be loaded");
+  header_.is_position_independent = type == shared_type;
   header_.kind = type == shared_type ? ObjectKind::library : ObjectKind::program;
 }
 

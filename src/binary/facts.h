@@ -50,6 +50,7 @@ struct Header {
   Strings delay_loaded;  ///< DLLs that Windows loads at the first call into them.
   std::optional<std::string> rpath;
   std::optional<std::string> runpath;
+  bool is_position_independent = false;
   bool no_default_folders = false;
   bool no_dlopen = false;
   bool binds_now = false;
@@ -115,6 +116,11 @@ struct LoaderTraits {
   Version glibc;
   Strings default_folders;
   std::string lib_token;
+  // Distributions backport these changes, so the loader's own messages tell more than its version.
+  bool knows_hwcaps = false;
+  bool takes_programs = false;  ///< It loads a position-independent program as a library.
+  bool stops_at_named_library =
+      false;  ///< It seeks a versioned symbol no further than the library that it is asked of.
 };
 
 }  // namespace cuwhy

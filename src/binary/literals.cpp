@@ -110,6 +110,10 @@ LoaderTraits read_loader_traits(Ranges& ranges, const std::vector<Extent>& data)
            words(ranges.peek({section.offset, std::min(section.size, window_size)}), std::string_view("\0", 1)));
   }
   LoaderTraits traits;
+  const std::string_view whole = ranges.peek({0, std::min(ranges.size(), window_size)});
+  traits.knows_hwcaps = contains(whole, "glibc-hwcaps");
+  traits.takes_programs = !whole.empty() && !contains(whole, "position-independent executable");
+  traits.stops_at_named_library = contains(whole, "with link time reference");
   bool list_ended = false;
   for (const std::string& text : strings) {
     if (contains(text, " release version ")) traits.glibc = Version::parse(after(text, " release version "));

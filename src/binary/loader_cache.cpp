@@ -11,12 +11,12 @@ constexpr std::uint64_t old_header = 16;
 constexpr std::uint64_t old_entry = 12;
 constexpr std::uint64_t new_header = 48;
 constexpr std::uint64_t new_entry = 24;
+constexpr std::uint32_t extension_magic = 0xEAA42174;
+constexpr std::uint32_t hwcaps_tag = 1;
 
 /// The loader counts all of the extension's offsets from the start of the file. ldconfig counts those of the names
 /// from the new header, so in the combined format the loader matches none of them.
 Strings read_hwcaps_levels(const Bytes& file, const Bytes& cache) {
-  constexpr std::uint32_t extension_magic = 0xEAA42174;
-  constexpr std::uint32_t hwcaps_tag = 1;
   Strings levels;
   try {
     const std::uint64_t extension = cache.u32(32);
@@ -74,6 +74,40 @@ std::vector<CacheEntry> read_loader_cache(std::string_view bytes, bool big_endia
                        std::string(file.c_string(table_end + table.u32(at + 8))), table.u32(at), 0, ""});
   }
   return entries;
+}
+
+std::string write_loader_cache(const std::vector<CacheEntry>& entries, bool big_endian) {
+  const auto number = [&](std::uint64_t value, unsigned width = 4) {
+    std::string bytes;
+    for (unsigned index = 0; index < width; ++index)
+      bytes += static_cast<char>(value >> (8 * (big_endian ? width - 1 - index : index)));
+    return bytes;
+  };
+  const std::uint64_t strings_start = new_header + new_entry * entries.size();
+  std::string strings;
+  const auto stored = [&](const std::string& text) {
+    strings += text + '\0';
+    return number(strings_start + strings.size() - text.size() - 1);
+  };
+  std::string table;
+  Strings levels;
+  for (const CacheEntry& entry : entries) {
+    std::uint64_t hwcap = entry.hwcap;
+    if (!entry.hwcaps_level.empty()) {
+      add_once(levels, entry.hwcaps_level);
+      hwcap = std::uint64_t{1} << 62U |
+              static_cast<std::uint64_t>(std::ranges::find(levels, entry.hwcaps_level) - levels.begin());
+    }
+    table += number(entry.flags) + stored(entry.name);
+    table += stored(entry.path) + number(0) + number(hwcap, 8);
+  }
+  std::string level_names;
+  for (const std::string& level : levels) level_names += stored(level);
+  constexpr std::uint64_t extension_header = 24;
+  const std::uint64_t extension = strings_start + strings.size();
+  return std::string(new_magic) + number(entries.size()) + number(strings.size()) + number(0) + number(extension) +
+         std::string(12, '\0') + table + strings + number(extension_magic) + number(1) + number(hwcaps_tag) +
+         number(0) + number(extension + extension_header) + number(level_names.size()) + level_names;
 }
 
 std::uint32_t cache_flags(const Cpu& cpu) {

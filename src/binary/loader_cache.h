@@ -20,6 +20,8 @@ struct CacheEntry {
 
 /// Reads the old, the new and the combined format, in the file's order. Throws Malformed.
 std::vector<CacheEntry> read_loader_cache(std::string_view bytes, bool big_endian);
+/// In the new format.
+std::string write_loader_cache(const std::vector<CacheEntry>& entries, bool big_endian);
 /// The flags that ldconfig gives a library for this processor; 0 if not known.
 std::uint32_t cache_flags(const Cpu& cpu);
 /// ldconfig's order, in which runs of digits compare as numbers.

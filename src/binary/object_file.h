@@ -23,6 +23,7 @@ class ObjectFile {
   virtual const Header& header() const = 0;
   virtual std::vector<Import> imports() = 0;
   virtual bool defines(const Import& symbol) = 0;
+  virtual std::optional<Strings> exported_names() { return std::nullopt; }
   virtual Binding binding(const Import& symbol) = 0;
   virtual std::string forwarder(const Import& /*symbol*/) { return ""; }
   virtual VersionInfo version_info() { return {}; }

@@ -35,7 +35,12 @@ Report check(const Options& options) {
         "cuwhy fix --apply has put variables into this environment's activation, but they are not set here. Activate "
         "it again.");
   }
-  const std::vector<Plan> plans = best_fixes(diagnosis, subject.target);
+  std::vector<Plan> plans;
+  try {
+    plans = best_fixes(diagnosis, subject.target);
+  } catch (const NotRecorded& gap) {
+    subject.remarks.push_back(format("The fix is unknown: {}.", std::string(gap.what())));
+  }
   if (!probing) return check_report(diagnosis, plans, subject.remarks, options.look());
   return probe_report(diagnosis, run_probes(diagnosis.subject, probe_seconds(options)), plans, subject.remarks,
                       options.look());

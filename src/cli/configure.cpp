@@ -93,8 +93,9 @@ Recipe judged_after_run(const Machine& machine, const Recipe& used, const Option
 Report configure_build(const Options& options) {
   const Subject subject = open_subject(options);
   const configure::Site site(*subject.machine);
-  if (options.given("--run") && !site.files().context().live)
-    throw Error("--run works on this machine as it is, so it cannot take another one such as --root or --image");
+  if (options.given("--run") && (!site.files().context().live || options.given("--from")))
+    throw Error(
+        "--run works on this machine as it is, so it cannot take another one such as --root, --image or --from");
   Recipe recipe = recipe_for(site, options);
   if (options.given("--run") && recipe.is_complete) {
     run_configure(site.files(), recipe);

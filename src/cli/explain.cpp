@@ -30,12 +30,19 @@ void ask_machine(Explanation& explanation, Options options) {
         sign));
     return;
   }
-  const std::string environment = environment_of_log(explanation.clues, subject.machine->files());
-  if (!environment.empty() && !options.given("--python") && !options.given("--pid")) {
-    options.set("--python", {environment});
-    subject = open_subject(options);
+  try {
+    const std::string environment = environment_of_log(explanation.clues, subject.machine->files());
+    if (!environment.empty() && !options.given("--python") && !options.given("--pid")) {
+      options.set("--python", {environment});
+      subject = open_subject(options);
+    }
+    Explanation confirmed = explanation;
+    confirm_and_plan(confirmed, diagnose(*subject.machine, subject.target), subject.target);
+    explanation = std::move(confirmed);
+  } catch (const NotRecorded& gap) {
+    explanation.remarks.push_back(format("Whether this machine confirms it is unknown: {}.", std::string(gap.what())));
+    return;
   }
-  confirm_and_plan(explanation, diagnose(*subject.machine, subject.target), subject.target);
   if (const Python* python = subject.machine->python())
     explanation.remarks.push_back(format("The log was held against this machine and {}.", python->executable));
 }

@@ -30,10 +30,10 @@ Look Options::look() const {
 }
 
 const std::vector<Command>& commands() {
-  static const std::vector<Command> all{check_command(),       needs_command(),   why_command(),   tree_command(),
-                                        list_command(),        fix_command(),     env_command(),   run_command(),
-                                        configure_command(),   explain_command(), trace_command(), help_command(),
-                                        completions_command(), man_command()};
+  static const std::vector<Command> all{
+      check_command(), needs_command(), why_command(),         tree_command(),    list_command(),  fix_command(),
+      env_command(),   run_command(),   configure_command(),   explain_command(), trace_command(), snapshot_command(),
+      diff_command(),  help_command(),  completions_command(), man_command()};
   return all;
 }
 
@@ -44,6 +44,7 @@ const std::vector<Parameter>& common_parameters() {
       {"--image", "FILE", "Treat this container image as the machine"},
       {"--tag", "NAME", "With --image: which of several images"},
       {"--platform", "PLATFORM", "With --image: which platform, such as linux/arm64"},
+      {"--from", "SNAPSHOT", "Inspect the machine that cuwhy snapshot saved"},
       {"--pid", "N", "Take the interpreter and variables of this process"},
       {"--env", "NAME=VALUE", "Set a variable for the inspected process", {}, Parameter::Count::many},
       {"--gpu", "CAPABILITY", "Judge for this GPU, such as 8.6"},

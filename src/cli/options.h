@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,8 @@
 #include "report/report.h"
 
 namespace cuwhy {
+
+class Source;
 
 /// The command line as given: each flag and positional argument under its name.
 class Options {
@@ -22,6 +25,9 @@ class Options {
   OutputFormat output_format() const;
   bool wants_json() const { return output_format() == OutputFormat::json; }
   Look look() const;
+
+  /// If set, the machine to inspect, with its variables: a snapshot, or a recorder of one.
+  std::shared_ptr<const Source> source;
 
  private:
   std::map<std::string, Strings> values_;
@@ -76,6 +82,8 @@ Command run_command();
 Command configure_command();
 Command explain_command();
 Command trace_command();
+Command snapshot_command();
+Command diff_command();
 Command help_command();
 Command completions_command();
 Command man_command();

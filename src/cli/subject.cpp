@@ -3,6 +3,7 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "catalog/cuda.h"
+#include "cli/from_snapshot.h"
 #include "cli/image.h"
 #include "cli/progress.h"
 #include "repair/preview.h"
@@ -88,26 +89,28 @@ Assumed assumed_of(const Options& options) {
   return assumed;
 }
 
-void resolve_target(const std::string& text, const std::string& root, const Files& files, Subject& subject,
-                    std::string& python) {
+void resolve_target(const std::string& text, const std::string& root, bool is_on_disk, const Files& files,
+                    Subject& subject, std::string& python) {
   const bool is_library = matches_any({"*.so*", "*.dll", "*.pyd"}, lower(text));
   const bool is_path = contains(text, "/") || text.starts_with('.') || is_archive_name(text) || is_library ||
                        (files.is_windows() && (contains(text, "\\") || lower(text).ends_with(".exe")));
-  if (is_archive_name(text) && !files.is_folder(text)) {
-    const bool is_inside = files.exists(text) && !files.context().image;
+  // A bare name is a package's, and a package file this computer's, unless the machine is known to have such a file.
+  const bool is_recorded = (is_path && !is_archive_name(text)) || files.is_recorded(text);
+  if (is_archive_name(text) && !(is_recorded && files.is_folder(text))) {
+    const bool is_inside = is_on_disk && files.exists(text) && !files.context().image;
     const std::string place = is_inside ? host_path_of(root, files, text) : host::real_path(text);
-    if (place.empty() && files.exists(text))
+    if (place.empty() && is_on_disk && files.exists(text))
       throw Error(format("{} is inside the image; give a package file that lies outside it", text));
     if (place.empty()) throw Error(format("there is no file {}", text));
     subject.archive = open_archive(place, progress_bar());
     subject.archive_name = text;
-  } else if (files.is_folder(text) ? !interpreter_in(files, text).empty()
-                                   : is_path && is_python_name(files.absolute(text)) && !is_library) {
+  } else if (is_recorded && files.is_folder(text) ? !interpreter_in(files, text).empty()
+                                                  : is_path && is_python_name(files.absolute(text)) && !is_library) {
     python = text;
   } else if (!is_path) {
     if (contains(text, "==") && !Version::parse(after(text, "==")))
       throw Error(format("{} has no version after ==", text));
-    const bool is_own_file = matches_any({"\177ELF", "MZ*"}, files.head(text, 4));
+    const bool is_own_file = is_recorded && matches_any({"\177ELF", "MZ*"}, files.head(text, 4));
     subject.target = is_own_file ? Target{Target::Kind::file, files.tidy(text)}
                                  : Target{contains(text, "==") ? Target::Kind::release : Target::Kind::package, text};
   } else if (!files.exists(text)) {
@@ -130,6 +133,7 @@ void resolve_target(const std::string& text, const std::string& root, const File
 }  // namespace
 
 Subject open_subject(const Options& options) {
+  if (options.given("--from") && !options.source) return open_subject(with_snapshot(options));
   const std::string root = root_of(options);
   Context context;
   if (!options.given("--root") && !options.given("--image"))
@@ -151,9 +155,11 @@ Subject open_subject(const Options& options) {
     context.variables[context.windows ? upper(name) : name] = after(setting, "=");
   }
   const Assumed assumed = assumed_of(options);
-  std::shared_ptr<const Source> source = image_of(options, context.variables, subject.remarks);
+  std::shared_ptr<const Source> source = options.source;
+  if (!source) source = image_of(options, context.variables, subject.remarks);
   if (!source) source = open_disk(root, context);
-  if (!target.empty()) resolve_target(target, root, Files(source), subject, python);
+  if (!target.empty()) resolve_target(target, root, !options.source, Files(source), subject, python);
+  subject.python = python;
   subject.target.deep = options.given("--deep");
   subject.machine = std::make_unique<Machine>(source, python, assumed);
   if (!python.empty()) subject.machine->python();  // a wrong --python is an error for every command
@@ -202,7 +208,7 @@ std::string describe_no_packages(const Machine& machine) {
 }
 
 void require_live(const Options& options, std::string_view what) {
-  for (const std::string name : {"--root", "--image", "--gpu", "--driver"}) {
+  for (const std::string name : {"--root", "--image", "--from", "--gpu", "--driver"}) {
     if (options.given(name)) throw Error(format("{} works on this machine as it is, so it cannot take {}", what, name));
   }
 }

@@ -12,6 +12,7 @@ namespace cuwhy {
 struct Subject {
   std::unique_ptr<Machine> machine;
   Target target;
+  std::string python;                     ///< As the command line or --pid names it; empty for the one on PATH.
   std::shared_ptr<const Source> archive;  ///< If the target is a package file.
   std::string archive_name;
   Strings remarks;

@@ -92,7 +92,7 @@ std::vector<Compiler> compilers_called(const Site& site, const std::string& name
   for (const std::string& pattern : rules()["compilers"]["folders"].texts()) append(folders, site.glob("/", pattern));
   std::vector<Compiler> found;
   for (const std::string& folder : folders) {
-    for (const FolderEntry& entry : site.files().list(folder)) {
+    for (const FolderEntry& entry : site.files().list_some(folder, "*" + name + "*")) {
       const bool is_numbered =
           entry.name.starts_with(name + "-") && Version::parse_whole(entry.name.substr(name.size() + 1));
       if (entry.name != name && !is_numbered && !entry.name.ends_with("-conda-linux-gnu-" + name)) continue;

@@ -71,7 +71,7 @@ std::function<void(Process&)> guess_load(const Files& files, const Strings& all,
 
 /// A Windows file and the DLLs that it finds beside itself, directly or not, but for NVIDIA's.
 Strings with_dlls_beside(const Files& files, const std::string& file) {
-  const std::vector<FolderEntry> beside = files.list(path::parent(file));
+  const std::vector<FolderEntry> beside = files.list_some(path::parent(file), "");
   Strings own{file};
   for (std::size_t next = 0; next < own.size(); ++next) {
     const BinaryPtr binary = files.binary(own[next]);

@@ -27,9 +27,8 @@ bool kills_the_loader(const Request& preload) {
 
 /// Before glibc 2.30, the search for a versioned symbol ended in an error at the library that the version was asked
 /// of, even if the import was weak. Distributions backported the change, so the message itself is the test.
-bool stops_at_named_library(const Files& files, const LoaderSetup& setup) {
-  return setup.traits.glibc && setup.traits.glibc < Version{2, 30} &&
-         contains(files.bytes(setup.interpreter).value, "with link time reference");
+bool stops_at_named_library(const LoaderSetup& setup) {
+  return setup.traits.glibc && setup.traits.glibc < Version{2, 30} && setup.traits.stops_at_named_library;
 }
 
 /// Adds the versioned imports that such a loader refuses and a newer one does not.
@@ -180,7 +179,7 @@ bool Process::bind(const std::vector<ObjectId>& group, ObjectId first_new, std::
   for (const ObjectId id : group) add_once(scope, id);
   lazy = lazy && machine_->files().value_of("LD_BIND_NOW").empty();
   const auto named = [&](const std::string& name) { return loaded(name); };
-  const bool strict = first_new < graph_.objects.size() && stops_at_named_library(machine_->files(), *setup_);
+  const bool strict = first_new < graph_.objects.size() && stops_at_named_library(*setup_);
   bool bound = true;
   for (const ObjectId id : group) {
     if (id < first_new) continue;

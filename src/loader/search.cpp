@@ -29,10 +29,7 @@ bool is_taken_for_a_library(const Files& files, const std::string& path, const L
   const BinaryPtr binary = files.binary(path);
   if (!setup.traits.glibc || setup.traits.glibc >= Version{2, 30} || !binary) return false;
   if (binary->header().kind != ObjectKind::program || !binary->header().damage.empty()) return false;
-  constexpr std::string_view shared_type("\3\0", 2);
-  const std::string identity = files.head(path, 18);
-  const std::string loader = files.bytes(setup.interpreter).value;
-  return identity.ends_with(shared_type) && !loader.empty() && !contains(loader, "position-independent executable");
+  return binary->header().is_position_independent && setup.traits.takes_programs;
 }
 
 Candidate judge(const Files& files, const std::string& path, const LoaderSetup& setup) {

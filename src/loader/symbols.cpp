@@ -33,9 +33,9 @@ std::vector<Unresolved> unresolved_in(const Graph& graph, ObjectId object, const
   // Only whether a symbol exists matters here, not which copy wins, so the likeliest providers go first.
   std::vector<ObjectId> order = graph.objects[object].dependencies;
   for (const ObjectId id : scope) add_once(order, id);
-  const auto unknown =
-      std::ranges::stable_partition(order, [&](ObjectId id) { return graph.objects[id].binary->knows_exports(); });
-  const std::size_t known_count = order.size() - unknown.size();
+  // A file whose exports are not known is trusted to define whatever the others lack.
+  if (!std::ranges::all_of(order, [&](ObjectId id) { return graph.objects[id].binary->knows_exports(); }))
+    return missing;
   std::vector<BinaryPtr> providers;
   for (const Import& symbol : binary->imports()) {
     if (symbol.weak) continue;
@@ -43,7 +43,7 @@ std::vector<Unresolved> unresolved_in(const Graph& graph, ObjectId object, const
         std::ranges::find_if(order, [&](ObjectId id) { return graph.objects[id].binary->defines(symbol); });
     if (found != order.end()) {
       add_once(providers, graph.objects[*found].binary);
-      if (static_cast<std::size_t>(found - order.begin()) < known_count) std::rotate(order.begin(), found, found + 1);
+      std::rotate(order.begin(), found, found + 1);
     } else if (const Binding binding = binary->binding(symbol); binding != Binding::never) {
       const bool deferred = binding == Binding::on_first_call && lazy && !binary->header().binds_now;
       missing.push_back({object, symbol.name, symbol.version, named(symbol.file), deferred});

@@ -87,6 +87,7 @@ void look_for_library(Incident& incident, const Case& subject) {
 
 std::string environment_of_log(const Clues& clues, const Files& files) {
   for (const std::string& site : values_of(clues, "site")) {
+    if (!files.is_recorded(site)) continue;
     std::string prefix = path::parent(path::parent(files.is_windows() ? files.tidy(site) : path::parent(site)));
     if (files.is_folder(site) && (files.exists(prefix + "/pyvenv.cfg") || files.exists(prefix + "/conda-meta")) &&
         !interpreter_in(files, prefix).empty())
@@ -101,7 +102,7 @@ std::string sign_of_other_machine(const Clues& clues, const Machine& machine) {
   for (const std::string name : {"site", "home"}) {
     const Strings places = values_of(clues, name);
     const auto is_absent = [&](const std::string& place) {
-      return files.resolve(place).fault == Resolved::Fault::missing;
+      return files.is_recorded(place) && files.resolve(place).fault == Resolved::Fault::missing;
     };
     // A home folder alone may be that of whoever built a package.
     const bool decides = !places.empty() && (name == "site" || values_of(clues, "site").empty());

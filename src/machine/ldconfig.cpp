@@ -33,7 +33,7 @@ struct Choice {
 /// The file that each name in a folder should lead to: the newest that has that SONAME.
 std::map<std::string, Choice> choose(const Files& files, const std::string& folder, const Cpu& cpu) {
   std::map<std::string, Choice> choices;
-  for (const FolderEntry& entry : files.list(folder)) {
+  for (const FolderEntry& entry : files.list_some(folder, "")) {
     if (!matches_any({"lib*.so*", "ld-*.so*"}, entry.name)) continue;
     const BinaryPtr binary = files.binary(path::join(folder, entry.name));
     if (!binary || !binary->header().damage.empty() || binary->header().cpu != cpu ||
@@ -53,31 +53,11 @@ std::map<std::string, Choice> choose(const Files& files, const std::string& fold
 }
 
 void remove_stale_links(const Files& files, const std::string& folder, Overlay& overlay) {
-  for (const FolderEntry& entry : files.list(folder)) {
+  for (const FolderEntry& entry : files.list_some(folder, "")) {
     const std::string path = path::join(folder, entry.name);
     if (entry.kind == FileKind::link && matches_any({"lib*.so.*", "ld-*.so.*"}, entry.name) && !files.exists(path))
       overlay.remove(files.in_real_folder(path));
   }
-}
-
-std::string cache_bytes(const std::vector<CacheEntry>& entries, bool big_endian) {
-  const auto number = [&](std::uint64_t value) {
-    std::string bytes;
-    for (unsigned index = 0; index < 4; ++index)
-      bytes += static_cast<char>(value >> (8 * (big_endian ? 3 - index : index)));
-    return bytes;
-  };
-  const std::size_t strings_start = 48 + 24 * entries.size();
-  std::string table;
-  std::string strings;
-  for (const CacheEntry& entry : entries) {
-    table += number(entry.flags) + number(strings_start + strings.size());
-    strings += entry.name + '\0';
-    table += number(strings_start + strings.size()) + std::string(12, '\0');
-    strings += entry.path + '\0';
-  }
-  return "glibc-ld.so.cache1.1" + number(entries.size()) + number(strings.size()) + std::string(20, '\0') + table +
-         strings;
 }
 
 }  // namespace
@@ -112,7 +92,7 @@ void run_ldconfig(const Files& files, const LoaderSetup& setup, Overlay& overlay
       entries.push_back({name, path, cache_flags(setup.cpu), 0, ""});
     }
   }
-  overlay.add_text(files.in_real_folder(loader_cache_path), cache_bytes(entries, setup.cpu.big_endian));
+  overlay.add_text(files.in_real_folder(loader_cache_path), write_loader_cache(entries, setup.cpu.big_endian));
 }
 
 }  // namespace cuwhy

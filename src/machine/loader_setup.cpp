@@ -129,7 +129,7 @@ LoaderSetup read_loader_setup(const Files& files, const Cpu& cpu, const std::str
   Processor processor = read_processor(files, cpu, glibc);
   // Red Hat added glibc-hwcaps to its 2.28, so the version alone does not tell.
   const bool may_be_backported = glibc >= Version{2, 28} && glibc < Version{2, 33};
-  const bool backported = may_be_backported && contains(files.bytes(setup.interpreter).value, "glibc-hwcaps");
+  const bool backported = may_be_backported && setup.traits.knows_hwcaps;
   if (glibc < Version{2, 33} && !backported) processor.levels.clear();
   if (glibc >= Version{2, 37}) processor.cache_bits = 0;
   setup.platform = processor.platform;

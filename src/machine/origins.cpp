@@ -7,26 +7,6 @@
 namespace cuwhy {
 namespace {
 
-Strings setting_files(const Machine& machine) {
-  const Files& files = machine.files();
-  Strings found = words(files.value_of("_LMFILES_"), ":");
-  Strings prefixes{files.value_of("CONDA_PREFIX"), files.value_of("VIRTUAL_ENV")};
-  if (const Python* python = machine.python(); python && python->has_activation()) add_once(prefixes, python->prefix);
-  std::erase(prefixes, "");
-  for (const std::string& prefix : prefixes) {
-    for (const std::string_view pattern :
-         {"etc/conda/activate.d/*", "conda-meta/state", "bin/activate", "bin/postactivate"}) {
-      append(found, files.glob(prefix, pattern));
-    }
-  }
-  for (const std::string& pattern : catalog::table("search")["startup_files"].texts()) {
-    const bool at_home = pattern.starts_with('~');
-    if (!at_home || !machine.system().home.empty())
-      append(found, files.glob(at_home ? machine.system().home : "/", after(pattern, "/")));
-  }
-  return found;
-}
-
 /// Replaces `$NAME` and `${NAME}` for the variables that are known, except the one being set.
 std::string expanded(std::string line, const Variables& known, const std::string& except) {
   for (auto entry = known.rbegin(); entry != known.rend() && contains(line, "$"); ++entry) {
@@ -58,9 +38,29 @@ void note_assignment(const std::string& line, Variables& known) {
 
 }  // namespace
 
-std::string origin_of(const Machine& machine, const std::string& variable, const std::string& piece) {
+Strings setting_files(const Machine& machine) {
   const Files& files = machine.files();
-  if (files.is_windows()) return "";  // its settings are in the registry
+  Strings found = words(files.value_of("_LMFILES_"), ":");
+  Strings prefixes{files.value_of("CONDA_PREFIX"), files.value_of("VIRTUAL_ENV")};
+  if (const Python* python = machine.python(); python && python->has_activation()) add_once(prefixes, python->prefix);
+  std::erase(prefixes, "");
+  for (const std::string& prefix : prefixes) {
+    for (const std::string_view pattern :
+         {"etc/conda/activate.d/*", "conda-meta/state", "bin/activate", "bin/postactivate"}) {
+      append(found, files.glob(prefix, pattern));
+    }
+  }
+  for (const std::string& pattern : catalog::table("search")["startup_files"].texts()) {
+    const bool at_home = pattern.starts_with('~');
+    if (!at_home || !machine.system().home.empty())
+      append(found, files.glob(at_home ? machine.system().home : "/", after(pattern, "/")));
+  }
+  return found;
+}
+
+std::optional<SettingLine> find_origin(const Machine& machine, const std::string& variable, const std::string& piece) {
+  const Files& files = machine.files();
+  if (files.is_windows()) return std::nullopt;  // its settings are in the registry
   const std::string sought = piece.size() > 1 && piece.ends_with('/') ? piece.substr(0, piece.size() - 1) : piece;
   const Strings modules = words(files.value_of("_LMFILES_"), ":");
   for (const std::string& file : setting_files(machine)) {
@@ -74,13 +74,18 @@ std::string origin_of(const Machine& machine, const std::string& variable, const
       const std::string line = expanded(replace_all(raw, "~/", "$HOME/"), known, variable);
       // Lua modules join paths with a function, so for a module it is enough that it names the install.
       const bool in_module = has(modules, file) && contains(text, path::parent(sought));
-      if (mentions(raw, variable) && (mentions(raw, sought) || mentions(line, sought) || in_module)) {
-        return format("{}{}, line {}", has(modules, file) ? "the environment module " : "", file, number);
-      }
+      if (mentions(raw, variable) && (mentions(raw, sought) || mentions(line, sought) || in_module))
+        return SettingLine{file, number, has(modules, file)};
       note_assignment(line, known);
     }
   }
-  return "";
+  return std::nullopt;
+}
+
+std::string origin_of(const Machine& machine, const std::string& variable, const std::string& piece) {
+  const auto origin = find_origin(machine, variable, piece);
+  if (!origin) return "";
+  return format("{}{}, line {}", origin->is_module ? "the environment module " : "", origin->file, origin->line);
 }
 
 }  // namespace cuwhy

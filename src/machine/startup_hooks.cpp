@@ -39,6 +39,18 @@ void read_own_hook(std::string_view line, StartupFolders& folders) {
   }
 }
 
+/// Without any letter that a shell or a code page could change.
+std::string python_string(const std::string& text) {
+  std::string escaped;
+  for (const char letter : text) {
+    const bool is_plain = is_word_letter(letter) || contains(" .:/-", {&letter, 1});
+    escaped += is_plain ? std::string(1, letter) : format("\\x{:02x}", static_cast<unsigned char>(letter));
+  }
+  return escaped == text ? format("'{}'", text) : format("b'{}'.decode()", escaped);
+}
+
+}  // namespace
+
 void read_hook(std::string_view line, StartupFolders& folders) {
   if (line.starts_with(own_start)) {
     read_own_hook(line, folders);
@@ -52,18 +64,6 @@ void read_hook(std::string_view line, StartupFolders& folders) {
     folders.on_path.insert(folders.on_path.begin(), entries.begin(), entries.end());
   }
 }
-
-/// Without any letter that a shell or a code page could change.
-std::string python_string(const std::string& text) {
-  std::string escaped;
-  for (const char letter : text) {
-    const bool is_plain = is_word_letter(letter) || contains(" .:/-", {&letter, 1});
-    escaped += is_plain ? std::string(1, letter) : format("\\x{:02x}", static_cast<unsigned char>(letter));
-  }
-  return escaped == text ? format("'{}'", text) : format("b'{}'.decode()", escaped);
-}
-
-}  // namespace
 
 StartupFolders read_startup_folders(const Files& files, const Strings& sites) {
   StartupFolders folders;

@@ -14,6 +14,8 @@ struct StartupFolders {
   Strings on_path;  ///< Put in front of PATH.
 };
 
+/// Adds those of one line of Python.
+void read_hook(std::string_view line, StartupFolders& folders);
 /// Only folders that are written out as a string can be known.
 StartupFolders read_startup_folders(const Files& files, const Strings& sites);
 /// A line for a .pth file that does both. It is ASCII, because Python reads such files in the locale's code page.

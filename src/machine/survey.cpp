@@ -78,7 +78,7 @@ void Survey::add_windows_folders(const Machine& machine) {
 
 void Survey::add_folder(const std::string& folder) {
   if (!files_->is_folder(folder) || !seen_.insert(files_->real(folder)).second) return;
-  for (const FolderEntry& entry : files_->list(folder)) {
+  for (const FolderEntry& entry : files_->list_some(folder, "")) {
     const std::string key = files_->is_windows() ? lower(entry.name) : entry.name;
     if (entry.kind != FileKind::folder && (files_->is_windows() ? key.ends_with(".dll") : contains(key, ".so")))
       copies_[key].push_back(path::join(folder, entry.name));
@@ -110,7 +110,7 @@ void Survey::walk(const std::string& root, std::int64_t depth) {
       if (--allowed < 0) return;
       --folders_left_;
       add_folder(folder);
-      const std::vector<FolderEntry> entries = files_->list(folder);
+      const std::vector<FolderEntry> entries = files_->list_some(folder, "");
       const auto holds = [&](std::string_view name) {
         return find_where(entries, [&](const FolderEntry& each) { return each.name == name; });
       };

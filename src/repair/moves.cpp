@@ -61,7 +61,7 @@ Strings chosen_files(const Files& files, const Remedy& remedy, std::size_t rank)
 /// A folder that also holds other libraries, as a conda environment's does, would change more than is meant.
 bool is_crowded(const Files& files, const std::string& folder) {
   constexpr std::ptrdiff_t few = 12;
-  return std::ranges::count_if(files.list(folder), [](const FolderEntry& entry) {
+  return std::ranges::count_if(files.list_some(folder, ""), [](const FolderEntry& entry) {
            return contains(entry.name, ".so") && !catalog::library(entry.name) &&
                   !matches_any({"libnv*", "libcu*", "libOpenCL*", "libaccinj*"}, entry.name);
          }) > few;

@@ -16,7 +16,9 @@ constexpr int deepest = 600;
 
 std::optional<std::string> Files::variable(const std::string& name) const {
   const auto found = context().variables.find(is_windows() ? upper(name) : name);
-  return found == context().variables.end() ? std::nullopt : std::optional(found->second);
+  if (found != context().variables.end()) return found->second;
+  source_->confirm_unset(is_windows() ? upper(name) : name);
+  return std::nullopt;
 }
 
 Strings Files::path_list(const std::string& variable) const {
@@ -45,8 +47,8 @@ const Resolved& Files::resolve_absolute(const std::string& path, int depth) cons
 std::string Files::stored_name(const std::string& folder, const std::string& name) const {
   if (!is_windows()) return name;
   const auto [names, is_new] = spellings_.try_emplace(folder);
-  if (is_new) {
-    for (const auto entries = source_->list(folder); const FolderEntry& entry : entries.value)
+  if (is_new || (source_->lists_in_part() && !names->second.contains(lower(name)))) {
+    for (const auto entries = source_->list_some(folder, name); const FolderEntry& entry : entries.value)
       names->second.emplace(lower(entry.name), entry.name);
   }
   // A name that no listing shows may still be a short name, or lie in a folder that can only be passed through.
@@ -74,7 +76,6 @@ Resolved Files::step(const std::string& path, int depth) const {
   if (folder.path == "UNC:/") return {Fault::none, path::join(folder.path, name), {FileKind::folder}};
   const std::string here = path::join(folder.path, stored_name(folder.path, name));
   const auto info = source_->status(here);
-  if (info.presence == Presence::not_recorded) throw Error(format("nothing was recorded about {}", here));
   if (!info) return {info.presence == Presence::unreadable ? Fault::denied : Fault::missing, here, {}};
   if (path.ends_with('/') && info.value.kind == FileKind::file) return {Fault::not_a_folder, here, {}};
   if (info.value.kind != FileKind::link) return {Fault::none, here, info.value, folder.links};
@@ -85,6 +86,15 @@ Resolved Files::step(const std::string& path, int depth) const {
   result.is_link = true;
   if (result.links > limits::link_chain) return {Fault::loop, here, {}, limits::link_chain, true};
   return result;
+}
+
+bool Files::is_recorded(std::string_view path) const {
+  try {
+    resolve(path);
+    return true;
+  } catch (const NotRecorded&) {
+    return false;
+  }
 }
 
 bool Files::is_file(std::string_view path) const {
@@ -134,6 +144,10 @@ std::vector<FolderEntry> Files::list(std::string_view folder) const {
   return is_folder(folder) ? source_->list(real(folder)).value : std::vector<FolderEntry>{};
 }
 
+std::vector<FolderEntry> Files::list_some(std::string_view folder, const std::string& pattern) const {
+  return is_folder(folder) ? source_->list_some(real(folder), pattern).value : std::vector<FolderEntry>{};
+}
+
 Strings Files::glob(const std::string& folder, std::string_view pattern) const {
   const std::string_view root = path::root(pattern);
   Strings paths{is_windows() ? tidy(root.size() > 1 ? root : folder) : folder};
@@ -146,7 +160,7 @@ Strings Files::glob(const std::string& folder, std::string_view pattern) const {
           next.push_back(is_windows() ? tidy(child) : child);
         continue;
       }
-      for (const FolderEntry& entry : list(base)) {
+      for (const FolderEntry& entry : list_some(base, part)) {
         if (is_windows() ? glob_match(lower(part), lower(entry.name)) : glob_match(part, entry.name))
           next.push_back(path::join(base, entry.name));
       }

@@ -42,6 +42,8 @@ class Files {
   std::string absolute(std::string_view path) const;
   const Resolved& resolve(std::string_view path) const;
   bool exists(std::string_view path) const { return static_cast<bool>(resolve(path)); }
+  /// False where a snapshot does not know whether it exists.
+  bool is_recorded(std::string_view path) const;
   bool is_file(std::string_view path) const;
   bool is_folder(std::string_view path) const;
   /// Without links; empty if it leads nowhere.
@@ -56,6 +58,8 @@ class Files {
 
   /// Empty if it cannot be listed.
   std::vector<FolderEntry> list(std::string_view folder) const;
+  /// As Source::list_some. It is the way to look through a user's own folders, whose other names stay out of snapshots.
+  std::vector<FolderEntry> list_some(std::string_view folder, const std::string& pattern) const;
   /// The paths that match, where each part of `pattern` may hold wildcards. `folder` is taken literally.
   Strings glob(const std::string& folder, std::string_view pattern) const;
   /// A whole file, undecoded. Throws Error past the limit for text files.

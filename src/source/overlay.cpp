@@ -68,8 +68,8 @@ Answer<std::string> Overlay::link_target(const std::string& path) const {
   return own->other ? own->other->link_target(own->text) : Answer<std::string>::of(own->text);
 }
 
-Answer<std::vector<FolderEntry>> Overlay::list(const std::string& path) const {
-  auto entries = is_covered(path) ? Answer<std::vector<FolderEntry>>::of({}) : below_->list(path);
+Answer<std::vector<FolderEntry>> Overlay::list_some(const std::string& path, const std::string& pattern) const {
+  auto entries = is_covered(path) ? Answer<std::vector<FolderEntry>>::of({}) : below_->list_some(path, pattern);
   const std::string prefix = path::is_root(path) ? path : path + "/";
   for (auto each = nodes_.lower_bound(prefix); each != nodes_.end() && each->first.starts_with(prefix); ++each) {
     const std::string name = each->first.substr(prefix.size());

@@ -23,10 +23,13 @@ class Overlay : public Source {
 
   Answer<FileInfo> status(const std::string& path) const override;
   Answer<std::string> link_target(const std::string& path) const override;
-  Answer<std::vector<FolderEntry>> list(const std::string& path) const override;
+  Answer<std::vector<FolderEntry>> list(const std::string& path) const override { return list_some(path, "*"); }
+  Answer<std::vector<FolderEntry>> list_some(const std::string& path, const std::string& pattern) const override;
   Answer<std::string> read(const std::string& path, std::uint64_t most) const override;
   Answer<BinaryPtr> binary(const std::string& path) const override;
   const Context& context() const override { return context_; }
+  bool lists_in_part() const override { return below_->lists_in_part(); }
+  void confirm_unset(const std::string& variable) const override { below_->confirm_unset(variable); }
   bool may_write(const std::string& path) const override { return node(path) || below_->may_write(path); }
   std::optional<std::string> ask(const Strings& command) const override { return below_->ask(command); }
   bool is_packed(const std::string& path) const override;

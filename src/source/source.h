@@ -12,7 +12,13 @@
 
 namespace cuwhy {
 
-enum class Presence : std::uint8_t { present, absent, unreadable, not_recorded };
+enum class Presence : std::uint8_t { present, absent, unreadable };
+
+/// A snapshot was never asked this. It is thrown rather than returned, so that nothing can take it for an absence.
+class NotRecorded : public Error {
+ public:
+  using Error::Error;
+};
 
 /// What a source says: the value counts only when present.
 template <class T>
@@ -46,7 +52,7 @@ using BinaryPtr = std::shared_ptr<const Binary>;
 struct Context {
   Variables variables;
   std::string working_folder = "/";
-  bool live = false;     ///< This is the machine that cuwhy runs on.
+  bool live = false;     ///< A running machine: the one that cuwhy runs on, or ran on for a snapshot.
   bool windows = false;  ///< Paths start with a drive, and neither they nor variables' names heed letter case.
   bool image = false;    ///< A container image, which gets its driver from a host when it runs.
 };
@@ -65,6 +71,15 @@ class Source {
   virtual Answer<BinaryPtr> binary(const std::string& path) const = 0;
   virtual const Context& context() const = 0;
 
+  /// At least the entries that match, so that a snapshot need not hold the names of all others. An empty pattern asks
+  /// for libraries, and for the entries that lead to some.
+  virtual Answer<std::vector<FolderEntry>> list_some(const std::string& path, const std::string& /*pattern*/) const {
+    return list(path);
+  }
+  /// Whether list_some may give less than list.
+  virtual bool lists_in_part() const { return false; }
+  /// Throws NotRecorded if the context lacks this variable although it may be set.
+  virtual void confirm_unset(const std::string& /*variable*/) const {}
   /// Whether the user may both read and write it.
   virtual bool may_write(const std::string& /*path*/) const { return true; }
   /// A system tool's output. Only the live machine answers.

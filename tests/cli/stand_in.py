@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+from itertools import pairwise
 from pathlib import Path
 
 import stand_in_packages as packages
@@ -21,6 +22,8 @@ KERNEL = "6.5.0-41-generic"
 DRIVER = "550.54.14"
 RTX_3090 = (0x2204, "NVIDIA GeForce RTX 3090")
 A100 = (0x20B0, "NVIDIA A100-SXM4-40GB")
+READING = ("check", "needs", "why", "tree", "list", "fix", "env", "configure", "explain")
+PACKAGE_FILES = (".whl", ".conda", ".deb", ".zip", ".tar", ".tgz", ".txz", ".gz", ".bz2", ".xz", ".zst")
 # Root reads any file; without these two capabilities, permissions bind it like any owner.
 UNPRIVILEGED = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
 
@@ -31,6 +34,17 @@ def run(command, env=None, **options):
     options = {"stdin": subprocess.DEVNULL} | options if "input" not in options else options
     command = [str(word) for word in command]
     return subprocess.run(command, env=kept | (env or {}), capture_output=True, text=True, timeout=120, **options)
+
+
+def replay(snapshot, command, *arguments, **options):
+    return run([CUWHY, command, "--from", snapshot, *arguments], **options)
+
+
+def naming(command, before, path):
+    """How `snapshot` is told of a path on another command's line."""
+    if before == "--python":
+        return [before, path]
+    return ["--checkout", path] if command == "configure" else [path]
 
 
 def put(folder, files):
@@ -190,7 +204,30 @@ class StandIn:
         return [*self.wrapper, CUWHY, command, "--root", str(self.root), *settings, *map(str, arguments)]
 
     def cuwhy(self, *arguments):
-        return run(self.command(*arguments), {"PATH": os.defpath})
+        result = run(self.command(*arguments), {"PATH": os.defpath})
+        if os.environ.get("CUWHY_VIA_SNAPSHOT") and arguments[0] in READING and result.returncode in (0, 1):
+            self.assert_replays(arguments, result)
+        return result
+
+    def snapshot(self, *arguments, name="machine.cuwhy"):
+        file = self.root.parent / name
+        result = run(self.command("snapshot", "-o", file, *arguments), {"PATH": os.defpath})
+        assert result.returncode == 0, result.stderr
+        return file
+
+    def assert_replays(self, arguments, result):
+        """A snapshot gives the same answer. It is told of files and environments, but not of variables or hardware."""
+        words = [str(word) for word in arguments]
+        if any(word.endswith(PACKAGE_FILES) or word == "--pid" for word in words):
+            return
+        places = [(before, word) for before, word in pairwise(words) if before != "--env" and "/" in word]
+        told = [] if words[0] == "explain" else [word for pair in places for word in naming(words[0], *pair)]
+        replayed = replay(self.snapshot("--keep-names", *told, name="replayed.cuwhy"), *words)
+        assert (replayed.stderr, replayed.stdout, replayed.returncode) == (
+            result.stderr,
+            result.stdout,
+            result.returncode,
+        )
 
     def json(self, *arguments):
         return answer_of(self.cuwhy(*arguments, "--json"))

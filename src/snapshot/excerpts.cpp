@@ -1,0 +1,249 @@
+#include "snapshot/excerpts.h"
+
+#include "base/format.h"
+#include "base/path.h"
+#include "base/records.h"
+#include "base/unicode.h"
+#include "catalog/embedded.h"
+#include "configure/answers.h"
+#include "machine/origins.h"
+#include "machine/startup_hooks.h"
+
+namespace cuwhy::snapshot {
+namespace {
+
+Strings variable_rule(std::string_view name) { return catalog::table("snapshot")["variables"][name].texts(); }
+
+bool is_allowed(const std::string& variable) {
+  return matches_any(variable_rule("allowed"), variable) && !sounds_secret(variable);
+}
+
+const Value* rule_for(const Context& context, const std::string& path, std::string_view kind = "text") {
+  return find_where(catalog::table("snapshot")[kind].items(), [&](const Value& rule) {
+    return std::ranges::any_of(rule["files"].items(), [&](const Value& pattern) {
+      return glob_match(folded(context, pattern.text()), folded(context, path));
+    });
+  });
+}
+
+std::string joined_lines(Strings kept) {
+  while (!kept.empty() && kept.back().empty()) kept.pop_back();
+  return kept.empty() ? "" : join(kept, "\n") + "\n";
+}
+
+/// Each of the rule's phrases that the line holds, with the letters of `tail` that follow it.
+std::string phrases_in(std::string_view line, const Value& rule) {
+  Strings found;
+  for (const std::string& phrase : rule["phrases"].texts()) {
+    for (std::size_t at = line.find(phrase); at != std::string_view::npos; at = line.find(phrase, at + 1)) {
+      const std::string_view rest = line.substr(at);
+      add_once(found, std::string(rest.substr(0, rest.find_first_not_of(rule["tail"].text(), phrase.size()))));
+    }
+  }
+  return join(found, " ");
+}
+
+/// The others become empty, so that line numbers stay.
+std::string chosen_lines(std::string_view text, const Value& rule) {
+  const Strings wanted = rule["lines"].texts();
+  const Strings unwanted = rule["except"].texts();
+  const std::string& cut = rule["cut"].text();
+  Strings kept = lines(text);
+  for (std::string& line : kept) {
+    if (matches_any(unwanted, line)) line.clear();
+    if (!cut.empty()) line.resize(before(line, cut).size());
+    if (!matches_any(wanted, trim(line))) line = phrases_in(line, rule);
+  }
+  return joined_lines(kept);
+}
+
+std::string chosen_packages(std::string_view text, const Value& rule) {
+  const Strings wanted = rule["packages"].texts();
+  std::string kept;
+  for (; !text.empty(); text = after(text, "\n\n")) {
+    const std::string_view stanza = before(text, "\n\n");
+    if (!matches_any(wanted, trim(before(after(stanza, "Package:"), "\n")))) continue;
+    for (const std::string& line : words(chosen_lines(stanza, rule), "\n")) kept += line + "\n";
+    kept += "\n";
+  }
+  return kept;
+}
+
+/// A record may be one long line, and its URLs may hold a channel's token.
+std::string conda_record(std::string_view text, const Value& rule) {
+  std::string kept = "{\n";
+  for (const std::string_view key : {"\"depends\"", "\"constrains\""}) {
+    const std::string_view list = before(after(after(text.substr(0, 64 * limits::kib), key), "["), "]");
+    kept += format("{}: [{}],\n", key, join(words(list), " "));
+  }
+  const Strings wanted = rule["lines"].texts();
+  std::set<std::string_view> files;
+  for (std::string_view rest = after(text, "\""); !rest.empty(); rest = after(after(rest, "\""), "\"")) {
+    const std::string_view name = before(rest, "\"");
+    if (!path::is_absolute(name) && !contains(name, ":") && matches_any(wanted, name)) files.insert(name);
+  }
+  return kept + format("\"files\": [\"{}\"]\n}}\n", join({files.begin(), files.end()}, "\",\n\""));
+}
+
+/// Written anew from what a build takes of it, because one line may also set a token.
+std::string bazel_settings(const std::string& text, const std::string& file) {
+  configure::Answers answers;
+  // TensorFlow's own file has its default versions in a group of their own.
+  const bool is_tensorflows = path::name(file) == ".bazelrc";
+  configure::read_bazelrc(is_tensorflows ? replace_all(text, ":cuda_version ", ":cuda ") : text, "", answers);
+  Strings kept(lines(text).size());
+  const auto add = [&](const configure::Given& given, const std::string& option) {
+    std::string& line = kept.at(parse_number(after(given.origin, ":")).value_or(1) - 1);
+    const bool has_blank = given.written.find_first_of(" \t#") != std::string::npos;
+    line += (line.empty() ? "build " : " ") + option + (has_blank ? format("\"{}\"", given.written) : given.written);
+  };
+  for (const configure::Given& given : answers.variables) {
+    if (is_allowed(given.name)) add(given, format("--action_env {}=", given.name));
+  }
+  for (const configure::Given& flag : answers.flags) {
+    if (!sounds_secret(flag.value)) add(flag, flag.name + "=");
+  }
+  return joined_lines(kept);
+}
+
+/// Python code is written anew from the folders that it adds, and a .pth file's other lines are folders themselves.
+std::string python_hooks(const std::string& text, bool is_pth) {
+  Strings kept = lines(text);
+  for (std::string& line : kept) {
+    if (is_pth && !matches_any({"#*", "import *", "import\t*"}, line)) continue;
+    StartupFolders folders;
+    if (!is_pth || line.starts_with("import ")) read_hook(is_pth ? line : before(line, "#"), folders);
+    line = folders.on_path.empty() ? "" : format("import os; os.environ['PATH'] = r\"{}\"", join(folders.on_path, ";"));
+    for (const std::string& folder : folders.added)
+      line += format("\nimport os; os.add_dll_directory(r\"{}\")", folder);
+  }
+  return joined_lines(kept);
+}
+
+/// A damaged cache becomes a stub that is damaged in the same way.
+void keep_loader_cache(const std::string& bytes, bool big_endian, Entry& entry) {
+  const auto damage_of = [&](const std::string& cache) -> std::string {
+    try {
+      read_loader_cache(cache, big_endian);
+      return "";
+    } catch (const Malformed& fault) {
+      return fault.what();
+    }
+  };
+  const std::string damage = damage_of(bytes);
+  if (damage.empty()) {
+    entry.loader_cache = read_loader_cache(bytes, big_endian);
+    entry.cache_is_big_endian = big_endian;
+    return;
+  }
+  const std::string sound = write_loader_cache({{"a", "b"}}, big_endian);
+  for (std::size_t size = 0; size < sound.size() && !entry.excerpt; ++size) {
+    if (damage_of(sound.substr(0, size)) == damage) entry.excerpt = {Presence::present, sound.substr(0, size)};
+  }
+}
+
+/// Nothing of a start-up file is copied. Where it sets a value that matters, a line of that number says so.
+std::map<std::string, std::string> setting_lines(const Machine& machine, const Recorder& recorder) {
+  const Files& files = machine.files();
+  Strings folders;
+  try {
+    folders = machine.site_folders();
+  } catch (const Error&) {
+    return {};  // with a broken Python, nothing comes to read those files
+  }
+  for (const auto& [path, entry] : recorder.entries()) {
+    if (entry.listings.contains("")) folders.push_back(path);
+  }
+  std::map<std::string, Strings> kept;
+  std::string all_text;
+  for (const std::string& file : setting_files(machine)) {
+    kept[files.real(file)];
+    all_text += files.head(file, limits::mib);
+  }
+  // Seeking each of hundreds of folders would be slow; a line that gives one has at least its last part.
+  std::erase_if(folders, [&](const std::string& folder) { return !contains(all_text, path::name(folder)); });
+  for (const std::string& variable : variable_rule("traced")) {
+    if (!contains(all_text, variable)) continue;
+    Strings pieces{""};
+    for (const std::string& entry : words(files.value_of(variable), files.is_windows() ? ";" : ":;"))
+      append(pieces, {entry, std::string(trim(entry, " \t\r\"'"))});
+    if (variable.ends_with("PATH")) append(pieces, folders);
+    for (const std::string& piece : std::set(pieces.begin(), pieces.end())) {
+      const auto origin = find_origin(machine, variable, piece);
+      if (!origin) continue;
+      Strings& file = kept[files.real(origin->file)];
+      file.resize(std::max(file.size(), origin->line));
+      // With a third word, the line is not taken for an assignment that later lines use.
+      file[origin->line - 1] += format("{0}+={1}; {0}; ", variable, piece);
+    }
+  }
+  std::map<std::string, std::string> texts;
+  for (const auto& [file, each] : kept) texts[file] = joined_lines(each);
+  return texts;
+}
+
+std::string excerpt_by(const Value& rule, const std::string& file, const std::string& bytes) {
+  const std::string& keep = rule["keep"].text();
+  if (keep == "all") return bytes;
+  const std::string text = decode_text(bytes);
+  if (keep == "conda-record") return conda_record(text, rule);
+  if (keep == "python-hooks") return python_hooks(text, lower(file).ends_with("pth"));
+  if (keep == "bazel-settings") return bazel_settings(text, file);
+  return keep == "packages" ? chosen_packages(text, rule) : chosen_lines(text, rule);
+}
+
+}  // namespace
+
+bool sounds_secret(std::string_view name) { return matches_any(variable_rule("secret"), upper(name)); }
+
+std::uint64_t excerpt_edition(const Context& context, const std::string& path) {
+  const Value* rule = rule_for(context, path);
+  return static_cast<std::uint64_t>(std::max<std::int64_t>(rule ? (*rule)["edition"].number() : 0, 1));
+}
+
+void keep_variables(const Context& context, Snapshot& snapshot) {
+  Variables& kept = snapshot.context.variables;
+  std::string allowed_values;
+  for (const auto& [name, value] : context.variables) {
+    if (is_allowed(name)) allowed_values += kept[name] = value;
+    if (matches_any(variable_rule("without_value"), name)) kept[name] = value.empty() ? "" : "1";
+  }
+  for (const auto& [name, value] : context.variables) {
+    // A search path may name a variable that no shell has expanded, and the fix is to put its folder there.
+    const bool is_named = contains(allowed_values, "$" + name + "/") || contains(allowed_values, "${" + name + "}") ||
+                          (context.windows && contains(upper(allowed_values), "%" + name + "%"));
+    if (is_named && path::is_absolute(path::from_windows(value)) && !sounds_secret(name)) kept.emplace(name, value);
+    if (!kept.contains(name)) snapshot.withheld_variables.insert(variable_mark(name));
+  }
+}
+
+Strings keep_texts(const Machine& machine, const Recorder& recorder, Snapshot& snapshot) {
+  const Files& files = machine.files();
+  const std::map<std::string, std::string> settings = setting_lines(machine, recorder);
+  const std::string cache = files.is_windows() ? "" : files.real(loader_cache_path);
+  const bool big_endian = !cache.empty() && native_cpu(files).big_endian;
+  for (auto& [command, output] : snapshot.outputs) {
+    if (const Value* rule = output ? rule_for(files.context(), command.front(), "output") : nullptr)
+      output = chosen_lines(*output, *rule);
+  }
+  Strings withheld;
+  for (const auto& [file, read] : recorder.reads()) {
+    Entry& entry = snapshot.entries[file];
+    const Value* rule = rule_for(files.context(), file);
+    Excerpt excerpt{read.bytes.presence, "", read.bytes.value.size() < read.most ? 0 : read.most,
+                    excerpt_edition(files.context(), file)};
+    if (!read.bytes) {
+      entry.excerpt = excerpt;
+    } else if (file == cache) {
+      keep_loader_cache(read.bytes.value, big_endian, entry);
+    } else if (settings.contains(file) || rule) {
+      excerpt.text = settings.contains(file) ? settings.at(file) : excerpt_by(*rule, file, read.bytes.value);
+      entry.excerpt = excerpt;
+    } else {
+      withheld.push_back(file);
+    }
+  }
+  return withheld;
+}
+
+}  // namespace cuwhy::snapshot

@@ -1,0 +1,189 @@
+#include "snapshot/replay.h"
+
+#include <unordered_map>
+
+#include "base/format.h"
+#include "base/path.h"
+#include "snapshot/excerpts.h"
+
+namespace cuwhy::snapshot {
+namespace {
+
+[[noreturn]] void lacks(std::string_view what) { throw NotRecorded(format("the snapshot did not record {}", what)); }
+
+/// Shared, because a binary may outlive its source.
+struct Contents {
+  explicit Contents(Snapshot recorded) : snapshot(std::move(recorded)) {
+    for (SymbolId id = 0; id < snapshot.symbols.size(); ++id) by_name.emplace(snapshot.symbols[id].name, id);
+  }
+
+  Snapshot snapshot;
+  std::unordered_multimap<std::string_view, SymbolId> by_name;
+};
+
+class ReplayedBinary : public Binary {
+ public:
+  ReplayedBinary(std::shared_ptr<const Contents> contents, const Description& description, std::string path)
+      : Binary(description.header, {}, {}),
+        contents_(std::move(contents)),
+        own_(&description),
+        path_(std::move(path)) {}
+
+  const std::vector<Import>& imports() const override {
+    return all_imports_.get([&] {
+      std::vector<Import> all;
+      for (const Linkage::Use& use : linkage().imports) {
+        const Symbol& symbol = contents_->snapshot.symbols[use.symbol];
+        Import& wanted = all.emplace_back(Import::of(symbol.name));
+        wanted.version = symbol.version;
+        wanted.file = use.file;
+        wanted.weak = use.weak;
+        wanted.index = static_cast<std::uint32_t>(all.size());
+      }
+      return all;
+    });
+  }
+
+  bool knows_exports() const override { return own_->knows_exports; }
+
+  bool defines(const Import& symbol) const override {
+    return !knows_exports() || std::ranges::binary_search(linkage().defined, id_of(symbol));
+  }
+
+  Binding binding(const Import& symbol) const override {
+    const std::vector<Linkage::Use>& uses = linkage().imports;
+    if (symbol.index == 0 || symbol.index > uses.size()) lacks(format("when {} needs {}", path_, symbol.name));
+    return uses[symbol.index - 1].binding;
+  }
+
+  std::string forwarder(const Import& symbol) const override {
+    if (!knows_exports()) return "";
+    const auto found = linkage().forwarders.find(id_of(symbol));
+    return found == linkage().forwarders.end() ? "" : found->second;
+  }
+
+  bool uses_own_static_tls() const override { return linkage().uses_own_static_tls; }
+  const Literals& literals() const override { return part(own_->literals, "the library names in"); }
+  const Release& release() const override { return part(own_->release, "the version of"); }
+  const VersionInfo& version_info() const override { return part(own_->version_info, "the version resource of"); }
+  const BuildConstants& build_constants() const override { return part(own_->build_constants, "the build of"); }
+  const GpuCode& gpu_code() const override { return part(own_->gpu_code, "the GPU code of"); }
+  const LoaderTraits& loader_traits() const override { return part(own_->loader_traits, "the search rules of"); }
+
+ private:
+  template <class Part>
+  const Part& part(const std::optional<Part>& recorded, std::string_view what) const {
+    if (!recorded) lacks(format("{} {}", what, path_));
+    return *recorded;
+  }
+
+  const Linkage& linkage() const { return part(own_->linkage, "the symbols of"); }
+
+  SymbolId id_of(const Import& symbol) const {
+    for (auto [each, end] = contents_->by_name.equal_range(symbol.name); each != end; ++each) {
+      if (contents_->snapshot.symbols[each->second].version == symbol.version) return each->second;
+    }
+    lacks(format("whether {} defines {}", path_, symbol.name));
+  }
+
+  std::shared_ptr<const Contents> contents_;
+  const Description* own_;
+  std::string path_;
+  Lazy<std::vector<Import>> all_imports_;
+};
+
+class ReplayedSource : public Source {
+ public:
+  explicit ReplayedSource(Snapshot snapshot) : contents_(std::make_shared<Contents>(std::move(snapshot))) {}
+
+  Answer<FileInfo> status(const std::string& path) const override {
+    if (const auto& recorded = entry(path).status) return *recorded;
+    const std::string name = folded(context(), path::name(path));
+    const Entry& folder = entry(path::parent(path));
+    const Listing* listing = listing_for(context(), folder, name);
+    if (listing && *listing) {
+      const FolderEntry* found =
+          find_where(listing->value, [&](const FolderEntry& each) { return folded(context(), each.name) == name; });
+      if (found && found->kind == FileKind::folder) return Answer<FileInfo>::of({FileKind::folder});
+      if (found) lacks(format("more than the name of {}", path));
+      if (!folder.has_renamed_entries || is_named_like_a_library(name)) return {};
+    }
+    lacks(format("whether {} exists", path));
+  }
+
+  Answer<std::string> link_target(const std::string& path) const override {
+    if (!entry(path).link) lacks(format("where {} leads", path));
+    return *entry(path).link;
+  }
+
+  Listing list(const std::string& path) const override { return list_some(path, "*"); }
+
+  Listing list_some(const std::string& path, const std::string& pattern) const override {
+    const Listing* listing = listing_for(context(), entry(path), pattern);
+    if (!listing && !pattern.empty() && pattern.find_first_of("*?") == std::string::npos)
+      lacks(format("whether {} exists", path::join(path, pattern)));
+    if (!listing) lacks(format("what the folder {} holds", path));
+    return *listing;
+  }
+
+  Answer<std::string> read(const std::string& path, std::uint64_t most) const override {
+    const Entry& file = entry(path);
+    if (most <= magic_size && file.magic) return {file.magic->presence, file.magic->value.substr(0, most)};
+    if (file.loader_cache)
+      return Answer<std::string>::of(write_loader_cache(*file.loader_cache, file.cache_is_big_endian).substr(0, most));
+    const std::optional<Excerpt>& excerpt = file.excerpt;
+    if (most <= magic_size || !excerpt || (excerpt->covers != 0 && excerpt->covers < most) ||
+        excerpt->edition < excerpt_edition(context(), path))
+      lacks(format("the text of {}", path));
+    return {excerpt->presence, excerpt->text.substr(0, most)};
+  }
+
+  Answer<BinaryPtr> binary(const std::string& path) const override {
+    const auto& index = entry(path).binary;
+    if (!index) lacks(format("what kind of file {} is", path));
+    if (!*index) return {index->presence};
+    BinaryPtr& made = binaries_[path];
+    if (!made) made = std::make_shared<ReplayedBinary>(contents_, contents_->snapshot.descriptions[index->value], path);
+    return Answer<BinaryPtr>::of(made);
+  }
+
+  const Context& context() const override { return contents_->snapshot.context; }
+  bool lists_in_part() const override { return true; }
+
+  void confirm_unset(const std::string& variable) const override {
+    if (contents_->snapshot.withheld_variables.contains(variable_mark(variable)))
+      lacks(format("the value of {}; give it with --env", variable));
+  }
+
+  bool may_write(const std::string& path) const override {
+    if (context().live && !entry(path).status) lacks(format("whether {} may be written", path));
+    return entry(path).writable;
+  }
+
+  std::optional<std::string> ask(const Strings& command) const override {
+    const auto found = contents_->snapshot.outputs.find(command);
+    if (found != contents_->snapshot.outputs.end()) return found->second;
+    if (context().live) lacks(format("the output of {}", join(command, " ")));
+    return std::nullopt;
+  }
+
+  bool is_packed(const std::string& path) const override { return entry(path).packed; }
+
+ private:
+  const Entry& entry(const std::string& path) const {
+    static const Entry unknown;
+    const auto found = contents_->snapshot.entries.find(path);
+    return found == contents_->snapshot.entries.end() ? unknown : found->second;
+  }
+
+  std::shared_ptr<const Contents> contents_;
+  mutable std::unordered_map<std::string, BinaryPtr> binaries_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Source> replay(Snapshot snapshot) {
+  return std::make_shared<ReplayedSource>(std::move(snapshot));
+}
+
+}  // namespace cuwhy::snapshot

@@ -1,0 +1,222 @@
+#include "snapshot/veil.h"
+
+#include "base/format.h"
+#include "base/path.h"
+#include "catalog/embedded.h"
+#include "snapshot/excerpts.h"
+
+namespace cuwhy::snapshot {
+namespace {
+
+constexpr std::string_view hex_digits = "0123456789abcdefABCDEF";
+
+Strings name_rule(std::string_view name) { return catalog::table("snapshot")["names"][name].texts(); }
+
+bool is_letter_or_digit(char letter) { return letter != '_' && is_word_letter(letter); }
+
+bool is_in_a_name(char letter) {
+  return is_word_letter(letter) || letter == '-' || letter == '.' || static_cast<unsigned char>(letter) >= 0x80;
+}
+
+/// What cuwhy's tables say, without their comments.
+const std::string& vocabulary() {
+  static const std::string all = [] {
+    std::string text;
+    for (const catalog::EmbeddedFile& file : catalog::embedded_files()) {
+      if (!has(name_rule("vocabulary"), file.name)) continue;
+      for (const std::string& line : lines(file.text)) {
+        if (!line.starts_with('#') && !line.starts_with("source")) text += line + "\n";
+      }
+    }
+    return text;
+  }();
+  return all;
+}
+
+bool stands_alone(std::string_view text, std::size_t at, std::size_t size) {
+  return (at == 0 || !is_letter_or_digit(text[at - 1])) &&
+         (at + size == text.size() || !is_letter_or_digit(text[at + size]));
+}
+
+bool holds_word(std::string_view text, std::string_view word) {
+  for (std::size_t at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
+    if (stands_alone(text, at, word.size())) return true;
+  }
+  return false;
+}
+
+/// "https://name:token@host/t/token/path" becomes "https://host/t/removed/path".
+std::string without_credentials(std::string text) {
+  for (std::size_t at = text.find("://"); at != std::string::npos; at = text.find("://", at + 1)) {
+    const std::size_t start = at + 3;
+    const auto end_of = [&](std::size_t from, const char* marks) {
+      return std::min(text.find_first_of(marks, from), text.size());
+    };
+    const std::size_t sign = text.rfind('@', end_of(start, "/ \t\n\"'"));
+    if (sign != std::string::npos && sign >= start) text.erase(start, sign + 1 - start);
+    const std::size_t path = end_of(start, "/ \t\n\"'");
+    if (text.compare(path, 3, "/t/") == 0) text.replace(path + 3, end_of(path + 3, "/ \t\n\"'") - path - 3, "removed");
+    const std::size_t end = end_of(start, " \t\n\"'");
+    if (const std::size_t query = text.find('?', start); query < end) text.erase(query, end - query);
+  }
+  return text;
+}
+
+bool is_home_folder(const std::string& folder) {
+  return has(name_rule("above_homes"), lower(path::name(path::parent(folder))));
+}
+
+}  // namespace
+
+Identity identity_of(const Files& files, const Snapshot& snapshot) {
+  constexpr std::size_t shortest_secret = 8;
+  Identity identity;
+  for (const std::string& variable : name_rule("user_variables")) add_once(identity.users, files.value_of(variable));
+  for (const std::string& variable : name_rule("home_variables")) {
+    const std::string written = files.value_of(variable);
+    const std::string home = files.is_windows() ? path::from_windows(written) : written;
+    if (!path::is_absolute(home)) continue;
+    for (const std::string& folder : {path::normalize(home), files.real(home)}) {
+      add_once(identity.users, path::name(folder));
+      if (folder == "/root" || is_home_folder(folder)) add_once(identity.homes, folder);
+    }
+  }
+  std::erase_if(identity.users, [](const std::string& name) { return name.empty() || contains(name, "/"); });
+  for (const auto& [path, entry] : snapshot.entries) {
+    // Others' names are replaced only below /home and C:/Users, since any program may have a folder called home.
+    const std::string above = path::parent(path::parent(path));
+    if (above != path::root(path) || !is_home_folder(path)) continue;
+    // cuwhy itself looks for such things as /home/conda-meta.
+    const auto names_it = [&, &folder = path](const auto& variable) {
+      return contains(lower(replace_all(variable.second, "\\", "/")), lower(folder));
+    };
+    if ((entry.status && *entry.status) || std::ranges::any_of(snapshot.context.variables, names_it))
+      add_once(identity.homes, path);
+  }
+
+  Strings hosts;
+  for (const std::string& file : name_rule("host_files")) append(hosts, words(before(files.head(file), "\n")));
+  for (const std::string& variable : name_rule("host_variables")) append(hosts, words(files.value_of(variable)));
+  for (const std::string& host : hosts) add_once(identity.hosts, host);
+  for (const std::string& host : hosts) add_once(identity.hosts, std::string(before(host, ".")));
+
+  for (const auto& [name, value] : files.context().variables) {
+    // Such a variable may also name the file or the folder that holds the secret.
+    if (sounds_secret(name) && value.size() >= shortest_secret && !(path::is_absolute(value) && files.exists(value)) &&
+        !contains(vocabulary(), value))
+      identity.secrets.push_back(value);
+  }
+  return identity;
+}
+
+Veil::Veil(const Identity& identity, Reach reach, bool ignores_case, std::string_view plain) : reach_(reach) {
+  for (const std::string& secret : identity.secrets) swaps_.push_back({secret, "removed", Where::anywhere, false});
+  if (reach == Reach::secrets) return;
+  const std::string taken = lower(plain);
+  std::map<std::string, std::string> stand_ins;
+  std::map<std::string, int> last;
+  const auto stand_in = [&](const std::string& kind, const std::string& name) {
+    std::string& given = stand_ins[kind + (ignores_case ? lower(name) : name)];
+    while (given.empty() || contains(taken, given)) given = format("{}{}", kind, ++last[kind]);
+    return given;
+  };
+  for (const std::string& user : identity.users) stand_in("user", user);
+  for (const std::string& home : identity.homes) {
+    const std::string name = path::name(home);
+    if (home == "/root") {
+      swaps_.push_back({home, "/" + stand_in("user", name), Where::as_path_start, false});
+      continue;
+    }
+    for (const std::string slash : {"/", "\\"}) {
+      const std::string above = slash + path::name(path::parent(home)) + slash;
+      swaps_.push_back({above + name, above + stand_in("user", name), Where::as_path, ignores_case});
+    }
+  }
+  // The longest first, as a host is often called after its user.
+  const std::size_t first_name = swaps_.size();
+  for (const std::string& host : identity.hosts) add_name(host, stand_in("host", host), true);
+  for (const std::string& user : identity.users) add_name(user, stand_in("user", user), ignores_case);
+  std::stable_sort(swaps_.begin() + static_cast<std::ptrdiff_t>(first_name), swaps_.end(),
+                   [](const Swap& a, const Swap& b) { return a.from.size() > b.from.size(); });
+}
+
+void Veil::add_name(const std::string& name, const std::string& stand_in, bool ignores_case) {
+  constexpr std::size_t shortest = 3;
+  constexpr std::size_t unlikely_by_chance = 6;
+  const std::string known = ignores_case ? lower(vocabulary()) : vocabulary();
+  const std::string word = ignores_case ? lower(name) : name;
+  const bool is_number = word.find_first_not_of("0123456789.") == std::string::npos;
+  if (reach_ != Reach::everywhere || word.size() < shortest || is_number || holds_word(known, word)) {
+    add_once(spared_, name);
+    return;
+  }
+  const bool is_distinct = word.size() >= unlikely_by_chance && !contains(known, word);
+  swaps_.push_back({name, stand_in, is_distinct ? Where::anywhere : Where::as_word, ignores_case});
+}
+
+std::string Veil::swapped(std::string text, const Swap& swap) {
+  if (text.size() < swap.from.size() || (!swap.ignores_case && !contains(text, swap.from))) return text;
+  const std::string searched = swap.ignores_case ? lower(text) : text;
+  const std::string from = swap.ignores_case ? lower(swap.from) : swap.from;
+  std::string result;
+  std::size_t copied = 0;
+  for (std::size_t at = searched.find(from); at != std::string::npos;
+       at = searched.find(from, std::max(at + 1, copied))) {
+    const std::size_t end = at + from.size();
+    const bool is_path = swap.where == Where::as_path || swap.where == Where::as_path_start;
+    if (swap.where == Where::as_word && !stands_alone(text, at, from.size())) continue;
+    if (is_path && end < text.size() && is_in_a_name(text[end])) continue;
+    if (swap.where == Where::as_path_start && at != 0 && is_in_a_name(text[at - 1]) && text[at - 1] != '.') continue;
+    // The folder above a home keeps its letters.
+    const std::size_t same = swap.where == Where::as_path ? swap.to.find_last_of("/\\") + 1 : 0;
+    result.append(text, copied, at + same - copied).append(swap.to, same);
+    copied = end;
+  }
+  return copied == 0 ? text : result.append(text, copied);
+}
+
+/// CUDA takes any start of a UUID, so a start of one must become the same start of its stand-in. Each digit becomes
+/// the count of the different digits that were seen in its place, which says nothing of its own value.
+std::string Veil::without_uuids(std::string text) const {
+  for (const std::string_view mark : {"GPU-", "MIG-"}) {
+    for (std::size_t at = text.find(mark); at != std::string::npos; at = text.find(mark, at + 1)) {
+      const std::size_t start = at + mark.size();
+      const std::size_t end = std::min(text.find_first_not_of(std::string(hex_digits) + "-", start), text.size());
+      const bool is_word = end < text.size() && is_letter_or_digit(text[end]);
+      if (is_word && end - start < 8) continue;
+      const std::string uuid = text.substr(start, end - start);
+      for (std::size_t index = 0; index < uuid.size(); ++index) {
+        if (uuid[index] == '-') continue;
+        std::string& seen = uuid_digits_[uuid.substr(0, index)];
+        if (seen.find(uuid[index]) == std::string::npos) seen += uuid[index];
+        text[start + index] = hex_digits[seen.find(uuid[index])];
+      }
+    }
+  }
+  return text;
+}
+
+std::string Veil::text(std::string_view original) const {
+  std::string result = without_credentials(std::string(original));
+  if (reach_ != Reach::secrets) result = without_uuids(std::move(result));
+  for (const Swap& swap : swaps_) result = swapped(std::move(result), swap);
+  return result;
+}
+
+std::string Veil::entry(const std::string& folder, const std::string& name) const {
+  return reach_ == Reach::secrets ? text(name) : path::name(text(path::join(folder, name)));
+}
+
+std::string Veil::link_target(const std::string& folder, const std::string& target) const {
+  if (path::is_absolute(target)) return text(target);
+  std::string place = folder;
+  Strings parts = split(target, "/");
+  for (std::string& part : parts) {
+    const std::string next = path::normalize(path::join(place, part));
+    if (!part.empty() && part != "." && part != "..") part = entry(place, part);
+    place = next;
+  }
+  return join(parts, "/");
+}
+
+}  // namespace cuwhy::snapshot

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "snapshot/snapshot.h"
+#include "source/files.h"
+
+namespace cuwhy::snapshot {
+
+/// What a snapshot must not give away.
+struct Identity {
+  Strings users;  ///< The user's own names.
+  Strings homes;  ///< Every home folder that the snapshot names.
+  Strings hosts;  ///< The longest first.
+  Strings secrets;
+};
+
+/// `files` is the machine itself and not its recorder: this reading is no part of the snapshot.
+Identity identity_of(const Files& files, const Snapshot& snapshot);
+
+/// Rewrites each string of a snapshot, the same name in the same way everywhere, so that its answers stay.
+class Veil {
+ public:
+  enum class Reach : std::uint8_t {
+    secrets,       ///< Names are kept.
+    home_folders,  ///< Also GPU UUIDs, and names where they are those of home folders.
+    everywhere,    ///< Also names in other places, unless they are words that mean something to cuwhy.
+  };
+
+  /// `plain` is the snapshot's text, in which no stand-in may occur already.
+  Veil(const Identity& identity, Reach reach, bool ignores_case, std::string_view plain);
+
+  std::string text(std::string_view original) const;
+  /// The name of an entry of `folder`.
+  std::string entry(const std::string& folder, const std::string& name) const;
+  /// The target of a link in `folder`.
+  std::string link_target(const std::string& folder, const std::string& target) const;
+  /// The user's and the host's names that are replaced only as home folders, or not at all.
+  const Strings& spared() const { return spared_; }
+
+ private:
+  enum class Where : std::uint8_t { anywhere, as_word, as_path, as_path_start };
+  struct Swap {
+    std::string from;
+    std::string to;
+    Where where;
+    bool ignores_case;
+  };
+
+  void add_name(const std::string& name, const std::string& stand_in, bool ignores_case);
+  static std::string swapped(std::string text, const Swap& swap);
+  std::string without_uuids(std::string text) const;
+
+  Reach reach_;
+  std::vector<Swap> swaps_;
+  Strings spared_;
+  /// After each start of a UUID, the digits that were seen to follow.
+  mutable std::map<std::string, std::string> uuid_digits_;
+};
+
+}  // namespace cuwhy::snapshot
