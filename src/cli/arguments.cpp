@@ -123,6 +123,7 @@ Invocation parse_arguments(Strings arguments) {
   CLI::App app(command.summary, "cuwhy " + command.name);
   define(app, command);
   app.allow_extras();
+  app.allow_windows_style_options(false);  // on Windows too, /x is a path
   try {
     std::ranges::reverse(arguments);
     app.parse(arguments);
