@@ -31,7 +31,7 @@ from stand_in import (
     replay,
     run,
 )
-from stand_in_elf import calls, defines, library, program
+from stand_in_elf import calls, defines, holds, library, program
 
 VERSION_1 = Path(__file__).with_name("version-1.cuwhy")
 TOKEN = "hf_Zq8plantedTokenWx41"
@@ -116,6 +116,19 @@ def test_a_copy_that_does_not_load_yet_is_judged_by_its_symbols(box):
     other = ["--env", "LD_LIBRARY_PATH=/opt/old"]
     assert "cudaNew" in box.cuwhy("check", "/opt/app", *other).stdout
     assert_same(box, file, "check", "/opt/app", *other)
+
+
+@pytest.mark.parametrize("message, below", [("glibc-hwcaps", "/glibc-hwcaps/x86-64-v2"), ("something else", "")])
+def test_what_an_old_loader_knows_is_kept_without_its_bytes(tf, message, below):
+    """Red Hat's glibc 2.28 has glibc-hwcaps, and Debian's has not."""
+    tf.write(f"{LIB}/ld-2.28.so", library("ld-linux-x86-64.so.2", holds(message)))
+    tf.link("/lib64/ld-linux-x86-64.so.2", f"{LIB}/ld-2.28.so")
+    tf.write("/proc/cpuinfo", "flags : cx16 lahf_lm popcnt pni sse4_1 sse4_2 ssse3\n")
+    for folder in ("/opt/cuda", "/opt/cuda/glibc-hwcaps/x86-64-v2"):
+        tf.write(f"{folder}/libcufft.so.10", library("libcufft.so.10"))
+    tf.ldconfig("/opt/cuda")
+    objects = answer_of(replay(tf.snapshot(), "tree", "--json"))["objects"]
+    assert f"/opt/cuda{below}/libcufft.so.10" in [each["path"] for each in objects]
 
 
 def test_a_package_file_is_this_computers(broken, tmp_path):
