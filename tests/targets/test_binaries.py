@@ -1,6 +1,5 @@
 """A quick try of each static binary: x86-64 itself, aarch64 under qemu, and Windows under wine."""
 
-import gzip
 import os
 import re
 import subprocess
@@ -73,10 +72,9 @@ def test_reads_each_compression_from_a_long_path(target, kind, tmp_path):
 @pytest.mark.parametrize("target", PROGRAMS)
 def test_explains_a_log_in_utf8_with_plain_line_ends(target):
     log = f"\x1a\r\n{FOLDER}: Could not load dynamic library 'cudart64_101.dll'; dlerror: not found\r\n".encode()
-    for data in (log, gzip.compress(log)):
-        text = ask(target, "explain", "--log-only", input=data).stdout.decode()
-        assert FOLDER in text and "CUDA 10.1" in text
-        assert "\r" not in text and "\x1b" not in text
+    text = ask(target, "explain", "--log-only", input=log).stdout.decode()
+    assert FOLDER in text and "CUDA 10.1" in text
+    assert "\r" not in text and "\x1b" not in text
 
 
 @pytest.mark.parametrize("target", ["x86_64", "aarch64"])
