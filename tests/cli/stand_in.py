@@ -40,6 +40,10 @@ def replay(snapshot, command, *arguments, **options):
     return run([CUWHY, command, "--from", snapshot, *arguments], **options)
 
 
+def is_path(word):
+    return "/" in word or "\\" in word
+
+
 def naming(command, before, path):
     """How `snapshot` is told of a path on another command's line."""
     if before == "--python":
@@ -220,7 +224,7 @@ class StandIn:
         words = [str(word) for word in arguments]
         if any(word.endswith(PACKAGE_FILES) or word == "--pid" for word in words):
             return
-        places = [(before, word) for before, word in pairwise(words) if before != "--env" and "/" in word]
+        places = [(before, word) for before, word in pairwise(words) if before != "--env" and is_path(word)]
         told = [] if words[0] == "explain" else [word for pair in places for word in naming(words[0], *pair)]
         replayed = replay(self.snapshot("--keep-names", *told, name="replayed.cuwhy"), *words)
         assert (replayed.stderr, replayed.stdout, replayed.returncode) == (
