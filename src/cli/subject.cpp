@@ -6,10 +6,12 @@
 #include "cli/from_snapshot.h"
 #include "cli/image.h"
 #include "cli/progress.h"
+#include "machine/windows.h"
 #include "repair/preview.h"
 #include "source/archive_source.h"
 #include "source/disk_source.h"
 #include "source/host.h"
+#include "source/overlay.h"
 #include "source/windows_disk.h"
 
 namespace cuwhy {
@@ -65,6 +67,20 @@ std::string host_path_of(const std::string& root, const Files& files, const std:
                                                              : files.real(file));
 }
 
+/// A running Windows always has these variables, so a disk is not judged as if they were empty.
+std::shared_ptr<const Source> with_usual_variables(const std::shared_ptr<const Source>& disk, const std::string& python,
+                                                   Strings& remarks) {
+  const auto overlay = std::make_shared<Overlay>(disk);
+  for (const auto& [name, value] : usual_windows_variables(Files(disk), python)) {
+    overlay->set_variable(name, value);
+    if (name == "PATH")
+      remarks.emplace_back(
+          "PATH was not given, so it is taken to be as NVIDIA's installer and conda's activation set it. Give the real "
+          "one with --env PATH=VALUE.");
+  }
+  return overlay;
+}
+
 bool is_python_name(const std::string& program) { return lower(path::name(program)).starts_with("python"); }
 
 Assumed assumed_of(const Options& options) {
@@ -107,6 +123,9 @@ void resolve_target(const std::string& text, const std::string& root, bool is_on
   } else if (is_recorded && files.is_folder(text) ? !interpreter_in(files, text).empty()
                                                   : is_path && is_python_name(files.absolute(text)) && !is_library) {
     python = text;
+  } else if (files.is_windows() && !files.context().live &&
+             lower(files.absolute(text)).ends_with("/lib/site-packages") && files.is_folder(text)) {
+    python = path::parent(path::parent(files.tidy(text)));
   } else if (!is_path) {
     if (contains(text, "==") && !Version::parse(after(text, "==")))
       throw Error(format("{} has no version after ==", text));
@@ -159,6 +178,8 @@ Subject open_subject(const Options& options) {
   if (!source) source = image_of(options, context.variables, subject.remarks);
   if (!source) source = open_disk(root, context);
   if (!target.empty()) resolve_target(target, root, !options.source, Files(source), subject, python);
+  if (source->context().windows && !source->context().live && !options.source)
+    source = with_usual_variables(source, python, subject.remarks);
   subject.python = python;
   subject.target.deep = options.given("--deep");
   subject.machine = std::make_unique<Machine>(source, python, assumed);

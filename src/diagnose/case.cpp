@@ -94,6 +94,7 @@ const Analysis* Case::analysis(std::string_view package) const {
 }
 
 std::optional<Process> bare_process(const Machine& machine) {
+  if (machine.is_windows()) return Process(machine);
   if (machine.python()) return Process(machine, machine.python()->program);
   for (const std::string& program : {std::string("/bin/sh"), machine.native_setup().interpreter}) {
     const BinaryPtr binary = machine.files().binary(program);

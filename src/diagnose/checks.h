@@ -20,6 +20,7 @@ void check_renamed(const Case& subject, Findings& findings);
 void check_cudnn(const Case& subject, Findings& findings);
 void check_failed_loads(const Case& subject, Findings& findings);
 void check_symbols(const Case& subject, Findings& findings);
+void check_cpp_runtime(const Case& subject, Findings& findings);
 void check_static_tls(const Case& subject, Findings& findings);
 void check_xla_tools(const Case& subject, Findings& findings);
 void check_overwritten(const Case& subject, Findings& findings);

@@ -2,6 +2,7 @@
 
 #include "base/format.h"
 #include "base/path.h"
+#include "catalog/embedded.h"
 #include "catalog/libraries.h"
 #include "catalog/windows.h"
 #include "machine/windows.h"
@@ -20,7 +21,7 @@ std::string as_windows_tells_it(const Graph& graph, const Request& request, std:
 }
 
 void advise_runtime(const Machine& machine, const Value& runtime, Finding& finding) {
-  finding.advice = {runtime["advice"].text(), "Never take a DLL from a download site."};
+  finding.advice = {runtime["advice"].text() + " Never take a DLL from a download site."};
   if (const Python* python = machine.python(); python && python->kind == Python::Kind::conda)
     finding.remedy.conda_install = runtime["conda"].text();
   if (!runtime["command"].text().empty()) finding.remedy.commands = {runtime["command"].text()};
@@ -75,7 +76,21 @@ void add_dll_detail(const Analysis& analysis, const std::vector<Failure>& failur
   if (const Value* runtime = catalog::windows_runtime(first.name); runtime && first.copies.empty()) {
     finding.evidence.push_back(format("{} is part of {}.", first.name, (*runtime)["title"].text()));
     advise_runtime(machine, *runtime, finding);
+  } else if (finding.code == "library-missing" && !catalog::library(first.name)) {
+    finding.advice = {
+        format("Install {} again, or else the product that {} belongs to. Never take a DLL from a download site.",
+               analysis.package.name, first.name)};
+  } else if (finding.code == "library-missing" && finding.layer != Layer::package) {
+    const Value& places = catalog::table("repositories");
+    finding.advice.push_back(format(
+        "Every release is at {}.", places[finding.layer == Layer::cudnn ? "cudnn_archive" : "toolkit_archive"].text()));
   }
+  if (const Python* python = machine.python(); finding.code == "library-not-on-path" && python &&
+                                               python->kind == Python::Kind::conda && !first.copies.empty() &&
+                                               path::is_within(first.copies.front(), python->prefix + "/Library"))
+    finding.advice.push_back(
+        format("Activating the environment puts it on PATH: {}",
+               command_line({"conda", "activate", path::to_windows(python->prefix)}, machine.shell())));
 }
 
 void add_export_detail(const Analysis& analysis, const Object& user, const Object& provider, Finding& finding) {
@@ -86,10 +101,13 @@ void add_export_detail(const Analysis& analysis, const Object& user, const Objec
   if (!runtime || !analysis.process || finding.code != "symbol-missing") return;
   finding.code = "system-library-too-old";
   finding.summary = format("{} is too old for {}", provider.file_name(), analysis.package.name);
-  advise_runtime(analysis.process->machine(), *runtime, finding);
-  if (!path::is_within(provider.path, windows_folder(analysis.process->machine().files())))
-    finding.advice.push_back(
-        format("The copy in {} would still win: update or remove it.", path::parent(provider.path)));
+  advise_newer_runtime(analysis.process->machine(), provider, finding);
+}
+
+void advise_newer_runtime(const Machine& machine, const Object& old, Finding& finding) {
+  advise_runtime(machine, *catalog::windows_runtime(old.file_name()), finding);
+  if (!path::is_within(old.path, windows_folder(machine.files())))
+    finding.advice.push_back(format("The copy in {} would still win: update or remove it.", path::parent(old.path)));
 }
 
 }  // namespace cuwhy

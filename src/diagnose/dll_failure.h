@@ -8,6 +8,8 @@ namespace cuwhy {
 
 /// For DLLs that are not found or cannot be loaded.
 void add_dll_detail(const Analysis& analysis, const std::vector<Failure>& failures, Finding& finding);
+/// `old` is one of the catalog's runtimes.
+void advise_newer_runtime(const Machine& machine, const Object& old, Finding& finding);
 /// For an export that `provider` lacks and `user` imports.
 void add_export_detail(const Analysis& analysis, const Object& user, const Object& provider, Finding& finding);
 

@@ -19,7 +19,7 @@ std::string misfit(std::string_view tag, const Python& python, const LoaderSetup
     return format("it is for {}, and this machine is {}", platform, setup.cpu.name());
   Strings others;
   for (const std::string& interpreter : split(parts[0], ".")) {
-    if (!glob_match("cp??*", interpreter)) return "";
+    if (!glob_match("cp??*", interpreter) || !python.version) return "";
     const Version built{Version::parse(interpreter.substr(2, 1)).major(),
                         Version::parse(interpreter.substr(3)).major()};
     if (parts[1] == "abi3" ? built <= python.version : built == python.version) return "";
@@ -32,8 +32,10 @@ std::string reason_against(const Case& subject, const Package& package) {
   const Machine& machine = *subject.machine;
   const Python* python = machine.python();
   const BinaryPtr interpreter = python ? machine.files().binary(python->program) : nullptr;
-  if (!interpreter || !package.program.empty()) return "";
-  const LoaderSetup& setup = machine.loader_setup(interpreter->header());
+  if (!python || (!interpreter && !machine.is_windows()) || !package.program.empty()) return "";
+  const LoaderSetup& setup = interpreter && interpreter->header().format != Format::other
+                                 ? machine.loader_setup(interpreter->header())
+                                 : machine.native_setup();
   if (setup.is_musl && package.backend == Backend::cuda)
     return "NVIDIA's libraries need glibc, and this Python uses musl";
   std::string reason;

@@ -67,7 +67,9 @@ Strings torch_dll_folders(const Package& package, const Process& process, std::s
   const Files& files = files_of(process);
   const Python* python = process.machine().python();
   Strings folders{package.path + "/lib"};
-  if (python) append(folders, {python->prefix + "/Library/bin", python->base_prefix + "/Library/bin"});
+  if (python)
+    append(folders,
+           {python->prefix + "/Library/bin", python->base_prefix + "/Library/bin", python->user_base + "/Library/bin"});
   if (python && contains(code, "py_root_bin_path")) folders.push_back(python->prefix + "/bin");
   const auto any_holds = [&](std::string_view pattern) {
     return std::ranges::any_of(folders, [&](const std::string& each) { return !files.glob(each, pattern).empty(); });

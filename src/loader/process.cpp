@@ -69,7 +69,7 @@ void Process::start(const std::string& program) {
   add_object(is_program ? files.real(program) : files.tidy(program), no_object, Need::required);
   graph_.requests.push_back(
       {.name = path::name(program), .edge = Edge::program, .how = {no_object, Moment::start}, .object = 0});
-  if (is_windows()) set_up_python(program);
+
   if (files.binary(setup_->interpreter)) {
     const ObjectId loader = add_object(setup_->interpreter, no_object, Need::required);
     graph_.requests.push_back({.name = graph_.objects[loader].soname(), .how = how, .object = loader});
@@ -150,7 +150,7 @@ void Process::link(const std::string& name, ObjectId by, const Opening& how) {
   Object& object = graph_.objects[by];
   if (dependency != no_object) {
     object.dependencies.push_back(dependency);
-  } else if (is_windows() && catalog::is_part_of_windows(name) && !graph_.requests.back().winner()) {
+  } else if (is_windows() && is_taken_for_granted(graph_.requests.back())) {
     graph_.requests.pop_back();
   } else {
     // Libraries are judged even where there is no driver, so its absence does not stop the loading.

@@ -18,6 +18,9 @@ class Process {
   /// Starts a program, or treats a library as one, as ldd does. Throws Error if the file is neither.
   Process(const Machine& machine, const std::string& program);
 
+  /// The Python of a Windows machine. Where its python.exe is absent or unreadable, an empty program stands for it.
+  explicit Process(const Machine& machine);
+
   /// dlopen. Gives the object, or no_object if the call would fail. A failed optional opening leaves nothing loaded.
   ObjectId open(const std::string& name, const Opening& how);
   /// A dlopen whose failure the caller survives, whatever `how` says of the need once it has succeeded.
@@ -60,7 +63,9 @@ class Process {
   void abandon(std::size_t first_request, ObjectId first_object);
 
   // In process_dlls.cpp.
-  void set_up_python(const std::string& program);
+  void set_up_python();
+  /// One that would be there, whatever files the source shows.
+  bool is_taken_for_granted(const Request& request) const;
   /// The DLL whose exports decide about an import, or no_object.
   ObjectId exporter(const Import& symbol) const;
   /// Loads the DLLs to which this one's imports are passed on.
@@ -76,6 +81,7 @@ class Process {
   std::unordered_map<std::string, ObjectId> by_name_;
   std::vector<ObjectId> global_scope_;
   bool started_ = false;
+  bool is_stand_in_ = false;
   bool ignores_first_use_ = false;
 };
 

@@ -26,14 +26,41 @@ Import forwarded(const std::string& forwarder) {
 
 }  // namespace
 
-void Process::set_up_python(const std::string& program) {
+Process::Process(const Machine& machine)
+    : machine_(&machine), setup_(&machine.native_setup()), search_(machine.files(), *setup_), dlls_(machine.files()) {
+  const std::string program = machine.python() ? machine.python()->program : "C:/python.exe";
+  const BinaryPtr binary = machine.files().binary(program);
+  is_stand_in_ = !binary || binary->header().format != Format::pe || !binary->header().damage.empty();
+  if (is_stand_in_) {
+    const Header empty{.format = Format::pe, .cpu = setup_->cpu, .kind = ObjectKind::program};
+    graph_.objects.push_back({program, program, std::make_shared<Binary>(empty, Literals{}, Release{})});
+    graph_.requests.push_back(
+        {.name = path::name(program), .edge = Edge::program, .how = {no_object, Moment::start}, .object = 0});
+    started_ = true;
+  } else {
+    setup_ = &machine.loader_setup(binary->header());
+    start(program);
+  }
+  set_up_python();
+}
+
+bool Process::is_taken_for_granted(const Request& request) const {
+  const std::string name = lower(request.name);
+  // Python's own DLLs are loaded before any module is, and one for another version is told by the package's tag.
+  if (glob_match("python3*.dll", name))
+    return request.how.by != 0 || graph_.objects.front().header().kind == ObjectKind::library;
+  return !request.winner() && (catalog::is_part_of_windows(name) || (is_stand_in_ && name.starts_with("vcruntime140")));
+}
+
+void Process::set_up_python() {
   const Python* python = machine_->python();
   const Files& files = machine_->files();
-  if (!python || files.real(python->program) != files.real(program)) return;
+  python_mode_ = DllMode::altered;
+  if (!python) return;
   // conda's Python kept to PATH for two more releases.
   const bool is_conda = files.is_folder(python->base_prefix + "/conda-meta");
-  const bool ignores_path = python->version >= Version{3, is_conda ? 10 : 8};
-  python_mode_ = ignores_path ? DllMode::restricted : DllMode::altered;
+  const bool ignores_path = !python->version || python->version >= Version{3, is_conda ? 10 : 8};
+  if (ignores_path) python_mode_ = DllMode::restricted;
   if (python->from_store) dlls_.make_packaged();
   if (is_conda && ignores_path) {
     const Strings folders = catalog::table("windows")["conda_dll_folders"].texts();

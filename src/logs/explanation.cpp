@@ -1,6 +1,7 @@
 #include "logs/explanation.h"
 
 #include "catalog/frameworks.h"
+#include "catalog/windows.h"
 #include "logs/wording.h"
 
 namespace cuwhy {
@@ -105,6 +106,14 @@ bool follows_from(const Incident& later, const Incident& cause) {
   return later.suspects.front().code == code || (later.weight < cause.weight && later.suspects_code(code));
 }
 
+void advise_for_windows(Incident& incident) {
+  const Value* runtime = incident.libraries.empty() ? nullptr : catalog::windows_runtime(incident.libraries.front());
+  for (Suspect& suspect : incident.suspects) {
+    if (suspect.advice == cause_advice(suspect.code)) suspect.advice = cause_advice(suspect.code, true);
+    if (runtime && suspect.code == "library-missing") suspect.advice = (*runtime)["advice"].text();
+  }
+}
+
 }  // namespace
 
 bool Incident::suspects_code(const std::string& code) const {
@@ -135,6 +144,7 @@ Explanation weigh(const Log& log) {
     cause ? append(cause->follow_ons, incident.quotes) : explanation.incidents.push_back(std::move(incident));
   }
   for (Incident& incident : explanation.incidents) {
+    if (has(explanation.clues.ids, "windows")) advise_for_windows(incident);
     // A second match in a line that is quoted already adds nothing.
     std::vector<std::uint64_t> quoted;
     for (const Quote& quote : incident.quotes) quoted.push_back(quote.line);

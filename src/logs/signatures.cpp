@@ -113,6 +113,9 @@ const Signature& signature(std::string_view id) {
 }
 
 std::string cause_text(const std::string& code) { return catalog::table("messages")["causes"][code].texts().at(0); }
-std::string cause_advice(const std::string& code) { return catalog::table("messages")["causes"][code].texts().at(1); }
+std::string cause_advice(const std::string& code, bool on_windows) {
+  const Strings texts = catalog::table("messages")["causes"][code].texts();
+  return on_windows ? texts.back() : texts.at(1);
+}
 
 }  // namespace cuwhy

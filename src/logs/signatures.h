@@ -46,6 +46,6 @@ const std::vector<Signature>& signatures();
 const Signature& signature(std::string_view id);
 /// A code as a candidate: "it is not installed".
 std::string cause_text(const std::string& code);
-std::string cause_advice(const std::string& code);
+std::string cause_advice(const std::string& code, bool on_windows = false);
 
 }  // namespace cuwhy

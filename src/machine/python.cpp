@@ -139,8 +139,8 @@ void Python::add_site(const Files& files, const std::string& folder, Origin orig
 }
 
 std::string interpreter_in(const Files& files, const std::string& folder) {
-  for (const std::string& name : files.is_windows() ? Strings{"python.exe", "Scripts/python.exe"}
-                                                    : Strings{"bin/python", "bin/python3", "bin/python2"}) {
+  if (files.is_windows()) return windows_interpreter_in(files, folder);
+  for (const std::string_view name : {"bin/python", "bin/python3", "bin/python2"}) {
     if (std::string program = path::join(folder, name); files.is_file(program)) return program;
   }
   return "";
@@ -154,6 +154,9 @@ std::optional<Python> find_python(const Files& files, const std::string& wanted)
   const std::string above = path::parent(path::parent(python.executable));
   const std::string settings = files.text(path::join(above, "pyvenv.cfg"));
   const std::string library = library_folder_name(files, python.executable, above, settings);
+  if (lower(python.executable).ends_with(".exe"))
+    throw Error(format("{} is for Windows; to judge it, give --root the folder that holds Windows/System32",
+                       python.executable));
   if (library.empty()) throw Error(format("{} does not look like a Python interpreter", python.executable));
   python.version = Version::parse(after(library, "python"));
 
@@ -183,8 +186,8 @@ std::optional<Python> find_python(const Files& files, const std::string& wanted)
 
   for (const std::string& folder : words(files.value_of("PYTHONPATH"), ":"))
     python.add_folder(files, folder, Origin::python_path);
-  const std::string user_base = files.variable("PYTHONUSERBASE").value_or(files.value_of("HOME") + "/.local");
-  const std::string user_site = format("{}/lib/{}/site-packages", user_base, library);
+  python.user_base = files.variable("PYTHONUSERBASE").value_or(files.value_of("HOME") + "/.local");
+  const std::string user_site = format("{}/lib/{}/site-packages", python.user_base, library);
   python.install_site =
       python.kind == Python::Kind::system ? user_site : format("{}/lib/{}/site-packages", python.prefix, library);
   if (is_venv) {

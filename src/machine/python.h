@@ -25,6 +25,7 @@ struct Python {
   Kind kind = Kind::system;
   std::string prefix;
   std::string base_prefix;
+  std::string user_base;  ///< Where pip install --user puts things.
   bool made_by_uv = false;
   bool from_store = false;        ///< Microsoft's.
   std::vector<SiteFolder> sites;  ///< In the order of sys.path.

@@ -21,6 +21,11 @@ bool is_out_of_sight(const Files& files, std::string_view path);
 Version windows_driver_version(const Binary& binary);
 Hardware read_windows_hardware(const Files& files);
 
+/// What Windows and the installers would have set, for a disk of which the user gave no such variables.
+Variables usual_windows_variables(const Files& files, const std::string& wanted_python);
+
+/// On a copy of a disk, the place where it belongs is enough.
+std::string windows_interpreter_in(const Files& files, const std::string& folder);
 std::optional<Python> find_windows_python(const Files& files, const std::string& wanted);
 
 }  // namespace cuwhy

@@ -12,17 +12,41 @@ namespace {
 
 constexpr std::string_view store_package = "PythonSoftwareFoundation.Python.";
 
+/// "Python310" and "_C.cp310-win_amd64.pyd" both say 3.10.
+Version version_after(std::string_view text, std::string_view mark) {
+  const std::string_view digits = after(text, mark);
+  if (digits.size() < 2 || !is_digit(digits[0]) || !is_digit(digits[1])) return {};
+  return {digits[0] - '0', Version::parse(digits.substr(1)).major()};
+}
+
 /// From the python310.dll in a folder.
 Version version_in(const Files& files, const std::string& folder) {
   for (const std::string& file : files.glob(folder, "python??*.dll")) {
-    const std::string digits = path::name(file).substr(6);
-    if (is_digit(digits[0]) && is_digit(digits[1])) return {digits[0] - '0', Version::parse(digits.substr(1)).major()};
+    if (const Version version = version_after(lower(path::name(file)), "python")) return version;
   }
   return {};
 }
 
+/// A copy of a disk may hold an environment without its interpreter. The packages can be judged all the same.
+Version version_by_traces(const Files& files, const std::string& prefix, const std::string& settings) {
+  for (const std::string_view key : {"version", "version_info"}) {
+    if (const Version recorded = Version::parse(records::field(settings, key, '='))) return recorded.first(2);
+  }
+  for (const std::string& record : files.glob(prefix, "conda-meta/python-?.*.json"))
+    return Version::parse(after(path::name(record), "-")).first(2);
+  for (const std::string& record : files.glob(prefix, "Lib/site-packages/*.dist-info/WHEEL")) {
+    if (const Version tagged = version_after(after(files.head(record), "Tag: cp"), "-cp")) return tagged;
+  }
+  return version_after(lower(path::name(prefix)), "python");
+}
+
+bool is_interpreter(const Files& files, const std::string& program) {
+  return files.is_file(program) || interpreter_in(files, path::parent(program)) == program ||
+         interpreter_in(files, path::parent(path::parent(program))) == program;
+}
+
 std::string newest_of(const Files& files, Strings folders) {
-  std::erase_if(folders, [&](const std::string& folder) { return !files.is_file(folder + "/python.exe"); });
+  std::erase_if(folders, [&](const std::string& folder) { return !is_interpreter(files, folder + "/python.exe"); });
   if (folders.empty()) return "";
   return std::ranges::max(folders, {}, [&](const std::string& folder) { return version_in(files, folder); }) +
          "/python.exe";
@@ -51,7 +75,7 @@ std::string usual_python(const Files& files) {
   for (const std::string& folder : files.path_list("PATH")) {
     const std::string program = files.tidy(folder + "/python.exe");
     std::string found;
-    if (files.is_file(program)) found = behind_alias(files, program);
+    if (is_interpreter(files, program)) found = behind_alias(files, program);
     if (found.empty() && contains(lower(folder), "pyenv") && files.is_file(folder + "/python.bat"))
       found = behind_batch_shim(files, files.tidy(folder));
     if (!found.empty()) return found;
@@ -71,7 +95,7 @@ std::string named_python(const Files& files, const std::string& wanted) {
   if (program.empty())
     program = files.is_folder(wanted) ? interpreter_in(files, files.tidy(wanted)) : files.tidy(wanted);
   if (!files.is_file(program) && files.is_file(program + ".exe")) program += ".exe";
-  program = files.is_file(program) ? behind_alias(files, program) : "";
+  program = is_interpreter(files, program) ? behind_alias(files, program) : "";
   if (program.empty())
     throw Error(format("there is no Python at {}; give an interpreter or an environment's folder", wanted));
   return program;
@@ -84,25 +108,30 @@ std::string program_of_venv(const Files& files, const std::string& executable, c
   const std::string home = records::field(settings, "home", '=');
   const std::string program = behind_alias(files, files.tidy(home + "/python.exe"));
   if (files.is_file(program)) return program;
-  throw Error(is_out_of_sight(files, home)
-                  ? format("{} starts the Python in {}, which is on a drive that cuwhy was not given", executable, home)
-                  : format("the environment is broken: {} starts the Python in {}, which is gone; make the environment "
-                           "again",
-                           executable, home));
+  if (!files.context().live) return files.tidy(home + "/python.exe");  // a copy of a disk need not be whole
+  throw Error(format("the environment is broken: {} starts the Python in {}, which is gone; make the environment again",
+                     executable, home));
 }
 
-std::string user_site_of(const Files& files, const Python& python) {
+std::string user_base_of(const Files& files, const Python& python) {
   const std::string home = read_system(files).home;
   std::string base = files.variable("APPDATA").value_or(home + "/AppData/Roaming") + "/Python";
   if (python.from_store) {
     base = format("{}/Packages/{}{}_qbz5n2kfra8p0/LocalCache/local-packages",
                   files.variable("LOCALAPPDATA").value_or(home + "/AppData/Local"), store_package, python.version);
   }
-  return files.tidy(format("{}/Python{}{}/site-packages", files.variable("PYTHONUSERBASE").value_or(base),
-                           python.version.major(), python.version.minor()));
+  return files.tidy(files.variable("PYTHONUSERBASE").value_or(base));
 }
 
 }  // namespace
+
+std::string windows_interpreter_in(const Files& files, const std::string& folder) {
+  for (const std::string_view name : {"python.exe", "Scripts/python.exe"}) {
+    if (std::string program = path::join(folder, name); files.is_file(program)) return program;
+  }
+  if (files.context().live || !files.is_folder(folder + "/Lib/site-packages")) return "";
+  return path::join(folder, files.is_file(folder + "/pyvenv.cfg") ? "Scripts/python.exe" : "python.exe");
+}
 
 std::optional<Python> find_windows_python(const Files& files, const std::string& wanted) {
   using Origin = SiteFolder::Origin;
@@ -118,8 +147,10 @@ std::optional<Python> find_windows_python(const Files& files, const std::string&
                            ? files.tidy(records::field(settings, "home", '='))
                            : path::parent(python.program);
   python.version = version_in(files, path::parent(python.program));
-  if (!python.version) throw Error(format("{} does not look like a Python interpreter", python.executable));
   python.prefix = is_venv ? path::parent(folder) : folder;
+  if (!python.version) python.version = version_by_traces(files, python.prefix, settings);
+  if (!python.version && !files.is_folder(python.prefix + "/Lib/site-packages"))
+    throw Error(format("{} does not look like a Python interpreter", python.executable));
   python.from_store = contains(python.program, store_package);
   python.made_by_uv = !records::field(settings, "uv", '=').empty();
   if (is_venv) {
@@ -131,7 +162,9 @@ std::optional<Python> find_windows_python(const Files& files, const std::string&
   }
 
   for (const std::string& entry : files.path_list("PYTHONPATH")) python.add_folder(files, entry, Origin::python_path);
-  const std::string user_site = user_site_of(files, python);
+  python.user_base = user_base_of(files, python);
+  const std::string user_site =
+      format("{}/Python{}{}/site-packages", python.user_base, python.version.major(), python.version.minor());
   python.install_site =
       python.kind == Python::Kind::system ? user_site : files.tidy(python.prefix + "/Lib/site-packages");
   if (is_venv) python.add_site(files, python.install_site, Origin::environment);

@@ -58,7 +58,7 @@ Report list_report(const Machine& machine, const std::vector<Component>& compone
                                     {"tensorrt", "TensorRT"}}) {
     page.gap();
     page.line(title, Tone::strong);
-    const bool has_module = std::string_view(kind) == "driver" && hardware.module_version;
+    const bool has_module = std::string_view(kind) == "driver" && hardware.module_version && !machine.is_windows();
     if (has_module)
       page.line({{"* ", Tone::good},
                  {padded(hardware.module_version.text(), 12), Tone::strong},

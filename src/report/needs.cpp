@@ -2,6 +2,8 @@
 
 #include "base/format.h"
 #include "base/path.h"
+#include "catalog/embedded.h"
+#include "catalog/frameworks.h"
 
 namespace cuwhy {
 namespace {
@@ -65,6 +67,12 @@ void write_one(Page& page, const Needs& needs) {
         Tone::faint}});
   if (package.backend == Backend::cpu || package.backend == Backend::other_gpu) {
     row("CUDA", "none: it was built without", path::is_absolute(package.backend_source) ? package.backend_source : "");
+    if (package.is_for_windows() && package.name == "tensorflow" &&
+        catalog::is_cpu_only_on_windows(package.name, Version::parse(package.version)))
+      row("Windows",
+          format("no release after {} has CUDA there; use that one, or the Linux build in WSL 2",
+                 catalog::table("windows")["last_tensorflow"]["version"].text()),
+          "");
     return;
   }
   row("CUDA", package.cuda.value ? package.cuda.value.text() : "unknown", package.cuda.source);

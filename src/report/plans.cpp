@@ -85,7 +85,14 @@ Report fix_report(const Diagnosis& diagnosis, const Plans& plans, const Look& lo
 
 Report env_report(const Plan& plan, Shell shell) {
   std::string script;
-  for (const auto& [name, value] : plan.variables) script += assignment(name, value, shell) + "\n";
+  // On Windows the lines add to PATH, which holds far more than cuwhy may know of.
+  Plan for_shell = plan;
+  for_shell.shell = shell;
+  if (plan.shell != Shell::sh && (shell == Shell::cmd || shell == Shell::powershell)) {
+    for (const std::string& command : for_shell.commands()) script += command + "\n";
+  } else {
+    for (const auto& [name, value] : plan.variables) script += assignment(name, value, shell) + "\n";
+  }
   return {script, Value::Map{{"env", variables_data(plan)}, {"remaining", plan.remaining}},
           plan.remaining.empty() ? 0 : 1};
 }

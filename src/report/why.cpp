@@ -1,6 +1,7 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "catalog/libraries.h"
+#include "catalog/windows.h"
 #include "report/dot.h"
 #include "report/findings.h"
 #include "report/graph.h"
@@ -63,6 +64,8 @@ bool is_meant(const std::string& query, const std::string& name) {
 }
 
 Report why_report(const Case& subject, const std::string& query, const Look& look) {
+  if (subject.machine->is_windows() && (catalog::is_api_set(query) || catalog::is_known_dll(query)))
+    throw Error(format("{} is part of Windows, which provides it without any search", query));
   Page page(look);
   Drawing drawing;
   Value::List chains;

@@ -22,7 +22,10 @@ std::optional<std::string> Files::variable(const std::string& name) const {
 }
 
 Strings Files::path_list(const std::string& variable) const {
-  return is_windows() ? words(replace_all(value_of(variable), "\"", ""), ";") : split(value_of(variable), ":");
+  const std::string value = value_of(variable);
+  // A Windows disk may also be given a list in Linux's spelling.
+  if (!is_windows() || (value.starts_with('/') && !contains(value, ";"))) return split(value, ":");
+  return words(replace_all(value, "\"", ""), ";");
 }
 
 std::string Files::absolute(std::string_view path) const { return from_folder(context().working_folder, path); }

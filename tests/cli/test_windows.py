@@ -6,7 +6,7 @@ import sys
 
 import pytest
 import stand_in_windows as windows
-from stand_in import assert_refused, text_of
+from stand_in import text_of
 from stand_in_dll import dll, exe, for_arm64
 from stand_in_windows import CUDA, HOME, PYTHON, SITE, SYSTEM, TOOLKITS, WindowsStandIn, backslashed
 
@@ -55,7 +55,38 @@ def test_a_venv_runs_its_base_python(tf):
     assert loaded["cufft64_10.dll"] == f"{CUDA}/cufft64_10.dll"
     assert loaded["curand64_10.dll"] == f"{PYTHON}/curand64_10.dll"
     tf.remove(PYTHON)
-    assert_refused(tf.cuwhy("check", venv), "broken", "Python310")
+    tf.assert_sound(venv)
+
+
+@pytest.mark.parametrize("interpreter", [None, b"", b"MZ"])
+@pytest.mark.parametrize("given", [(), ("--python", PYTHON), (SITE,), (f"{SITE}/tensorflow",)])
+def test_a_copy_without_its_interpreter_is_judged_all_the_same(tf, interpreter, given):
+    tf.remove(f"{PYTHON}/python*", f"{SYSTEM}/vcruntime140.dll")
+    tf.put(PYTHON, {} if interpreter is None else {"python.exe": interpreter})
+    tf.assert_sound(*given)
+    tf.remove(f"{CUDA}/cufft*")
+    tf.assert_finds("error", "library-missing", "cufft64_10.dll", given=given)
+
+
+def test_variables_that_were_not_given_are_taken_as_installers_set_them(tf):
+    tf.env = {}
+    answer = tf.json("check")
+    assert (answer["python"], answer["findings"]) == (f"{PYTHON}/python.exe", [])
+    assert "PATH was not given" in answer["remarks"][0]
+    tf.env = {"PATH": CUDA.removeprefix("C:") + ":" + PYTHON.removeprefix("C:")}
+    tf.assert_sound()
+
+
+@pytest.mark.parametrize(
+    ("runtime", "imported", "warns"),
+    [("14.29.30139.0", [], True), ("14.40.33810.0", [], False), ("14.29.30139.0", ["_Mtx_init_in_situ"], False)],
+)
+def test_a_runtime_too_old_for_mutexes_that_the_compiler_made(tf, runtime, imported, warns):
+    exports = ["_Mtx_lock = common", "_Mtx_init_in_situ = common"]
+    tf.write(f"{SYSTEM}/msvcp140.dll", dll("msvcp140.dll", exports=exports, version=runtime))
+    module = dll("x.pyd", imports={"MSVCP140.dll": ["_Mtx_lock", *imported]})
+    tf.write(f"{SITE}/tensorflow/python/_pywrap_tensorflow_internal.pyd", module)
+    assert [each["code"] for each in tf.findings()] == ["system-library-too-old"] * warns
 
 
 def test_the_dependency_at_fault_is_named(tf):
@@ -188,6 +219,9 @@ def test_torch_loads_every_dll_that_it_brings(pc):
     pc.put("C:/omp", windows.dlls("libomp140.x86_64.dll"))
     pc.on_path(PYTHON, "C:/omp")
     pc.assert_sound()
+    pc.on_path(PYTHON)
+    pc.put(f"{HOME}/AppData/Roaming/Python/Library/bin", windows.dlls("libomp140.x86_64.dll"))
+    pc.assert_sound()
 
 
 def test_tensorflow_from_2_11_has_no_gpu(pc):
@@ -231,7 +265,7 @@ def test_fixes_are_written_for_powershell_and_cmd(off_path):
     written = backslashed(folder)
     assert tf.json("fix")["plans"][0]["commands"] == ["$env:PATH = '" + written.replace("'", "''") + ";' + $env:PATH"]
     assert tf.json("fix", "--shell", "cmd")["plans"][0]["commands"] == [f'set "PATH={written};%PATH%"']
-    assert tf.cuwhy("env").stdout.startswith("$env:PATH = 'C:\\Users")
+    assert tf.cuwhy("env").stdout.endswith(";' + $env:PATH\n")
     tf.env["Path"] = tf.json("env")["env"]["PATH"]
     tf.assert_sound()
 

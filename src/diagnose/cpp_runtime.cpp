@@ -1,0 +1,51 @@
+// From Visual Studio 2022 17.10 on, a std::mutex is set up by the compiler, in a way that an older msvcp140.dll
+// crashes on. No export is missing, so Windows loads the two together without complaint.
+
+#include "base/format.h"
+#include "base/path.h"
+#include "catalog/embedded.h"
+#include "diagnose/checks.h"
+#include "diagnose/copies.h"
+#include "diagnose/dll_failure.h"
+
+namespace cuwhy {
+namespace {
+
+/// Such a build locks mutexes, but never asks the runtime to make one.
+bool makes_its_own_mutexes(const Binary& binary) {
+  const auto imports = [&](std::string_view prefix) {
+    return std::ranges::any_of(binary.imports(), [&](const Import& each) { return each.name.starts_with(prefix); });
+  };
+  return imports("_Mtx_lock") && !imports("_Mtx_init");
+}
+
+}  // namespace
+
+void check_cpp_runtime(const Case& subject, Findings& findings) {
+  if (!subject.machine->is_windows()) return;
+  const Version wanted = catalog::table("windows")["msvcp_for_constexpr_mutex"].version();
+  for (const Analysis& analysis : subject.analyses) {
+    const ObjectId id = analysis.process ? analysis.process->loaded("msvcp140.dll") : no_object;
+    if (id == no_object) continue;
+    const Graph& graph = analysis.graph();
+    const Object& runtime = graph.objects[id];
+    const Version version = runtime.binary->version_info().file.first(2);
+    if (version.major() != wanted.major() || version >= wanted) continue;
+    const Object* user = find_where(graph.objects, [&](const Object& each) {
+      return !each.unloaded && has(each.dependencies, id) && makes_its_own_mutexes(*each.binary);
+    });
+    if (!user || is_explained(findings, analysis, graph.requests[runtime.request])) continue;
+    Finding finding =
+        analysis.finding("system-library-too-old", graph.requests[runtime.request],
+                         format("Microsoft's Visual C++ runtime {} is too old for {}", version, analysis.package.name));
+    finding.severity = Severity::warning;
+    finding.evidence = {format("{} locks mutexes in a way that needs {} or newer.", user->file_name(), wanted),
+                        format("{} is {}, and is found through {}.", runtime.path, version,
+                               describe_route(analysis, graph.requests[runtime.request]))};
+    finding.consequence = "It will most likely crash, or fail with error 1114, \"initialization routine failed\".";
+    advise_newer_runtime(*subject.machine, runtime, finding);
+    findings.push_back(std::move(finding));
+  }
+}
+
+}  // namespace cuwhy
