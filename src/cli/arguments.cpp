@@ -3,9 +3,24 @@
 #include "base/error.h"
 #include "base/format.h"
 #include "cli/options.h"
+#include "report/page.h"
 
 namespace cuwhy {
 namespace {
+
+constexpr std::size_t option_column = 26;
+constexpr std::size_t command_column = 15;
+
+/// For a terminal of 80 columns. In an indented line, the description starts at `column`.
+std::string folded_help(const std::string& help, std::size_t column) {
+  constexpr std::size_t width = 80;
+  Page page({.width = width, .folds = true});
+  for (const std::string& line : split(trim(help), "\n")) {
+    const std::size_t start = line.starts_with(' ') && line.size() > width ? column : 0;
+    line.size() > width ? page.labelled({{line.substr(0, start)}}, {line.substr(start)}) : page.line(line);
+  }
+  return page.text();
+}
 
 std::vector<Parameter> parameters_of(const Command& command) {
   std::vector<Parameter> all = command.parameters;
@@ -18,7 +33,7 @@ const Command* command_named(std::string_view name) {
 }
 
 void define(CLI::App& app, const Command& command) {
-  app.get_formatter()->column_width(26);
+  app.get_formatter()->column_width(option_column);
   app.set_help_flag("-h,--help", "Show this help");
   for (const Parameter& parameter : parameters_of(command)) {
     const bool positional = !parameter.name.starts_with('-');
@@ -94,13 +109,13 @@ std::string usage(const std::string& command) {
   if (const Command* known = command_named(command)) {
     CLI::App app(known->summary, "cuwhy " + command);
     define(app, *known);
-    return app.help();
+    return folded_help(app.help(), option_column);
   }
   std::string text =
       "cuwhy says why a CUDA program does not work, proves it, and gives a fix.\n\nUsage: cuwhy [COMMAND] "
       "[OPTIONS]\n\n";
   for (const Command& each : commands()) text += format("  {:<13}{}\n", each.name, before(each.summary, "\n"));
-  return text + "\nWithout a command it runs check. More: cuwhy help COMMAND\n";
+  return folded_help(text, command_column) + "\nWithout a command it runs check. More: cuwhy help COMMAND\n";
 }
 
 Invocation parse_arguments(Strings arguments) {

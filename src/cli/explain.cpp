@@ -44,7 +44,7 @@ void ask_machine(Explanation& explanation, Options options) {
     return;
   }
   if (const Python* python = subject.machine->python())
-    explanation.remarks.push_back(format("The log was held against this machine and {}.", python->executable));
+    explanation.remarks.push_back(format("The log was compared with this machine and {}.", python->executable));
 }
 
 Report explain(const Options& options) {

@@ -91,7 +91,7 @@ Command fix_command() {
            {"--for", "PURPOSE", "run, or build to get headers too", {"run", "build"}},
            {"--via", "ROUTE", join(route_names(), ", "), route_names()},
            {"--shell", "SHELL", "On Windows: powershell or cmd", {"powershell", "cmd"}},
-           {"--apply", "", "Carry out the best plan that needs no root"},
+           {"--apply", "", "Carry out the best plan that needs no root or administrator"},
            {"--plan", "N", "With --apply: carry out that plan"},
            {"--undo", "", "Take back what --apply did"},
            {"--yes", "", "Do not ask first"}},

@@ -24,8 +24,10 @@ Look Options::look() const {
   const bool suits = host::is_terminal(host::Channel::output) && own["NO_COLOR"].empty() && own["TERM"] != "dumb";
   Look look{value("--color") == "always" || (value("--color") != "never" && suits), given("--verbose")};
   look.format = output_format();
-  if (const int width = host::terminal_width(); width != 0 && look.format == OutputFormat::text)
+  if (const int width = host::terminal_width(); width != 0 && look.format == OutputFormat::text) {
     look.width = static_cast<std::size_t>(std::clamp(width, narrowest, widest));
+    look.folds = true;
+  }
   return look;
 }
 

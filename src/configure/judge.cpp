@@ -93,9 +93,8 @@ class Judge {
     if (parts.size() <= most) return;
     mended_[given.name] = join({parts.begin(), parts.begin() + static_cast<std::ptrdiff_t>(most)}, ".");
     recipe_.add("build-version-rejected", Severity::error, given.text() + " has too many parts", advice_on(given.name))
-        .evidence = {
-        format("The search reads {} numbers from the header, such as {}, and they must start with the answer.", most,
-               mended_[given.name])};
+        .evidence = {format("configure compares it with a version of {} numbers, such as {}, so it can never match.",
+                            most, mended_[given.name])};
   }
 
   void misspelled(const Given& given, const std::string& problem) {
@@ -170,7 +169,7 @@ class Judge {
     recipe_
         .add("build-cuda-not-found", Severity::error, given.text() + " names no folder that exists",
              advice_on(given.name))
-        .evidence = {"Setting it replaces the default places, so the search has nowhere to look."};
+        .evidence = {"It takes folders, and replaces the usual places, so configure has nowhere to look."};
     mended_.erase(given.name);
     if (choice_.variables.contains(given.name)) mended_[given.name] = choice_.variables.at(given.name);
   }
@@ -193,8 +192,12 @@ class Judge {
       Replay further = roots.empty() ? now : replay(raised);
       if (further.found.size() <= now.found.size()) continue;
       misspelled(*given, format("names a folder inside the install, not its root {}", listed(raised_roots)));
+      const Miss* mended = find_where(now.misses, [&](const Miss& each) {
+        return std::ranges::count(further.misses, each.file, &Miss::file) == 0;
+      });
+      const Miss& miss = mended ? *mended : now.misses.front();
       recipe_.findings.back().evidence = {
-          format("The search only goes down, so {} {}.", searcher(now.misses.front()), now.misses.front().problem)};
+          format("The search only looks below the folder that it is given, so {} {}.", searcher(miss), miss.problem)};
       mended_ = raised;
       now = std::move(further);
       return true;

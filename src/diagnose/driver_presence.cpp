@@ -34,7 +34,7 @@ Finding no_gpu(const System& system) {
         "If the PC has one, install NVIDIA's driver in Windows and use WSL 2. Never install a Linux driver inside "
         "WSL."};
   finding.severity = Severity::warning;
-  finding.consequence = "The libraries are judged all the same.";
+  finding.consequence = "Nothing can run on a GPU here, but the libraries are still checked.";
   return finding;
 }
 

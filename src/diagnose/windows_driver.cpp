@@ -28,7 +28,7 @@ Finding no_driver(const Machine& machine) {
           .summary = "this machine shows no NVIDIA GPU and no NVIDIA driver",
           .layer = Layer::gpu,
           .evidence = {absent},
-          .consequence = "The libraries are judged all the same.",
+          .consequence = "Nothing can run on a GPU here, but the libraries are still checked.",
           .advice = {"If the PC has such a GPU, install " + install,
                      "To judge it for the machine where it will run, add --gpu and --driver."}};
 }

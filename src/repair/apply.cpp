@@ -157,7 +157,7 @@ void undo_entry(const Machine& machine, const Journal& journal, const Value& ent
 
 std::string obstacle_to_applying(const Machine& machine, const Plan& plan) {
   const Python* python = machine.python();
-  if (plan.needs_root()) return "it needs root, and cuwhy never runs sudo";
+  if (plan.needs_root()) return format("it needs {}, and cuwhy never asks for those rights", plan.superuser());
   if (plan.trial() == Trial::untried) return "it could not be tried in simulation";
   if (state_folder(machine).empty()) return "there is no home folder to keep a journal in";
   if (!plan.variables.empty() && machine.is_windows()) return "it sets variables, which on Windows is for you to do";

@@ -52,6 +52,10 @@ Trial Plan::trial() const {
 
 bool Plan::needs_root() const { return std::ranges::any_of(actions, &Action::needs_root); }
 
+std::string Plan::superuser() const {
+  return shell == Shell::cmd || shell == Shell::powershell ? "an administrator" : "root";
+}
+
 Strings Plan::changes() const {
   Strings summaries;
   for (const Action& action : actions) {

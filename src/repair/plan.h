@@ -68,6 +68,8 @@ struct Plan {
 
   Trial trial() const;
   bool needs_root() const;
+  /// Who that is on the plan's system: "root" or "an administrator".
+  std::string superuser() const;
   Strings changes() const;
   Strings commands() const;
   Strings undo() const;

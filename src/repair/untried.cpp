@@ -95,7 +95,7 @@ std::optional<Plan> direct_plan(const Case& subject, const Finding& finding) {
   Action action{
       .summary = finding.advice.empty() ? "" : finding.advice.back(), .needs_root = true, .trial = Trial::untried};
   for (const std::string& command : remedy.commands) action.commands.push_back(as_root(*subject.machine, command));
-  return Plan{.via = "system", .actions = {action}, .solves = {finding.key()}};
+  return Plan{.via = "system", .actions = {action}, .solves = {finding.key()}, .shell = subject.machine->shell()};
 }
 
 std::optional<Plan> other_build_plan(const Case& subject, const Finding& finding) {

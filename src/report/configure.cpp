@@ -68,13 +68,13 @@ Report configure_report(const Recipe& recipe, Shell shell, const Look& look) {
   write_findings(page, recipe.findings, {});
   if (recipe.is_complete) {
     page.gap();
-    page.line({{"Settings", Tone::good},
-               {recipe.proposed ? " (tried by replaying the search: configure and Bazel find every file)" : ""}});
+    page.line({{"Settings to paste", Tone::good},
+               {recipe.proposed ? " (tried in simulation: configure and Bazel find every file)" : ""}});
     for (const std::string& command : script) page.line("    " + command, Tone::command);
   }
   if (recipe.is_complete && !recipe.prompts.empty()) {
     page.gap();
-    page.line("Or answer by hand", Tone::good);
+    page.line("Or start configure yourself, and give these answers", Tone::good);
     write_pairs(page, recipe.prompts, Tone::plain, Tone::command, 4);
   }
   if (recipe.proposed && look.verbose) {

@@ -92,6 +92,14 @@ Value finding_data(const Finding& finding, const Incident& incident, std::string
   return data;
 }
 
+/// A log alone names no folders or versions of this machine, so another command has to.
+std::string step_after(const Explanation& explanation) {
+  if (findings_of(explanation).front().code.starts_with("build-"))
+    return "For the right settings, run cuwhy configure in the folder of the source code.";
+  return explanation.asked == Explanation::Asked::no ? "To confirm the cause and get a fix, run cuwhy on that machine."
+                                                     : "";
+}
+
 }  // namespace
 
 Findings findings_of(const Explanation& explanation) {
@@ -117,6 +125,7 @@ void write_explanation(Page& page, const Explanation& explanation) {
   }
   if (explanation.has_fault()) {
     write_verdict(page, findings_of(explanation));
+    page.paragraph(step_after(explanation));
     return;
   }
   page.gap();

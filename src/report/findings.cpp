@@ -39,7 +39,7 @@ void write_overview(Page& page, const Diagnosis& diagnosis, const std::vector<St
   std::size_t width = 0;
   for (const Status& status : statuses) width = std::max(width, display_width(status.title) + 2);
   for (const Status& status : statuses)
-    page.line({mark_of(status), {padded(status.title, width), Tone::strong}, {status.text}});
+    page.labelled({mark_of(status), {padded(status.title, width), Tone::strong}}, {status.text});
 }
 
 }  // namespace
@@ -92,10 +92,10 @@ void write_findings(Page& page, const Findings& findings, const std::vector<Plan
       continue;
     }
     shown.push_back(plan);
-    page.line(
-        {{"  fix", Tone::good}, {format(" ({}{})", describe_trial(*plan), plan->needs_root() ? "; needs root" : "")}});
+    page.labelled({{"  fix ", Tone::good}}, {format("({})", describe_trial_and_rights(*plan))});
     for (const std::string& command : plan->commands()) page.line("    " + command, Tone::command);
     for (const std::string& note : plan->trial() == Trial::untried ? plan->notes : Strings{}) page.paragraph(note, 2);
+    page.paragraph(reach_of_variables(*plan), 2);
   }
 }
 
@@ -147,6 +147,7 @@ Report check_report(const Diagnosis& diagnosis, const std::vector<Plan>& plans, 
   for (const std::string& sentence : said) page.paragraph(sentence);
   write_findings(page, diagnosis.findings, plans);
   if (!diagnosis.subject.analyses.empty() || !diagnosis.findings.empty()) write_verdict(page, diagnosis.findings);
+  if (!plans.empty() && !page.is_document()) page.line("For every way to fix it, and to undo that: cuwhy fix");
 
   const Python* python = diagnosis.subject.machine->python();
   const Value stack = Value::each(statuses, [](const Status& status) {

@@ -51,7 +51,7 @@ std::string fix_markup(const FindingView& view) {
   const bool is_untried = plan.trial() == Trial::untried;
   std::string fix = format(R"(<div class="fix"><h3>Fix</h3> <span class="trial {}">{}</span>{}</div>)",
                            is_untried ? "warning" : "good", escaped(describe_trial(plan)),
-                           plan.needs_root() ? R"( <span class="tag">needs root</span>)" : "");
+                           plan.needs_root() ? format(R"( <span class="tag">needs {}</span>)", plan.superuser()) : "");
   fix += script(plan.commands());
   for (const std::string& note : is_untried ? plan.notes : Strings{}) fix += paragraph(note);
   return fix;

@@ -12,7 +12,7 @@ void write_component(Page& page, const Component& component) {
     facts.push_back(format("{} CUDA {}", component.kind == "driver" ? "up to" : "for", component.cuda));
   if (!component.remark.empty()) facts.push_back(component.remark);
   if (component.has_headers) facts.emplace_back(*component.has_headers ? "headers" : "no headers");
-  facts.push_back(component.owner.text());
+  facts.push_back((component.owner.manager.empty() ? "installed " : "from ") + component.owner.text());
   const bool used = !component.used_by.empty();
   page.line({{used ? "* " : "  ", Tone::good},
              {padded(component.version ? component.version.text() : "unknown", 12), Tone::strong},

@@ -97,11 +97,13 @@ void write_tree(Page& page, const LoadTree& tree, bool briefly, const std::strin
   for (const LoadNode& node : tree) {
     if (briefly && !node.matters) continue;
     const bool last = &node == &tree.back() && left_out == 0;
-    page.line({{margin + (last ? "└─ " : "├─ "), Tone::faint},
-               {path::name(node.request->name), node.is_fault() ? node.tone : Tone::strong},
-               {node.path.empty() ? "" : "  " + path::parent(node.path)},
-               {node.note.empty() ? "" : format("  [{}]", node.note), node.is_fault() ? node.tone : Tone::faint}});
-    write_tree(page, node.children, briefly, margin + (last ? "   " : "│  "));
+    const std::string below = margin + (last ? "   " : "│  ");
+    page.row({{margin + (last ? "└─ " : "├─ "), Tone::faint},
+              {path::name(node.request->name), node.is_fault() ? node.tone : Tone::strong},
+              {node.path.empty() ? "" : "  " + path::parent(node.path)},
+              {node.note.empty() ? "" : format("  [{}]", node.note), node.is_fault() ? node.tone : Tone::faint}},
+             below + (node.children.empty() ? " " : "│"));
+    write_tree(page, node.children, briefly, below);
   }
   if (left_out != 0) page.line({{margin + "└─ ", Tone::faint}, {other_libraries(left_out), Tone::faint}});
 }

@@ -129,7 +129,7 @@ std::string fix_of(const FindingView& view) {
   if (!view.plan) return "";
   if (view.plan_is_above) return "The fix above also mends this.\n\n";
   const Plan& plan = *view.plan;
-  std::string fix = format("**Fix** ({}{})\n\n", describe_trial(plan), plan.needs_root() ? "; needs root" : "");
+  std::string fix = format("**Fix** ({})\n\n", describe_trial_and_rights(plan));
   fix += fenced(plan.commands(), "shell");
   for (const std::string& note : plan.trial() == Trial::untried ? plan.notes : Strings{}) fix += paragraph(note);
   return fix;

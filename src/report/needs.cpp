@@ -60,11 +60,12 @@ void write_one(Page& page, const Needs& needs) {
   };
   const auto or_newer = [](const Fact& fact) { return fact.value ? format("{} or newer", fact.value) : ""; };
   page.gap();
-  page.line(
+  page.row(
       {{package.title(), Tone::strong},
        {package.path.size() < 2 || package.site == "/" || package.site.ends_with(".data/purelib") ? ""
                                                                                                   : "  " + package.path,
-        Tone::faint}});
+        Tone::faint}},
+      "");
   if (package.backend == Backend::cpu || package.backend == Backend::other_gpu) {
     row("CUDA", "none: it was built without", path::is_absolute(package.backend_source) ? package.backend_source : "");
     if (package.is_for_windows() && package.name == "tensorflow" &&

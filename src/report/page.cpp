@@ -8,6 +8,8 @@
 namespace cuwhy {
 namespace {
 
+constexpr std::size_t narrowest_column = 20;
+
 Block::Kind kind_of_line(const std::vector<Span>& spans) {
   if (spans.empty() || spans.front().text.empty()) return Block::Kind::aligned;
   const Span& first = spans.front();
@@ -15,6 +17,12 @@ Block::Kind kind_of_line(const std::vector<Span>& spans) {
   const bool is_column = spans.size() > 1 && first.text.ends_with(' ');
   if (is_column || first.text.starts_with(' ')) return Block::Kind::aligned;
   return first.tone == Tone::strong ? Block::Kind::heading : Block::Kind::prose;
+}
+
+std::size_t width_of(const std::vector<Span>& spans) {
+  std::size_t width = 0;
+  for (const Span& span : spans) width += display_width(printable(span.text));
+  return width;
 }
 
 }  // namespace
@@ -32,6 +40,33 @@ void Page::add_markup(Block::Kind kind, std::string markup) { blocks_.push_back(
 void Page::line(const std::vector<Span>& spans) {
   add(kind_of_line(spans), spans);
   print(spans);
+}
+
+void Page::row(const std::vector<Span>& spans, const std::string& margin) {
+  add(kind_of_line(spans), spans);
+  std::vector<Span> pending;
+  for (const Span& span : spans) {
+    if (look_.folds && !pending.empty() && span.text.starts_with("  ") &&
+        width_of(pending) + width_of({span}) > look_.width) {
+      print(pending);
+      pending = {{margin, Tone::faint}};
+    }
+    pending.push_back(span);
+  }
+  print(pending);
+}
+
+void Page::labelled(std::vector<Span> label, const Span& text) {
+  const std::size_t indent = width_of(label);
+  label.push_back({"", text.tone});
+  for (const std::string& word : look_.folds ? split(text.text, " ") : Strings{text.text}) {
+    if (!label.back().text.empty() && width_of(label) + 1 + width_of({{word}}) > look_.width) {
+      line(label);
+      label = {{std::string(indent, ' ')}, {"", text.tone}};
+    }
+    label.back().text += (label.back().text.empty() ? "" : " ") + word;
+  }
+  line(label);
 }
 
 void Page::print(const std::vector<Span>& spans) {
@@ -75,19 +110,30 @@ void Page::gap() {
 
 void Page::table(const std::vector<std::vector<Span>>& rows, std::size_t indent) {
   std::vector<std::size_t> widths;
-  for (const auto& row : rows) {
-    widths.resize(std::max(widths.size(), row.size()));
-    for (std::size_t column = 0; column < row.size(); ++column)
-      widths[column] = std::max(widths[column], display_width(printable(row[column].text)));
+  for (const auto& cells : rows) {
+    widths.resize(std::max(widths.size(), cells.size()));
+    for (std::size_t column = 0; column < cells.size(); ++column)
+      widths[column] = std::max(widths[column], display_width(printable(cells[column].text)));
   }
-  for (const auto& row : rows) {
+  for (const auto& cells : rows) {
     std::vector<Span> spans{{std::string(indent, ' ')}};
-    for (std::size_t column = 0; column < row.size(); ++column) {
-      spans.push_back({column + 1 == row.size() ? row[column].text : padded(row[column].text, widths[column] + 2),
-                       row[column].tone});
+    for (std::size_t column = 0; column < cells.size(); ++column) {
+      spans.push_back({column + 1 == cells.size() ? cells[column].text : padded(cells[column].text, widths[column] + 2),
+                       cells[column].tone});
     }
-    add(Block::Kind::aligned, spans);
-    print(spans);
+    if (!look_.folds || cells.size() < 2 || width_of(spans) <= look_.width) {
+      add(Block::Kind::aligned, spans);
+      print(spans);
+      continue;
+    }
+    const Span last = spans.back();
+    spans.pop_back();
+    if (last.tone == Tone::faint && width_of(spans) + narrowest_column <= look_.width) {
+      labelled(spans, last);
+    } else {
+      print(spans);
+      print({{std::string(indent + 2, ' ')}, last});
+    }
   }
 }
 

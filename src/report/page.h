@@ -23,6 +23,7 @@ struct Look {
   bool verbose = false;
   std::size_t width = 100;
   OutputFormat format = OutputFormat::text;
+  bool folds = false;  ///< A terminal, where a row that is too long goes on below. A pipe keeps one row to a line.
 };
 
 /// A piece of a Markdown or HTML document.
@@ -49,12 +50,17 @@ class Page {
   /// One line, never broken.
   void line(const std::vector<Span>& spans);
   void line(std::string_view text, Tone tone = Tone::plain) { line(std::vector<Span>{{std::string(text), tone}}); }
+  /// Where the look folds, a span that starts with two spaces and does not fit goes on the next line, after `margin`.
+  void row(const std::vector<Span>& spans, const std::string& margin);
+  /// Where the look folds, `text` is wrapped in its own column.
+  void labelled(std::vector<Span> label, const Span& text);
   /// Wrapped between words. `lead` starts the first line, and the others are indented by `indent`.
   void paragraph(std::string_view text, std::size_t indent, const Span& lead, Tone tone = Tone::plain);
   void paragraph(std::string_view text, std::size_t indent = 0) { paragraph(text, indent, {std::string(indent, ' ')}); }
   /// An empty line, unless there is one already or nothing yet.
   void gap();
-  /// Columns as wide as their widest cell.
+  /// Columns as wide as their widest cell. Where the look folds, a last cell that is faint is wrapped, and any other
+  /// goes whole on the next line.
   void table(const std::vector<std::vector<Span>>& rows, std::size_t indent = 0);
   /// For documents only.
   void add(Block::Kind kind, const std::vector<Span>& spans);

@@ -1,6 +1,7 @@
 #include "report/plans.h"
 
 #include "base/format.h"
+#include "repair/apply.h"
 #include "report/findings.h"
 
 namespace cuwhy {
@@ -12,17 +13,45 @@ Value variables_data(const Plan& plan) {
   return variables;
 }
 
+std::string next_step(const Machine& machine, const std::vector<Plan>& plans) {
+  if (plans.front().for_image) return "Add the lines of one plan to the Dockerfile, and check the new image.";
+  std::string step =
+      format("Run the commands of {} plan, then cuwhy again to confirm.", plans.size() == 1 ? "the" : "one");
+  const bool is_here = machine.files().context().live && !machine.assumed().any();
+  const Plan* applicable =
+      find_where(plans, [&](const Plan& each) { return is_here && obstacle_to_applying(machine, each).empty(); });
+  if (!applicable) {
+    const bool sets_variables = std::ranges::any_of(plans, [](const Plan& each) { return !each.variables.empty(); });
+    return step + (sets_variables && !machine.is_windows() ? " An export line lasts until its shell closes; to keep "
+                                                             "it, add it to the script that starts your program."
+                                                           : "");
+  }
+  return format("{} Or add --apply, and cuwhy carries out plan {}{}.", step, applicable - plans.data() + 1,
+                applicable->variables.empty() ? "" : " and sets its variables whenever the environment is activated");
+}
+
 }  // namespace
 
 std::string describe_trial(const Plan& plan) {
   if (plan.trial() == Trial::untried) return "not tried: cuwhy cannot simulate this";
-  return format("tried in simulation{}: {}", plan.trial() == Trial::catalog ? ", from the catalog's description" : "",
+  return format("tried in simulation{}: {}", plan.trial() == Trial::catalog ? ", without downloading" : "",
                 plan.remaining.empty() ? "everything loads" : "this fault is gone");
+}
+
+std::string describe_trial_and_rights(const Plan& plan) {
+  return describe_trial(plan) + (plan.needs_root() ? "; needs " + plan.superuser() : "");
+}
+
+std::string reach_of_variables(const Plan& plan) {
+  if (plan.variables.empty() || plan.for_image) return "";
+  return format("Start your program from that same {}: no other gets the change.",
+                plan.shell == Shell::sh ? "shell" : "window");
 }
 
 void write_plan(Page& page, const Plan& plan, const std::string& title, const Strings& undo) {
   page.gap();
-  page.line({{title, Tone::strong}, {format(": {}, {}", plan.via, plan.needs_root() ? "needs root" : "no root")}});
+  page.line({{title, Tone::strong},
+             {format(": {} ({} {})", plan.via, plan.needs_root() ? "needs" : "does not need", plan.superuser())}});
   for (const std::string& change : plan.changes()) page.paragraph(change, 4, {"  - "});
   for (const std::string& command : plan.commands()) page.line("    " + command, Tone::command);
   page.paragraph(describe_trial(plan), 4, {"  "}, plan.trial() == Trial::untried ? Tone::warning : Tone::good);
@@ -73,6 +102,10 @@ Report fix_report(const Diagnosis& diagnosis, const Plans& plans, const Look& lo
   for (const std::string& note : notes) {
     page.gap();
     page.paragraph(note);
+  }
+  if (!plans.plans.empty()) {
+    page.gap();
+    page.paragraph(next_step(*diagnosis.subject.machine, plans.plans));
   }
   const Value refusals = Value::each(
       plans.refusals, [](const Refusal& each) { return Value::Map{{"via", each.via}, {"reason", each.reason}}; });

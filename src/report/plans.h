@@ -9,6 +9,10 @@ namespace cuwhy {
 
 /// "tried in simulation: everything loads".
 std::string describe_trial(const Plan& plan);
+/// The same, and "needs root" if it does.
+std::string describe_trial_and_rights(const Plan& plan);
+/// Empty if the plan sets no variable in a shell.
+std::string reach_of_variables(const Plan& plan);
 void write_plan(Page& page, const Plan& plan, const std::string& title, const Strings& undo);
 Value plan_data(const Plan& plan);
 

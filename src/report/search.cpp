@@ -11,7 +11,10 @@ void write_search(Page& page, const Graph& graph, const Request& request) {
   for (const std::size_t index : request.searched) add_once(routes, graph.describe(graph.folders[index]));
   if (!routes.empty()) page.line("  Searched, in order:");
   for (const std::string& route : routes) {
-    page.line("    " + route);
+    const bool is_cache = std::ranges::any_of(request.searched, [&](std::size_t index) {
+      return graph.folders[index].place == Place::cache && graph.describe(graph.folders[index]) == route;
+    });
+    page.line({{"    " + route}, {is_cache ? " (what ldconfig -p lists)" : "", Tone::faint}});
     std::size_t absent = 0;
     for (const std::size_t index : request.searched) {
       const SearchFolder& folder = graph.folders[index];
@@ -25,16 +28,17 @@ void write_search(Page& page, const Graph& graph, const Request& request) {
       page.line(format("      ({} that {} not exist)", counted(absent, "folder"), absent == 1 ? "does" : "do"),
                 Tone::faint);
   }
-  if (!request.candidates.empty()) page.line("  Files of that name on the path:");
+  if (!request.candidates.empty()) page.line("  Files of that name in those places:");
   for (const Candidate& candidate : request.candidates) {
     const Tone tone = candidate.verdict == Verdict::outranked ? Tone::faint : Tone::error;
-    page.line({{"    " + candidate.path},
-               {"  " + describe(candidate), candidate.verdict == Verdict::chosen ? Tone::good : tone}});
+    page.row({{"    " + candidate.path},
+              {"  " + describe(candidate), candidate.verdict == Verdict::chosen ? Tone::good : tone}},
+             "    ");
   }
 }
 
 void write_off_path(Page& page, const Strings& copies) {
-  if (!copies.empty()) page.line("  Off the path:");
+  if (!copies.empty()) page.line("  Elsewhere, where the loader does not look:");
   for (const std::string& copy : copies) page.line("    " + copy);
 }
 

@@ -121,6 +121,10 @@ Report why_report(const Case& subject, const std::string& query, const Look& loo
   }
   if (chains.empty()) fail_to_find(subject, query);
   if (look.format == OutputFormat::dot) return {drawing.text(), {}, fails ? 1 : 0};
+  if (fails) {
+    page.gap();
+    page.line("For the cause and a fix: cuwhy check");
+  }
   return report_of(page, Value::Map{{"chains", chains}}, fails ? 1 : 0);
 }
 

@@ -1,9 +1,12 @@
 """A folder that stands in for a machine, and the means to ask cuwhy about it."""
 
+import contextlib
 import json
 import os
+import pty
 import shutil
 import subprocess
+import termios
 from itertools import pairwise
 from pathlib import Path
 
@@ -49,6 +52,20 @@ def naming(command, before, path):
     if before == "--python":
         return [before, path]
     return ["--checkout", path] if command == "configure" else [path]
+
+
+def on_terminal(command, variables, columns=80, **options):
+    """What the command shows on a terminal of that width."""
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, columns))
+    with subprocess.Popen(command, stdout=theirs, stderr=theirs, env={"TERM": "xterm"} | variables, **options):
+        os.close(theirs)
+        shown = b""
+        with contextlib.suppress(OSError):  # Linux ends a terminal's output with EIO
+            while piece := os.read(ours, 4096):
+                shown += piece
+    os.close(ours)
+    return shown.decode().replace("\r\n", "\n")
 
 
 def put(folder, files):

@@ -70,7 +70,7 @@ def cudnn_check(version, options="O2"):
     """
 
 
-def tensorflow_1_14(check=None):
+def tensorflow_1_14(check=None, **records):
     """Its record has only cuDNN's major, and it opens every library by name."""
     core = "libtensorflow_framework.so.1"
     record = "is_cuda_build = True\ncuda_version_number = '9.0'\ncudnn_version_number = '7'\n"
@@ -81,7 +81,7 @@ def tensorflow_1_14(check=None):
         "python/_pywrap_tensorflow_internal.so": module,
         core: library(core, opens() + (check or cudnn_check("7.1.5")), [libc()]),
     }
-    return packages.wheel("tensorflow-gpu", "1.14.0", packages.below("tensorflow", files))
+    return packages.wheel("tensorflow-gpu", "1.14.0", packages.below("tensorflow", files), **records)
 
 
 class Jetson(StandIn):

@@ -1,14 +1,10 @@
 """list, why, tree and help; the text of check; colour; and questions that cannot be answered."""
 
-import contextlib
-import os
-import pty
 import re
-import subprocess
 
 import pytest
 import stand_in_packages as packages
-from stand_in import CONDA, CUWHY, DRIVER, HOME, LIB, SITE, assert_refused, contents, run
+from stand_in import CONDA, CUWHY, DRIVER, HOME, LIB, SITE, assert_refused, contents, on_terminal, run
 from stand_in_elf import holds, library
 
 CUDA = "/usr/local/cuda-11.8/lib64"
@@ -129,18 +125,6 @@ def test_the_first_screen(tf):
 
 def test_under_root_cuwhys_own_variables_are_not_used(tf):
     assert run(tf.command("check"), {"CUDA_VISIBLE_DEVICES": "7"}).returncode == 0
-
-
-def on_terminal(command, variables):
-    ours, theirs = pty.openpty()
-    with subprocess.Popen(command, stdout=theirs, env={"TERM": "xterm"} | variables):
-        os.close(theirs)
-        shown = b""
-        with contextlib.suppress(OSError):  # Linux ends a terminal's output with EIO
-            while piece := os.read(ours, 4096):
-                shown += piece
-    os.close(ours)
-    return shown.decode()
 
 
 @pytest.mark.parametrize(
