@@ -17,6 +17,25 @@ bool is_cpu_only_on_windows(std::string_view framework, const Version& version) 
   return first && first <= version;
 }
 
+Strings stems_loaded_by(std::string_view framework, const Version& version) {
+  const Value& loads = table("frameworks")["loads"];
+  Strings stems;
+  for (const Value& row : loads[loads[framework].items().empty() ? "usual" : framework].items()) {
+    const Version first = row["from"].version();
+    const Version end = row["before"].version();
+    if ((!first || version >= first) && (!end || version < end)) stems.push_back(row["stem"].text());
+  }
+  return stems;
+}
+
+Version tensorflow_since(std::string_view behaviour) {
+  return table("frameworks")["tensorflow_since"][behaviour].version();
+}
+
+std::string torch_index(std::string_view version) {
+  return table("frameworks")["torch"]["index"].text() + "/" + std::string(after(version, "+"));
+}
+
 std::string conda_cuda_build(std::string_view framework) {
   return table("frameworks")["conda_cuda_builds"][framework].text();
 }

@@ -20,6 +20,13 @@ std::optional<OfficialBuild> official_build(std::string_view framework, const Ve
 /// Whether PyPI's Windows wheel of that release was built without CUDA.
 bool is_cpu_only_on_windows(std::string_view framework, const Version& version);
 
+/// The stems of the CUDA libraries that a release cannot do without.
+Strings stems_loaded_by(std::string_view framework, const Version& version);
+/// The first TensorFlow release that behaves so, by its name in data/frameworks.toml.
+Version tensorflow_since(std::string_view behaviour);
+/// Where a build such as "2.3.1+cu121" comes from; PyPI has no version with a label.
+std::string torch_index(std::string_view version);
+
 struct OtherBuild {
   Version cuda;
   Version oldest_gpu;

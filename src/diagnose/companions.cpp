@@ -1,6 +1,7 @@
 // Packages that must match another: torch's extensions, and JAX's plugins.
 #include "base/format.h"
 #include "base/path.h"
+#include "catalog/frameworks.h"
 #include "diagnose/checks.h"
 
 namespace cuwhy {
@@ -135,7 +136,7 @@ void check_extension(const Case& subject, const Analysis& analysis, const Analys
     finding->remedy.install = {"--no-deps", "--no-build-isolation", "--no-cache-dir", package.name};
   }
   if (has(Strings{"torchvision", "torchaudio", "xformers"}, package.name) && contains(torch.version, "+cu"))
-    finding->remedy.index = format("https://download.pytorch.org/whl/{}", after(torch.version, "+"));
+    finding->remedy.index = catalog::torch_index(torch.version);
   findings.push_back(std::move(*finding));
 }
 

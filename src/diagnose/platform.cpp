@@ -1,7 +1,7 @@
 // Can this Python, on this machine, use the package at all?
 #include "base/format.h"
+#include "catalog/repositories.h"
 #include "diagnose/checks.h"
-#include "frameworks/needs.h"
 
 namespace cuwhy {
 namespace {
@@ -43,8 +43,9 @@ std::string reason_against(const Case& subject, const Package& package) {
     reason = tag.size() > 3 ? misfit(tag, *python, setup, machine.is_windows()) : "";
     // Once it is installed its binaries are the judge, but pip goes by the tag.
     if (reason.empty() && machine.files().is_packed(package.distribution->metadata_file()) && setup.traits.glibc &&
-        glibc_of_tag(tag) > setup.traits.glibc) {
-      reason = format("it is for glibc {} or newer, and this machine has {}", glibc_of_tag(tag), setup.traits.glibc);
+        catalog::glibc_of_tag(tag) > setup.traits.glibc) {
+      reason = format("it is for glibc {} or newer, and this machine has {}", catalog::glibc_of_tag(tag),
+                      setup.traits.glibc);
     }
     if (reason.empty()) break;
   }

@@ -4,6 +4,7 @@
 #include "catalog/cuda.h"
 #include "catalog/jetson.h"
 #include "catalog/libraries.h"
+#include "catalog/repositories.h"
 #include "frameworks/readers.h"
 
 namespace cuwhy {
@@ -36,13 +37,6 @@ GpuTargets gpu_targets(const Files& files, const Package& package) {
   return targets;
 }
 
-Version glibc_of_tag(std::string_view tag) {
-  if (contains(tag, "manylinux1_")) return {2, 5};
-  if (contains(tag, "manylinux2010_")) return {2, 12};
-  if (contains(tag, "manylinux2014_")) return {2, 17};
-  return Version::parse(replace_all(after(tag, "manylinux_"), "_", ".")).first(2);
-}
-
 Needs needs_of(const Machine& machine, const Package& package, bool deep, const std::string& file_name) {
   const Files& files = machine.files();
   Needs needs{package, package.libraries, {}, gpu_targets(files, package)};
@@ -69,7 +63,7 @@ Needs needs_of(const Machine& machine, const Package& package, bool deep, const 
   }
   for (const std::string& tag : tags) {
     needs.platform = after(after(tag, "-"), "-");
-    const Version promised = glibc_of_tag(tag);
+    const Version promised = catalog::glibc_of_tag(tag);
     if (promised && (!needs.glibc.value || promised < needs.glibc.value))
       needs.glibc = {promised, "the wheel's tag, which can promise too much", Basis::label};
   }

@@ -29,7 +29,5 @@ struct Needs {
 
 /// `file_name` is the wheel's, if the package is in one: old wheels name their platform only there.
 Needs needs_of(const Machine& machine, const Package& package, bool deep, const std::string& file_name);
-/// The glibc that a wheel's platform tag promises to run on.
-Version glibc_of_tag(std::string_view tag);
 
 }  // namespace cuwhy

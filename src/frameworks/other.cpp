@@ -314,13 +314,9 @@ Package read_table(const std::string& name, const Version& version, catalog::Pla
                   .backend_source = source,
                   .cuda = {official->cuda, source, Basis::table},
                   .cudnn = {official->cudnn, source, Basis::table}};
-  Strings stems{"cudart", "cublas", "cufft", "curand"};
-  if (name == "ctranslate2") stems = {"cublas"};
-  if (name == "tensorflow") stems = tensorflow_stems(version);
-  if (name == "tensorflow" || name == "torch")
-    package.cudnn_rule =
-        name == "tensorflow" && version < Version{1, 8} ? CudnnRule::same_minor : CudnnRule::minor_at_least;
-  for (const std::string& stem : stems)
+  if (name == "tensorflow") package.cudnn_rule = tensorflow_cudnn_rule(version);
+  if (name == "torch") package.cudnn_rule = CudnnRule::minor_at_least;
+  for (const std::string& stem : catalog::stems_loaded_by(name, version))
     package.libraries.push_back(catalog::library_name(stem, official->cuda, platform));
   if (official->cudnn) package.libraries.push_back(catalog::cudnn_name(official->cudnn.major(), platform));
   std::erase(package.libraries, "");

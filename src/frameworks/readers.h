@@ -26,8 +26,7 @@ std::optional<Package> read_libraries(const Reading& reading, const std::string&
 /// A release that is not at hand, from the table of official builds. Throws Error if the table lacks it.
 Package read_table(const std::string& name, const Version& version, catalog::Platform platform);
 
-/// The CUDA libraries that a TensorFlow release cannot do without.
-Strings tensorflow_stems(const Version& version);
+CudnnRule tensorflow_cudnn_rule(const Version& version);
 /// NVIDIA ships cudart32_110.dll beside cudart64_110.dll.
 bool is_32_bit_twin(const std::string& file);
 /// The shared libraries below a folder, in the order in which they are listed.

@@ -3,6 +3,7 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "base/records.h"
+#include "catalog/frameworks.h"
 #include "catalog/libraries.h"
 #include "frameworks/readers.h"
 
@@ -61,8 +62,9 @@ void read_cudnn_minor(const Reading& reading, Package& package) {
       }
     }
   };
-  // The table is of the Linux builds, and Windows's CMake builds differ: its 1.10 takes cuDNN 7.0, not 7.1.
-  const bool table_misleads = package.is_for_windows() && Version::parse(package.version) < Version{1, 11};
+  // The table is of the Linux builds.
+  const bool table_misleads =
+      package.is_for_windows() && Version::parse(package.version) < catalog::tensorflow_since("same_cudnn_on_windows");
   const bool cheap = table_misleads || reading.is_cheap(package.path);
   if (cheap) from_binaries();
   Fact conda = reading.required_by_conda(package, {"tensorflow-base", "libtensorflow"}, {"cudnn", "libcudnn"});
@@ -88,9 +90,10 @@ std::string library_name(const Records& records, const Package& package, const s
 
 XlaSearch xla_search(const Reading& reading, const Records& records, const Version& version) {
   XlaSearch search{{records::macro(records.config, "TF_CUDA_TOOLKIT_PATH"), "/usr/local/cuda"},
-                   version < Version{2, 19}};
-  if (version >= Version{2, 14}) search.roots.push_back(path::join(reading.site, "nvidia/cuda_nvcc"));
-  if (version >= Version{2, 18}) {
+                   version < catalog::tensorflow_since("holds_libdevice")};
+  if (version >= catalog::tensorflow_since("finds_nvcc_wheel"))
+    search.roots.push_back(path::join(reading.site, "nvidia/cuda_nvcc"));
+  if (version >= catalog::tensorflow_since("finds_cuda_home")) {
     append(search.roots,
            {"/opt/cuda", reading.files().value_of("CUDA_HOME"), path::normalize(path::join(reading.site, "../../.."))});
   }
@@ -100,13 +103,9 @@ XlaSearch xla_search(const Reading& reading, const Records& records, const Versi
 
 }  // namespace
 
-Strings tensorflow_stems(const Version& version) {
-  Strings stems{"cudart", "cublas", "cublasLt", "cufft", "curand", "cusolver", "cusparse", "cudnn"};
-  if (version < Version{2, 4}) std::erase(stems, "cublasLt");
-  if (version >= Version{2, 13}) std::erase(stems, "curand");
-  if (version < Version{1, 14}) std::erase(stems, "cusparse");
-  if (version < Version{1, 2}) std::erase(stems, "cusolver");
-  return stems;
+CudnnRule tensorflow_cudnn_rule(const Version& version) {
+  return version < catalog::tensorflow_since("takes_later_cudnn_minor") ? CudnnRule::same_minor
+                                                                        : CudnnRule::minor_at_least;
 }
 
 std::optional<Package> read_tensorflow(const Reading& reading) {
@@ -148,12 +147,12 @@ std::optional<Package> read_tensorflow(const Reading& reading) {
   package.backend = said == "True" || package.cuda.value ? Backend::cuda : Backend::cpu;
   if (package.backend == Backend::cpu) return package;
   read_cudnn_minor(reading, package);
-  package.cudnn_rule = version < Version{1, 8} ? CudnnRule::same_minor : CudnnRule::minor_at_least;
+  package.cudnn_rule = tensorflow_cudnn_rule(version);
   if (package.architectures.empty() && !entry.empty()) package.gpu_code_files = {entry};
-  for (const std::string& stem : tensorflow_stems(version))
+  for (const std::string& stem : catalog::stems_loaded_by("tensorflow", version))
     package.libraries.push_back(library_name(records, package, stem));
   std::erase(package.libraries, "");
-  if (version >= Version{2, 11}) package.xla = xla_search(reading, records, version);
+  if (version >= catalog::tensorflow_since("needs_xla_tools")) package.xla = xla_search(reading, records, version);
 
   const std::string guard = reading.first(package.path, {"python/platform/_pywrap_cpu_feature_guard.so"});
   package.load = [guard, entry = entry.empty() ? package.path + "/python/_pywrap_tensorflow_internal.so" : entry,

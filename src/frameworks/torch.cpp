@@ -2,6 +2,7 @@
 #include "base/path.h"
 #include "base/records.h"
 #include "catalog/libraries.h"
+#include "catalog/repositories.h"
 #include "frameworks/readers.h"
 
 namespace cuwhy {
@@ -104,7 +105,7 @@ void read_libraries_from_wheels(const Reading& reading, Package& package) {
   if (!package.distribution || package.is_for_windows()) return;  // the Windows wheel bundles them
   const std::string metadata = reading.files().head(package.distribution->metadata_file());
   const std::string wanted = join(records::fields(metadata, "Requires-Dist", ':'), " ");
-  const Strings extras = words(before(after(wanted, "cuda-toolkit["), "]"), ",");
+  const Strings extras = catalog::toolkit_extras(wanted);
   for (const catalog::Library& library : catalog::libraries()) {
     if (library.pip.empty() || !(contains(wanted, "nvidia-" + library.pip + "-") ||
                                  contains(wanted, "nvidia-" + library.pip + "=") || has(extras, lower(library.stem))))

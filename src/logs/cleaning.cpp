@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/text.h"
+#include "base/unicode.h"
 
 namespace cuwhy {
 namespace {
@@ -18,22 +19,10 @@ std::size_t escape_length(std::string_view text) {
   return std::min(text.find_first_not_of("0123456789;:?", 2), text.size() - 1) + 1;
 }
 
-struct Encoded {
-  std::uint32_t code;
-  std::size_t length;
-};
-
-/// A byte that is not UTF-8 stands for itself, with a length of 1.
-Encoded first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  const std::size_t length = 2U + (lead >= 0xE0 ? 1U : 0U) + (lead >= 0xF0 ? 1U : 0U);
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < length) return {lead, 1};
-  std::uint32_t code = lead & (0x7FU >> length);
-  for (const char byte : text.substr(1, length - 1)) {
-    if ((static_cast<unsigned char>(byte) & 0xC0U) != 0x80U) return {lead, 1};
-    code = (code << 6U) | (static_cast<unsigned char>(byte) & 0x3FU);
-  }
-  return {code, length};
+/// A byte that is not UTF-8 stands for itself.
+Character character_or_byte(std::string_view text) {
+  const Character character = first_character(text);
+  return character.length != 0 ? character : Character{static_cast<unsigned char>(text[0]), 1};
 }
 
 /// The ASCII that a character stands for, or 0. The codes below 0xA1 are those of Windows-1252.
@@ -117,7 +106,7 @@ std::size_t clean_line(std::string_view raw, std::string& clean) {
     const auto byte = static_cast<unsigned char>(letter);
     std::size_t length = 1;
     if (byte < 0x20 || byte >= 0x7F) [[unlikely]] {
-      const Encoded character = first_character(raw.substr(at));
+      const Character character = character_or_byte(raw.substr(at));
       length = letter == escape ? escape_length(raw.substr(at)) : character.length;
       letter = letter == '\t' ? ' ' : plain_form(character.code);
       const bool is_kept = letter == 0 && character.length > 1 && !is_invisible(character.code);

@@ -2,6 +2,7 @@
 #include "base/path.h"
 #include "base/shell.h"
 #include "catalog/libraries.h"
+#include "catalog/repositories.h"
 #include "diagnose/jetson.h"
 #include "machine/toolkits.h"
 #include "repair/moves.h"
@@ -10,7 +11,9 @@
 namespace cuwhy {
 namespace {
 
-constexpr int first_split_toolkit = 12;
+bool has_split_toolkit(const Version& cuda) {
+  return cuda.major() >= catalog::packaged_since("conda_split_toolkit").major();
+}
 
 /// Adds what one item takes, or gives false if conda-forge lacks it.
 bool add_item(const Order& order, const Item& item, Strings& specifications, Action& action) {
@@ -18,9 +21,9 @@ bool add_item(const Order& order, const Item& item, Strings& specifications, Act
   const std::string& prefix = machine.python()->prefix;
   const std::string folder = prefix + (machine.is_windows() ? "/Library/bin" : "/lib");
   const Version cuda = item.cuda();
-  const bool split_up = cuda.major() >= first_split_toolkit;
+  const bool split_up = has_split_toolkit(cuda);
   const catalog::Library* library = catalog::library(item.name);
-  if (!cuda || cuda < Version{9, 2}) return false;
+  if (!cuda || cuda < catalog::packaged_since("conda")) return false;
   if (item.is_cudnn()) {
     const auto choice = choose_cudnn(item, [](const catalog::CudnnSeries& series) { return series.conda; });
     if (!choice) return false;
@@ -41,9 +44,32 @@ bool add_item(const Order& order, const Item& item, Strings& specifications, Act
     add_once(specifications, format("cudatoolkit={}", cuda));
     append(action.adds, describe_toolkit(machine, folder, cuda));
   }
-  add_once(specifications, cuda < Version{11, 2} ? format("cudatoolkit={}", cuda)
-                                                 : format("cuda-version={}", split_up ? cuda.first(1) : cuda));
+  add_once(specifications, cuda < catalog::packaged_since("conda_version_package")
+                               ? format("cudatoolkit={}", cuda)
+                               : format("cuda-version={}", split_up ? cuda.first(1) : cuda));
   return true;
+}
+
+/// Removes what is new, and brings back the very builds that were there.
+Strings conda_undo(const Machine& machine, const Strings& specifications, const std::vector<CondaPackage>& present,
+                   const Strings& replaced) {
+  Strings restore = conda_command(machine, "install");
+  Strings remove = conda_command(machine, "remove");
+  const std::size_t bare = restore.size();
+  append(restore, {"--no-deps", "-c", "conda-forge"});
+  for (const std::string& specification : specifications) {
+    const std::string name(before(specification, "="));
+    const CondaPackage* old = find_where(present, [&](const CondaPackage& each) { return each.name == name; });
+    old ? restore.push_back(format("{}={}={}", name, old->version, old->build)) : remove.push_back(name);
+  }
+  for (const CondaPackage& package : present) {
+    if (matches_any(replaced, package.name))
+      add_once(restore, format("{}={}={}", package.name, package.version, package.build));
+  }
+  Strings undo;
+  if (remove.size() > bare) undo.push_back(shell_line(machine, remove));
+  if (remove.size() - bare < specifications.size()) undo.push_back(shell_line(machine, restore));
+  return undo;
 }
 
 }  // namespace
@@ -74,9 +100,8 @@ Offer offer_conda(const Order& order) {
   for (const Item& item : order.items) {
     if (item.is_cudnn()) append(replaced, {"cudnn", "libcudnn*"});
     if (const catalog::Library* library = catalog::library(item.name); library && !item.is_cudnn()) {
-      replaced.push_back(item.cuda().major() < first_split_toolkit && library->group == catalog::Group::toolkit
-                             ? "cudatoolkit"
-                             : library->conda);
+      replaced.push_back(!has_split_toolkit(item.cuda()) && library->group == catalog::Group::toolkit ? "cudatoolkit"
+                                                                                                      : library->conda);
     }
     if (!add_item(order, item, specifications, action))
       return Offer::refused(format("conda-forge has no {}", describe(item)));
@@ -97,21 +122,7 @@ Offer offer_conda(const Order& order) {
   if (clear.back() != "--force") action.runs = {rehearsal, clear};
   action.runs.push_back(command);
   for (const Strings& run : action.runs) action.commands.push_back(shell_line(machine, run));
-  Strings restore = conda_command(machine, "install");
-  Strings remove = conda_command(machine, "remove");
-  const std::size_t bare = restore.size();
-  append(restore, {"--no-deps", "-c", "conda-forge"});
-  for (const std::string& specification : specifications) {
-    const std::string name(before(specification, "="));
-    const CondaPackage* old = find_where(present, [&](const CondaPackage& each) { return each.name == name; });
-    old ? restore.push_back(format("{}={}={}", name, old->version, old->build)) : remove.push_back(name);
-  }
-  for (const CondaPackage& package : present) {
-    if (matches_any(replaced, package.name))
-      add_once(restore, format("{}={}={}", package.name, package.version, package.build));
-  }
-  if (remove.size() > bare) action.undo.push_back(shell_line(machine, remove));
-  if (remove.size() - bare < specifications.size()) action.undo.push_back(shell_line(machine, restore));
+  action.undo = conda_undo(machine, specifications, present, replaced);
   action.summary = format("installs {} into {}", listed(specifications), machine.python()->prefix);
   return {action};
 }

@@ -3,6 +3,7 @@
 #include "catalog/cuda.h"
 #include "catalog/embedded.h"
 #include "catalog/libraries.h"
+#include "catalog/repositories.h"
 #include "diagnose/jetson.h"
 #include "machine/toolkits.h"
 #include "repair/moves.h"
@@ -56,12 +57,12 @@ std::optional<Wheel> cudnn_wheel(const Machine& machine, const Item& item) {
 }
 
 std::optional<Wheel> toolkit_wheel(const Machine& machine, const Item& item) {
-  constexpr int first_without_suffix = 13;
   const bool is_compiler = item.name == compiler_tools;
   const catalog::Library* library = catalog::library(item.name);
   const Version cuda = item.cuda();
   if (!cuda || (!is_compiler && (!library || library->pip.empty()))) return std::nullopt;
-  const bool suffixed = cuda.major() < first_without_suffix || (library && library->group == catalog::Group::extra);
+  const bool suffixed = cuda.major() < catalog::packaged_since("wheels_without_suffix").major() ||
+                        (library && library->group == catalog::Group::extra);
   Wheel wheel{
       format("nvidia-{}{}", is_compiler ? "cuda-nvcc" : library->pip, suffixed ? format("-cu{}", cuda.major()) : ""),
       "",
@@ -114,10 +115,12 @@ Offer offer_pip(const Order& order) {
   Strings former;
   for (const Item& item : order.items) {
     const auto wheel = item.is_cudnn() ? cudnn_wheel(machine, item) : toolkit_wheel(machine, item);
-    const bool has_build = wheel && (machine.native_setup().cpu.machine == Cpu::x86_64 || wheel->cuda.major() >= 12);
+    const bool has_build = wheel && (machine.native_setup().cpu.machine == Cpu::x86_64 ||
+                                     wheel->cuda.major() >= catalog::packaged_since("wheels_for_arm").major());
     if (!wheel || !has_build) return Offer::refused(format("PyPI has no {}", describe(item)));
-    if (order.for_build && item.name == compiler_tools && wheel->cuda.major() < 13)
-      return Offer::refused("PyPI has no nvcc before CUDA 13");
+    const int first_with_nvcc = catalog::packaged_since("wheels_with_nvcc").major();
+    if (order.for_build && item.name == compiler_tools && wheel->cuda.major() < first_with_nvcc)
+      return Offer::refused(format("PyPI has no nvcc before CUDA {}", first_with_nvcc));
     if (has(names, wheel->name)) continue;
     names.push_back(wheel->name);
     specifications.push_back(wheel->name + wheel->specifier);

@@ -3,6 +3,7 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "catalog/libraries.h"
+#include "catalog/repositories.h"
 #include "repair/routes.h"
 #include "repair/simulation.h"
 
@@ -12,7 +13,7 @@ namespace {
 /// A requirement on NVIDIA's meta-package stands for the wheels of its extras.
 std::vector<Requirement> nvidia_requirements(const Files& files, const Distribution& wheel) {
   std::vector<Requirement> requirements = requirements_of(files, wheel);
-  const Strings extras = words(before(after(files.head(wheel.metadata_file()), "cuda-toolkit["), "]"), ",");
+  const Strings extras = catalog::toolkit_extras(files.head(wheel.metadata_file()));
   for (const catalog::Library& library : catalog::libraries()) {
     if (has(extras, lower(library.stem))) requirements.push_back({"nvidia-" + library.pip, "", ""});
   }

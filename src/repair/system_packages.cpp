@@ -5,6 +5,7 @@
 #include "catalog/cuda.h"
 #include "catalog/embedded.h"
 #include "catalog/libraries.h"
+#include "catalog/repositories.h"
 #include "machine/owners.h"
 #include "machine/toolkits.h"
 #include "repair/jetpack.h"
@@ -127,14 +128,19 @@ class Basket {
     const std::string tag = format("-{}-{}", cuda.major(), cuda.minor());
     const std::string root = format("/usr/local/cuda-{}", cuda);
     if (is_compiler) {
-      add_package((order_.for_build || cuda < Version{9, 1} ? "cuda-toolkit" : "cuda-nvcc") + tag, "");
+      add_package(
+          (order_.for_build || cuda < catalog::packaged_since("nvcc_package") ? "cuda-toolkit" : "cuda-nvcc") + tag,
+          "");
       append(action_.adds, describe_compiler_tools(root));
       action_.adds.push_back({root + "/version.txt", nullptr, format("CUDA Version {}", cuda)});
       return true;
     }
-    const std::string name = cuda.major() < 11 ? replace_all(library->nvidia, "lib", "cuda-") : library->nvidia;
-    if (library->nvidia == "libcublas" && cuda >= Version{10, 1} && cuda.major() == 10) {
-      add_package("libcublas10", cuda.minor() == 1 ? "10.2.1.*" : "10.2.2.*");
+    const std::string name = cuda.major() < catalog::packaged_since("packages_named_lib").major()
+                                 ? replace_all(library->nvidia, "lib", "cuda-")
+                                 : library->nvidia;
+    const std::string own_version = catalog::table("repositories")["libcublas10"][cuda.first(2).text()].text();
+    if (library->nvidia == "libcublas" && !own_version.empty()) {
+      add_package("libcublas10", own_version);
     } else {
       add_package(name + (order_.for_build ? development() : "") + tag, "");
     }

@@ -13,14 +13,13 @@
 namespace cuwhy {
 namespace {
 
-/// PyPI has no versions like "2.3.1+cu121": those come from PyTorch's own index.
 Strings install_line(const Machine& machine, const Strings& flags, const Strings& requirements, std::string index) {
   Strings command = pip_command(machine, "install");
   append(command, flags);
   append(command, requirements);
   for (const std::string& requirement : requirements) {
     if (index.empty() && matches_any({"torch*+cu*", "torch*+cpu"}, requirement))
-      index = format("https://download.pytorch.org/whl/{}", after(requirement, "+"));
+      index = catalog::torch_index(requirement);
   }
   if (!index.empty()) append(command, {"--index-url", index});
   return command;

@@ -1,0 +1,22 @@
+#include "catalog/repositories.h"
+
+#include "catalog/embedded.h"
+
+namespace cuwhy::catalog {
+
+Version packaged_since(std::string_view way) { return table("repositories")["since"][way].version(); }
+
+Version glibc_of_tag(std::string_view tag) {
+  if (contains(tag, "manylinux")) {
+    for (const auto& [alias, glibc] : table("repositories")["manylinux"].entries()) {
+      if (contains(tag, alias + "_")) return glibc.version();
+    }
+  }
+  return Version::parse(replace_all(after(tag, "manylinux_"), "_", ".")).first(2);
+}
+
+Strings toolkit_extras(std::string_view requirements) {
+  return words(before(after(requirements, "cuda-toolkit["), "]"), ",");
+}
+
+}  // namespace cuwhy::catalog

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/text.h"
+#include "base/version.h"
+
+namespace cuwhy::catalog {
+
+/// The first CUDA release that is packaged in this way, by its name in data/repositories.toml.
+Version packaged_since(std::string_view way);
+/// The glibc that a wheel's platform tag promises to run on.
+Version glibc_of_tag(std::string_view tag);
+/// The libraries' stems, in lower case, that a wheel's requirements name as extras of NVIDIA's cuda-toolkit.
+Strings toolkit_extras(std::string_view requirements);
+
+}  // namespace cuwhy::catalog
