@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/unicode.h"
 #include "repair/activation.h"
+#include "repair/commands.h"
 #include "repair/journal.h"
 #include "repair/moves.h"
 #include "repair/routes.h"

@@ -5,7 +5,7 @@
 #include "catalog/repositories.h"
 #include "diagnose/jetson.h"
 #include "machine/toolkits.h"
-#include "repair/moves.h"
+#include "repair/commands.h"
 #include "repair/routes.h"
 
 namespace cuwhy {

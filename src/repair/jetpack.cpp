@@ -10,7 +10,7 @@
 #include "diagnose/copies.h"
 #include "diagnose/jetson.h"
 #include "machine/toolkits.h"
-#include "repair/moves.h"
+#include "repair/commands.h"
 
 namespace cuwhy {
 namespace {

@@ -23,12 +23,6 @@ using Move = std::vector<Action>;
 /// Ways to end a finding with what is on disk, the least intrusive first. None has been tried yet.
 std::vector<Move> moves_for(const Machine& machine, const Finding& finding, const Freedom& freedom);
 
-/// For the machine's shell, with its paths spelled as that wants them.
-std::string shell_line(const Machine& machine, Strings arguments);
-enum class FileVerb : std::uint8_t { make_folder, move, remove };
-std::string file_command(const Machine& machine, FileVerb verb, const Strings& paths);
-/// With sudo in front, unless this is Windows or a container that has none.
-std::string as_root(const Machine& machine, const std::string& command);
 /// Where cuwhy keeps what it adds for this machine's Python; empty if there is no such place.
 std::string state_folder(const Machine& machine);
 

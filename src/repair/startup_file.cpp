@@ -3,6 +3,7 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "machine/startup_hooks.h"
+#include "repair/commands.h"
 
 namespace cuwhy {
 

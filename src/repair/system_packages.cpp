@@ -8,8 +8,8 @@
 #include "catalog/repositories.h"
 #include "machine/owners.h"
 #include "machine/toolkits.h"
+#include "repair/commands.h"
 #include "repair/jetpack.h"
-#include "repair/moves.h"
 #include "repair/routes.h"
 
 namespace cuwhy {

@@ -7,7 +7,7 @@
 #include "catalog/embedded.h"
 #include "catalog/frameworks.h"
 #include "diagnose/driver.h"
-#include "repair/moves.h"
+#include "repair/commands.h"
 #include "repair/routes.h"
 
 namespace cuwhy {
