@@ -1,4 +1,4 @@
-"""The sessions shown in the README and docs/guides are what cuwhy prints at 80 columns.
+"""The sessions shown in the README and under docs/ are what cuwhy prints at 80 columns.
 
 With CUWHY_REWRITE_GUIDES=1 the pages get the present output instead. Read the difference before you commit it.
 """
@@ -12,7 +12,9 @@ import pytest
 from stand_in import CUWHY, REPOSITORY, on_terminal, run
 
 COLUMNS = 80
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs/guides").glob("*.md"))]
+README = REPOSITORY / "README.md"
+PAGES = [README, *sorted((REPOSITORY / "docs").rglob("*.md"))]
+WITH_SESSIONS = [page for page in PAGES if page.parent.name == "guides" or "<!-- machine" in page.read_text()]
 PIECE = re.compile(r"<!-- machine: (?P<machine>\w+) -->|^```console\n(?P<session>.*?)^```$", re.DOTALL | re.MULTILINE)
 
 
@@ -44,7 +46,7 @@ def replayed(text, folder):
     return PIECE.sub(replay, text)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", WITH_SESSIONS, ids=lambda page: page.stem)
 def test_the_page_shows_what_cuwhy_prints(page, tmp_path):
     text = page.read_text()
     assert "```console\n$ " in text
@@ -61,7 +63,7 @@ def test_help_fits_the_terminal():
 
 
 def test_the_readme_lists_every_page():
-    links = set(re.findall(r"\]\((docs/[^)#]*)", PAGES[0].read_text()))
+    links = set(re.findall(r"\]\((docs/[^)#]*)", README.read_text()))
     pages = [page for folder in ("docs", "docs/guides", "docs/commands") for page in (REPOSITORY / folder).glob("*.md")]
     assert {str(page.relative_to(REPOSITORY)) for page in pages} - links == set()
 
@@ -72,7 +74,7 @@ def test_links_between_pages_lead_somewhere():
         return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
     broken = []
-    for page in [PAGES[0], *(REPOSITORY / "docs").rglob("*.md")]:
+    for page in PAGES:
         for name, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
             target = page.parent / name if name else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
