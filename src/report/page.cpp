@@ -43,29 +43,40 @@ void Page::line(const std::vector<Span>& spans) {
 }
 
 void Page::row(const std::vector<Span>& spans, const std::string& margin) {
-  add(kind_of_line(spans), spans);
+  if (!look_.folds) {
+    line(spans);
+    return;
+  }
   std::vector<Span> pending;
   for (const Span& span : spans) {
-    if (look_.folds && !pending.empty() && span.text.starts_with("  ") &&
-        width_of(pending) + width_of({span}) > look_.width) {
-      print(pending);
-      pending = {{margin, Tone::faint}};
+    if (pending.empty() || !span.text.starts_with("  ") || width_of(pending) + width_of({span}) <= look_.width) {
+      pending.push_back(span);
+      continue;
     }
-    pending.push_back(span);
+    print(pending);
+    pending = wrapped({{margin + "  ", Tone::faint}}, {span.text.substr(2), span.tone}, margin + "  ");
   }
   print(pending);
 }
 
-void Page::labelled(std::vector<Span> label, const Span& text) {
-  const std::size_t indent = width_of(label);
-  label.push_back({"", text.tone});
-  for (const std::string& word : look_.folds ? split(text.text, " ") : Strings{text.text}) {
-    if (!label.back().text.empty() && width_of(label) + 1 + width_of({{word}}) > look_.width) {
-      line(label);
-      label = {{std::string(indent, ' ')}, {"", text.tone}};
+std::vector<Span> Page::wrapped(std::vector<Span> start, const Span& text, const std::string& margin) {
+  start.push_back({"", text.tone});
+  for (const std::string& word : split(text.text, " ")) {
+    if (!start.back().text.empty() && width_of(start) + 1 + width_of({{word}}) > look_.width) {
+      print(start);
+      start = {{margin, Tone::faint}, {"", text.tone}};
     }
-    label.back().text += (label.back().text.empty() ? "" : " ") + word;
+    start.back().text += (start.back().text.empty() ? "" : " ") + word;
   }
+  return start;
+}
+
+void Page::labelled(std::vector<Span> label, const Span& text) {
+  if (look_.folds) {
+    print(wrapped(label, text, std::string(width_of(label), ' ')));
+    return;
+  }
+  label.push_back(text);
   line(label);
 }
 
@@ -128,7 +139,7 @@ void Page::table(const std::vector<std::vector<Span>>& rows, std::size_t indent)
     }
     const Span last = spans.back();
     spans.pop_back();
-    if (last.tone == Tone::faint && width_of(spans) + narrowest_column <= look_.width) {
+    if (last.tone != Tone::command && contains(last.text, " ") && width_of(spans) + narrowest_column <= look_.width) {
       labelled(spans, last);
     } else {
       print(spans);

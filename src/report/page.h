@@ -59,8 +59,8 @@ class Page {
   void paragraph(std::string_view text, std::size_t indent = 0) { paragraph(text, indent, {std::string(indent, ' ')}); }
   /// An empty line, unless there is one already or nothing yet.
   void gap();
-  /// Columns as wide as their widest cell. Where the look folds, a last cell that is faint is wrapped, and any other
-  /// goes whole on the next line.
+  /// Columns as wide as their widest cell. Where the look folds, a last cell of words is wrapped, and a path or
+  /// something to type goes whole on the next line.
   void table(const std::vector<std::vector<Span>>& rows, std::size_t indent = 0);
   /// For documents only.
   void add(Block::Kind kind, const std::vector<Span>& spans);
@@ -71,6 +71,8 @@ class Page {
 
  private:
   void print(const std::vector<Span>& spans);
+  /// Prints all lines of the text but the last, and gives that.
+  std::vector<Span> wrapped(std::vector<Span> start, const Span& text, const std::string& margin);
 
   Look look_;
   std::string text_;

@@ -44,7 +44,7 @@ std::string describe_trial_and_rights(const Plan& plan) {
 
 std::string reach_of_variables(const Plan& plan) {
   if (plan.variables.empty() || plan.for_image) return "";
-  return format("Start your program from that same {}: no other gets the change.",
+  return format("The change holds only in that {}, so start your program there.",
                 plan.shell == Shell::sh ? "shell" : "window");
 }
 

@@ -123,7 +123,7 @@ Report why_report(const Case& subject, const std::string& query, const Look& loo
   if (look.format == OutputFormat::dot) return {drawing.text(), {}, fails ? 1 : 0};
   if (fails) {
     page.gap();
-    page.line("For the cause and a fix: cuwhy check");
+    page.line("For the cause and a fix: cuwhy check (same target and options)");
   }
   return report_of(page, Value::Map{{"chains", chains}}, fails ? 1 : 0);
 }

@@ -96,5 +96,6 @@ def windows_with_backslashes(root):
     answers = {"CUDA_TOOLKIT_PATH": f"C:{toolkit}", "CUDNN_INSTALL_PATH": r"C:\tools\cuda\bin"}
     box = WindowsBuilder(root, "1.2.0", toolkit, "5.1.10", answers)
     box.write(f"{toolkit}/extras/CUPTI/libx64/cupti.lib", "")
+    box.write("/tools/cuda/bin/cudnn64_5.dll", "")
     box.write(f"{VISUAL_STUDIO} 14.0/VC/bin/cl.exe", "")
     return box

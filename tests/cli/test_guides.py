@@ -62,6 +62,14 @@ def test_help_fits_the_terminal():
     assert pages and [line for page in [overview, *pages] for line in page.splitlines() if len(line) > COLUMNS] == []
 
 
+@pytest.mark.parametrize("arguments", [["tree"], ["list"], ["needs"], ["why", "cublasLt"], ["check"]])
+def test_reports_are_folded_to_the_terminal_and_lose_no_word(arguments, tmp_path):
+    box = guide_machines.right_cudnn_one_folder_further(tmp_path / "machine")
+    shown = on_terminal(box.command(*arguments), {"NO_COLOR": "1"}, COLUMNS)
+    assert [line for line in shown.splitlines() if len(line) > COLUMNS] == []
+    assert shown.replace("│", " ").split() == box.cuwhy(*arguments).stdout.replace("│", " ").split()
+
+
 def test_the_readme_lists_every_page():
     links = set(re.findall(r"\]\((docs/[^)#]*)", README.read_text()))
     pages = [page for folder in ("docs", "docs/guides", "docs/commands") for page in (REPOSITORY / folder).glob("*.md")]
