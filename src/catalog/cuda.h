@@ -25,6 +25,8 @@ Version oldest_driver(const Version& cuda, Platform platform = Platform::gnu_lin
 Version own_driver(const Version& cuda, Platform platform = Platform::gnu_linux);
 /// The number that nvidia-smi prints as "CUDA Version". It goes by the branch, so it serves Windows too.
 Version newest_cuda(const Version& driver);
+/// A desktop driver's version has three digits, which tells libcuda.so.550.54 from libcuda.so.1.1.
+inline bool is_driver_version(const Version& version) { return version.major() >= 100; }
 /// The release that writes this PTX version; only its major if several do.
 Version cuda_of_ptx(const Version& ptx);
 /// `cuda` as X.Y: for a bare major, its newest release.

@@ -95,7 +95,7 @@ Assumed assumed_of(const Options& options) {
   }
   if (const std::string text = options.value("--driver"); options.given("--driver")) {
     assumed.driver = Version::parse_whole(text);
-    if (assumed.driver.major() < 100)
+    if (!catalog::is_driver_version(assumed.driver))
       throw Error(
           format("--driver {} is no driver version; those look like 550.54.14, and are not CUDA's number", text));
     // A bare branch means its newest release.

@@ -2,20 +2,11 @@
 
 #include "base/format.h"
 #include "base/path.h"
-#include "catalog/frameworks.h"
 #include "configure/rules.h"
 #include "machine/cudnn.h"
 
 namespace cuwhy::configure {
 namespace {
-
-std::string searcher(const Miss& miss) { return miss.in_bazel ? "Bazel" : "configure"; }
-
-Strings evidence_of(const Miss& miss) {
-  Strings evidence = miss.seen;
-  if (!miss.bases.empty()) evidence.push_back(format("It looked below {}.", listed(miss.bases)));
-  return evidence;
-}
 
 class Judge {
  public:
@@ -48,8 +39,8 @@ class Judge {
         const Miss& miss = recipe_.present->misses.front();
         recipe_
             .add("build-cuda-not-found", Severity::note,
-                 format("left to its defaults, {} {}", searcher(miss), miss.problem))
-            .evidence = evidence_of(miss);
+                 format("left to its defaults, {} {}", miss.searcher(), miss.problem))
+            .evidence = miss.evidence();
       }
       return {};
     }
@@ -197,7 +188,7 @@ class Judge {
       });
       const Miss& miss = mended ? *mended : now.misses.front();
       recipe_.findings.back().evidence = {
-          format("The search only looks below the folder that it is given, so {} {}.", searcher(miss), miss.problem)};
+          format("The search only looks below the folder that it is given, so {} {}.", miss.searcher(), miss.problem)};
       mended_ = raised;
       now = std::move(further);
       return true;
@@ -216,12 +207,12 @@ class Judge {
           find_where(choice_.replay.misses, [&](const Miss& each) { return each.file == miss.file; });
       if (is_lacking && !is_optional) continue;
       const Given* version = answers_.last(miss.component == "nccl" ? "TF_NCCL_VERSION" : miss.rejected_by);
-      const std::string problem = format("{} {}", searcher(miss), miss.problem);
+      const std::string problem = format("{} {}", miss.searcher(), miss.problem);
       Finding& finding = version ? recipe_.add("build-version-rejected", Severity::error,
                                                format("{}: {}", version->text(), problem), advice_on(version->name))
                                  : recipe_.add("build-cuda-not-found", Severity::error,
                                                "with the present answers, " + problem, advice_on(miss));
-      finding.evidence = evidence_of(miss);
+      finding.evidence = miss.evidence();
       if (miss.component == "cudnn" && miss.in_bazel && !is_finder() && !answers_.last("CUDNN_INSTALL_PATH") &&
           miss.bases.empty() && !version)
         finding.evidence.emplace_back(
@@ -260,63 +251,11 @@ class Judge {
   Variables mended_;
 };
 
-/// NVIDIA's name for the package that holds a file of the toolkit; empty if it is not known.
-std::string package_of(const std::string& file, const Version& cuda) {
-  for (const Value& row : rules()["package"].items()) {
-    if (matches_any(row["files"].texts(), file) && cuda >= row["from_cuda"].version())
-      return format("{}-{}-{}", row["name"].text(), cuda.major(), cuda.minor());
-  }
-  return "";
-}
-
 }  // namespace
 
 Version judge_answers(const Site& site, const Checkout& checkout, const Answers& answers, const Choice& choice,
                       Recipe& recipe) {
   return Judge(site, checkout, answers, choice, recipe).run();
-}
-
-void report_lack(const Site& site, const Checkout& checkout, const Answers& answers, const Installs& installs,
-                 const Choice& choice, Recipe& recipe) {
-  const auto official = catalog::official_build("tensorflow", checkout.release).value_or(catalog::OfficialBuild{});
-  const std::string tested =
-      format("TensorFlow {} is tested with CUDA {} and cuDNN {}.", checkout.release, official.cuda, official.cudnn);
-  const std::string fix =
-      site.is_windows() ? "" : format(" For the commands: cuwhy fix tensorflow=={} --for build", checkout.release);
-  if (!choice.toolkit) {
-    report_absent(site, answers, "there is no CUDA toolkit with a cuda.h in the usual places",
-                  tested + " Install that toolkit, or name its folder in CUDA_PATH." + fix, recipe);
-    return;
-  }
-  const Version& cuda = choice.toolkit->version;
-  if (!choice.cudnn) {
-    Finding& finding =
-        report_absent(site, answers, format("there is no cuDNN for CUDA {} with both cudnn.h and its library", cuda),
-                      format("{} The headers are in cuDNN's developer package and in its archive; name an "
-                             "unpacked archive in CUDNN_PATH.{}",
-                             tested, fix),
-                      recipe);
-    for (const Install& other : installs.cudnn)
-      finding.evidence.push_back(
-          format("cuDNN {} in {} is for another CUDA.", other.version, site.spelled(other.root)));
-  }
-  for (const Miss& miss : choice.replay.misses) {
-    if (miss.component == "cudnn" && !choice.cudnn) continue;
-    const bool is_cudnn = miss.component == "cudnn";
-    const Install& install = is_cudnn ? *choice.cudnn : *choice.toolkit;
-    const bool is_too_new =
-        is_cudnn ? install.version.major() > official.cudnn.major()
-                 : cuda > official.cuda && (cuda.major() > official.cuda.major() || !checkout.is_from(1, 14));
-    const std::string package = is_cudnn || site.is_windows() ? "" : package_of(miss.file, cuda);
-    const std::string advice =
-        package.empty() || is_too_new ? tested : format("In NVIDIA's apt repository that file is in {}.", package);
-    recipe
-        .add(is_too_new ? "build-toolkit-mismatch" : "build-cuda-not-found", Severity::error,
-             format("no answers work with {} {} in {}: {} {}", is_cudnn ? "cuDNN" : "CUDA", install.version,
-                    site.spelled(install.root), searcher(miss), miss.problem),
-             advice + fix)
-        .evidence = evidence_of(miss);
-  }
 }
 
 }  // namespace cuwhy::configure

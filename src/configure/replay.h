@@ -16,6 +16,13 @@ struct Miss {
   Strings seen{};             ///< What it passed over, and why.
   std::string rejected_by{};  ///< The variable whose version ruled out what it saw.
   bool in_bazel = false;      ///< configure lets it pass.
+
+  std::string searcher() const { return in_bazel ? "Bazel" : "configure"; }
+  Strings evidence() const {
+    Strings sentences = seen;
+    if (!bases.empty()) sentences.push_back("It looked below " + listed(bases) + ".");
+    return sentences;
+  }
 };
 
 struct Replay {

@@ -2,6 +2,7 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "base/shell.h"
+#include "catalog/cuda.h"
 #include "catalog/libraries.h"
 #include "diagnose/checks.h"
 #include "diagnose/copies.h"
@@ -68,10 +69,11 @@ void check_one(const Case& subject, const Analysis& analysis, const Request& req
     if (hardware.gpus.empty() && !machine.assumed().any()) finding.severity = Severity::note;
   } else if (machine.system().is_wsl && !library.is_compat && !machine.assumed().any()) {
     const auto is_linux_driver = [&](const Candidate& each) {
-      return catalog::suffix_of(machine.files().real(each.path)).major() >= 100 &&
+      return catalog::is_driver_version(catalog::suffix_of(machine.files().real(each.path))) &&
              !read_driver_library(machine.files(), each.path).is_compat;
     };
-    if (path::is_within(object.real_path, "/usr/lib/wsl") || catalog::suffix_of(object.real_path).major() < 100) {
+    if (path::is_within(object.real_path, "/usr/lib/wsl") ||
+        !catalog::is_driver_version(catalog::suffix_of(object.real_path))) {
       const Candidate* other =
           machine.system().is_container ? nullptr : find_where(request.candidates, is_linux_driver);
       if (!other) return;

@@ -76,7 +76,8 @@ std::vector<Component> take_inventory(const Case& subject) {
     Component& added = all.emplace_back(
         component(subject, "driver", file,
                   {driver.version, driver.version ? catalog::newest_cuda(driver.version) : Version{}}, ""));
-    if (const auto jetson = own_jetson(machine); jetson && !driver.is_stub && catalog::suffix_of(file).major() < 100) {
+    if (const auto jetson = own_jetson(machine);
+        jetson && !driver.is_stub && !catalog::is_driver_version(catalog::suffix_of(file))) {
       added.version = driver.is_compat ? Version{} : jetson->l4t;
       added.cuda = driver.is_compat ? cuda_of_compat(files, file) : jetson->cuda();
       added.remark = "L4T";

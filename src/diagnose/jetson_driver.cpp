@@ -2,6 +2,7 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "base/shell.h"
+#include "catalog/cuda.h"
 #include "catalog/embedded.h"
 #include "catalog/libraries.h"
 #include "diagnose/copies.h"
@@ -123,7 +124,8 @@ std::string tegra_driver_misfit(const Machine& machine, const std::string& libcu
   if (jetson->chip && !variant.empty() && variant != jetson->chip->driver)
     return format("it is the {} build, and a {} takes {}", variant, jetson->chip->family, jetson->chip->driver);
   // Tegra's file is libcuda.so.1.1 in every release; a desktop driver's bears its version.
-  if (const Version version = catalog::suffix_of(real); version.major() >= 100 && !jetson->runs_server_builds())
+  if (const Version version = catalog::suffix_of(real);
+      catalog::is_driver_version(version) && !jetson->runs_server_builds())
     return format("it belongs to the desktop and server driver {}", version);
   const Version& ceiling = jetson->generation->ceiling;
   const Version brought = cuda_of_compat(machine.files(), libcuda);

@@ -1,10 +1,8 @@
 // Packages, programs and libraries that cuwhy has no reader for, judged from their binaries alone.
-#include "base/format.h"
 #include "base/path.h"
 #include "base/records.h"
-#include "catalog/cudnn.h"
-#include "catalog/frameworks.h"
 #include "catalog/libraries.h"
+#include "frameworks/nvidia_library.h"
 #include "frameworks/readers.h"
 #include "machine/cudnn.h"
 
@@ -83,78 +81,16 @@ Strings with_dlls_beside(const Files& files, const std::string& file) {
   return own;
 }
 
-void take_platform(const Files& files, Package& package, const std::string& file) {
-  const bool is_pe = files.binary(file)->header().format == Format::pe;
-  package.platform = is_pe ? catalog::Platform::windows : catalog::Platform::gnu_linux;
-}
-
 void describe(const Reading& reading, Package& package, const Strings& all) {
   const Files& files = reading.files();
   package.binaries = those_that(files, all, uses_cuda);
   package.backend = package.binaries.empty() ? Backend::cpu : Backend::cuda;
   package.backend_source = package.path;
-  if (!package.binaries.empty()) take_platform(files, package, package.binaries.front());
+  if (!package.binaries.empty()) package.platform = platform_of(*files.binary(package.binaries.front()));
   package.gpu_code_files = those_that(files, all, [](const Header& header) { return header.has_gpu_code; });
   sort_largest_first(files, package.gpu_code_files);
   package.gpu_code_files.resize(std::min<std::size_t>(package.gpu_code_files.size(), 1));
   reading.infer_from_binaries(package);
-}
-
-/// The part that holds cuDNN 9's version has no GPU code, and leaves cuBLASLt to others.
-void add_from_other_parts(const Files& files, Package& package, const std::string& source) {
-  if (catalog::stem_of(source) != "cudnn_graph") return;
-  for (const std::string& name : catalog::cudnn_parts(package.cudnn.value.major(), package.platform)) {
-    const std::string part = path::join(path::parent(source), name);
-    if (!files.is_file(part)) continue;
-    if (catalog::stem_of(name) == "cudnn_ops") package.gpu_code_files.push_back(part);
-    const std::string cublas = catalog::library_name("cublasLt", package.cuda.value, package.platform);
-    if (catalog::stem_of(name) == "cudnn_adv" && !cublas.empty()) add_once(package.libraries, cublas);
-  }
-}
-
-/// NVIDIA's own libraries say what they are.
-bool describe_nvidia_library(const Reading& reading, Package& package, const std::string& file) {
-  const Files& files = reading.files();
-  const BinaryPtr binary = files.binary(file);
-  const catalog::Library* known = catalog::library(file);
-  if (!binary || !known) return false;
-  take_platform(files, package, file);
-  Release release = binary->release();
-  std::string source = file;
-  if (known->group == catalog::Group::cudnn) {
-    const int major = catalog::suffix_of(binary->header().soname.empty() ? file : binary->header().soname).major();
-    const Cudnn beside = cudnn_in(files, path::parent(file), major);
-    release = cudnn_release(*binary, files.real(file));
-    if (!release.cuda && beside.version && beside.version.starts_with(release.version)) {
-      release = {beside.version, beside.cuda};
-      source = beside.source;
-    }
-    package.cudnn = {release.version, source, Basis::binary};
-    for (const std::string& name : files.binary(source)->literals().library_names) {
-      if (catalog::cuda_of(name)) add_once(package.libraries, name);
-    }
-  }
-  package.name = known->group == catalog::Group::cudnn ? "cudnn" : catalog::stem_of(file);
-  package.backend = Backend::cuda;
-  if (release.version) package.version = release.version.text();
-  if (release.cuda) package.cuda = {release.cuda, source, Basis::binary};
-  package.cuda.refine({catalog::cuda_of(binary->header().soname), file, Basis::binary});
-  if (package.is_for_windows()) package.cuda.refine({catalog::cuda_of(file), file, Basis::label});
-  package.gpu_code_files = {source};
-  if (known->group == catalog::Group::cudnn) add_from_other_parts(files, package, source);
-  return true;
-}
-
-/// The file that speaks for a bundle of NVIDIA's libraries.
-std::string spokesman(const Strings& all) {
-  for (const std::string_view stem :
-       {"cudnn_ops_infer", "cudnn_graph", "cudnn", "nvinfer", "nccl", "cudart", "cublasLt", "cuda"}) {
-    const auto speaks = [&](const std::string& each) {
-      return catalog::stem_of(each) == stem && !is_32_bit_twin(each);
-    };
-    if (const auto* file = find_where(all, speaks)) return *file;
-  }
-  return "";
 }
 
 Strings files_of(const Reading& reading, const Distribution& distribution, bool thorough) {
@@ -247,7 +183,7 @@ Package read_file(const Reading& reading, const std::string& file) {
   if (binary && binary->header().format == Format::pe && !catalog::library(file))
     own = with_dlls_beside(reading.files(), file);
   describe(reading, package, own);
-  if (binary) take_platform(reading.files(), package, file);
+  if (binary) package.platform = platform_of(*binary);
   add_once(package.binaries, file);
   describe_nvidia_library(reading, package, file);
   package.load = [has_own_runtime = binary && binary->header().has_gpu_code](Process& process) {
@@ -291,40 +227,6 @@ std::optional<Package> read_libraries(const Reading& reading, const std::string&
   package.name = "cudnn";
   package.version = package.cudnn.value.text();
   package.backend = Backend::cuda;
-  return package;
-}
-
-Package read_table(const std::string& name, const Version& version, catalog::Platform platform) {
-  const std::string source = "the table of official builds";
-  if (platform == catalog::Platform::windows && catalog::is_cpu_only_on_windows(name, version)) {
-    return {.name = name,
-            .version = version.text(),
-            .platform = platform,
-            .backend = Backend::cpu,
-            .backend_source = source};
-  }
-  const auto official = catalog::official_build(name, version);
-  if (!official)
-    throw Error(format("the table of official builds does not have {} {}; download its wheel and give that file", name,
-                       version));
-  Package package{.name = name,
-                  .version = version.text(),
-                  .platform = platform,
-                  .backend = Backend::cuda,
-                  .backend_source = source,
-                  .cuda = {official->cuda, source, Basis::table},
-                  .cudnn = {official->cudnn, source, Basis::table}};
-  if (name == "tensorflow") package.cudnn_rule = tensorflow_cudnn_rule(version);
-  if (name == "torch") package.cudnn_rule = CudnnRule::minor_at_least;
-  for (const std::string& stem : catalog::stems_loaded_by(name, version))
-    package.libraries.push_back(catalog::library_name(stem, official->cuda, platform));
-  if (official->cudnn) package.libraries.push_back(catalog::cudnn_name(official->cudnn.major(), platform));
-  std::erase(package.libraries, "");
-  // torch's wheel brings all that it needs.
-  package.load = [libraries = name == "torch" ? Strings{} : package.libraries](Process& process) {
-    for (const std::string& library : libraries) process.open(library, {});
-    process.open(process.machine().driver_library(), {});
-  };
   return package;
 }
 

@@ -155,11 +155,12 @@ DriverLibrary read_driver_library(const Files& files, const std::string& path) {
   const auto is_contact = [](const Import& symbol) { return symbol.name == "ioctl" || symbol.name == "dlopen"; };
   const auto is_helper = [](const std::string& name) { return name.starts_with("libnv"); };
   library.is_stub = binary->knows_exports() && std::ranges::none_of(binary->imports(), is_contact) &&
-                    std::ranges::none_of(binary->header().needed, is_helper) && catalog::suffix_of(real).major() < 100;
+                    std::ranges::none_of(binary->header().needed, is_helper) &&
+                    !catalog::is_driver_version(catalog::suffix_of(real));
   library.is_compat = matches_any({"*/compat/*", "*/cuda-compat/*", "*/compat_orin/*"}, real);
   if (library.is_stub) return library;
   library.version = catalog::suffix_of(real);
-  if (library.version.major() < 100) library.version = binary->release().version;
+  if (!catalog::is_driver_version(library.version)) library.version = binary->release().version;
   return library;
 }
 

@@ -11,23 +11,12 @@
 #include "diagnose/jetson.h"
 #include "machine/toolkits.h"
 #include "repair/commands.h"
+#include "repair/nvidia_packages.h"
 
 namespace cuwhy {
 namespace {
 
 const std::string jetpack_folder = "/usr/lib/aarch64-linux-gnu";
-
-bool apt_knows(const Files& files, const std::string& address) {
-  for (const std::string_view pattern : {"sources.list", "sources.list.d/*.list", "sources.list.d/*.sources"}) {
-    for (const std::string& file : files.glob("/etc/apt", pattern)) {
-      if (std::ranges::any_of(lines(files.text(file)), [&](const std::string& line) {
-            return contains(before(line, "#"), after(address, ".com"));
-          }))
-        return true;
-    }
-  }
-  return false;
-}
 
 class JetPackBasket {
  public:
@@ -74,7 +63,7 @@ class JetPackBasket {
     const Version cuda = cuda_upgrade_for(jetson_, item.user->cuda());
     if (!cuda) return false;
     needs_upgrades_ = true;
-    add_package(format("cuda-compat-{}-{}", cuda.major(), cuda.minor()));
+    add_package("cuda-compat" + toolkit_ending(cuda));
     add_file(format("/usr/local/cuda-{}/compat", cuda), item.name);
     return true;
   }
@@ -84,13 +73,13 @@ class JetPackBasket {
     if (catalog::suffix_of(item.name).major() != major || !suits(*item.user, {release_.cudnn, release_.cuda}))
       return false;
     const std::string name = format("libcudnn{}", major);
-    const std::string tail = major >= 9 ? format("-cuda-{}", release_.cuda.major()) : "";
+    const std::string tail = cudnn_ending(release_.cudnn, release_.cuda.first(1));
     const std::string version = release_.cudnn.text() + ".*";
     add_package(name + tail, version);
     // Installed headers are tied to the exact version of the libraries, and have to move with them.
     for (const std::string_view part : {"-headers", "-dev"}) {
       const std::string package = format("{}{}{}", name, part, tail);
-      const bool exists = part == "-dev" || release_.cudnn >= Version{9, 10};
+      const bool exists = part == "-dev" || has_headers_package(release_.cudnn);
       if (exists && (order_.for_build || !dpkg_version(machine_.files(), package).empty()))
         add_package(package, version);
     }
@@ -121,13 +110,11 @@ class JetPackBasket {
     const Version cuda = serves(release_.cuda) ? release_.cuda : cuda_upgrade_for(jetson_, item.cuda());
     if (!serves(cuda)) return false;
     needs_upgrades_ = needs_upgrades_ || cuda != release_.cuda;
-    const std::string tag = format("-{}-{}", cuda.major(), cuda.minor());
-    const std::string root = format("/usr/local/cuda-{}", cuda);
+    const std::string tag = toolkit_ending(cuda);
     if (is_compiler) {
       add_package((order_.for_build ? "cuda-toolkit" : "cuda-nvcc") + tag);
-      append(action_.adds, describe_compiler_tools(root));
-      action_.adds.push_back({root + "/version.txt", nullptr, format("CUDA Version {}", cuda)});
-    } else if (library->nvidia == "libcublas" && cuda == Version{10, 2}) {
+      place_compiler(cuda, action_);
+    } else if (library->nvidia == "libcublas" && !libcublas10_version(cuda).empty()) {
       add_package("libcublas10");
       if (order_.for_build) add_package("libcublas-dev");
       append(action_.adds, describe_package(machine_, jetpack_folder, library->stem, cuda, "$ORIGIN"));
@@ -135,8 +122,7 @@ class JetPackBasket {
       const std::string name = release_.apt == "cuda" ? replace_all(library->nvidia, "lib", "cuda-") : library->nvidia;
       add_package(name + tag);
       if (order_.for_build && library->stem != "nvToolsExt") add_package(format("{}-dev{}", name, tag));
-      append(action_.adds, describe_package(machine_, root + "/lib64", library->stem, cuda, "$ORIGIN"));
-      action_.adds.push_back({format("/etc/ld.so.conf.d/cuda{}.conf", tag), nullptr, root + "/lib64\n"});
+      place_library(machine_, library->stem, cuda, action_);
     }
     return true;
   }
@@ -145,7 +131,7 @@ class JetPackBasket {
   void add_repositories() {
     const Value& table = catalog::table("jetson");
     const std::string& base = table["repository"].text();
-    if (!apt_knows(machine_.files(), base + "/common")) {
+    if (!has_repository(machine_.files(), base + "/common")) {
       const std::string suite = release_.suite.empty() ? format("r{}", jetson_.l4t.first(2)) : release_.suite;
       step(format("wget -P /etc/apt/trusted.gpg.d {}/{}", base, table["key"].text()));
       action_.commands.push_back(format("echo 'deb {}/common {} main' | {}", base, suite,
@@ -155,7 +141,7 @@ class JetPackBasket {
     const Value& nvidia = catalog::table("repositories");
     const std::string upgrades =
         format("{}/cuda/repos/{}/arm64", nvidia["nvidia"].text(), jetson_.generation->repository);
-    if (!needs_upgrades_ || apt_knows(machine_.files(), upgrades)) return;
+    if (!needs_upgrades_ || has_repository(machine_.files(), upgrades)) return;
     action_.commands.push_back(format("wget {}/{}", upgrades, nvidia["keyring"].text()));
     step("dpkg -i " + nvidia["keyring"].text());
   }

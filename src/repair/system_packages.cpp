@@ -10,6 +10,7 @@
 #include "machine/toolkits.h"
 #include "repair/commands.h"
 #include "repair/jetpack.h"
+#include "repair/nvidia_packages.h"
 #include "repair/routes.h"
 
 namespace cuwhy {
@@ -31,19 +32,6 @@ const Value* repository_of(const System& system, std::string_view manager) {
 bool within(const Value& bounds, const Version& version) {
   return bounds.items().front().version() <= version.first(2) &&
          (bounds.items().size() < 2 || version.first(2) <= bounds.items().back().version());
-}
-
-bool is_set_up(const Files& files, const std::string& address) {
-  for (const std::string_view pattern :
-       {"etc/apt/sources.list", "etc/apt/sources.list.d/*", "etc/yum.repos.d/*.repo"}) {
-    for (const std::string& file : files.glob("/", pattern)) {
-      if (std::ranges::any_of(lines(files.text(file)), [&](const std::string& line) {
-            return !line.starts_with('#') && contains(line, after(address, ".com"));
-          }))
-        return true;
-    }
-  }
-  return false;
 }
 
 /// The packages for an order, in apt's or dnf's spelling.
@@ -94,10 +82,10 @@ class Basket {
     const int major = choice->version.major();
     const std::string name = format("libcudnn{}", major);
     const std::string series = choice->version.first(2).text();
-    const std::string tail = major >= 9 ? format("-cuda-{}", choice->cuda) : "";
-    const std::string version = major >= 9 ? series + ".*"
-                                           : format("{}.*{}cuda{}{}", series, apt_ ? "+" : ".", choice->cuda,
-                                                    choice->cuda.size() < 2 ? ".*" : "");
+    const std::string tail = cudnn_ending(choice->version, choice->cuda);
+    const std::string version = !tail.empty() ? series + ".*"
+                                              : format("{}.*{}cuda{}{}", series, apt_ ? "+" : ".", choice->cuda,
+                                                       choice->cuda.size() < 2 ? ".*" : "");
     add_package(name + tail, version);
     const Files& files = order_.machine->files();
     const std::string folder =
@@ -105,11 +93,12 @@ class Basket {
     replaced_ = owner_of(files, format("{}/libcudnn.so.{}", folder, major));
     // Installed headers are tied to the exact version of the libraries, and have to move with them.
     const bool with_headers = order_.for_build || !files.glob("/var/lib/dpkg/info", name + "-dev*.list").empty();
-    if (with_headers && major >= 9 && choice->version.minor() >= 10) add_package(name + "-headers" + tail, version);
+    if (with_headers && has_headers_package(choice->version)) add_package(name + "-headers" + tail, version);
     if (with_headers) add_package(name + development() + tail, version);
-    if (major < 9) held_ = with_headers ? Strings{name, name + development()} : Strings{name};
-    needs_old_repository_ = needs_old_repository_ || major < 8;
-    needs_repository_ = needs_repository_ || major >= 8;
+    if (tail.empty()) held_ = with_headers ? Strings{name, name + development()} : Strings{name};
+    const bool is_old = major < repositories()["cudnn_since"]["cuda_repository"].version().major();
+    needs_old_repository_ = needs_old_repository_ || is_old;
+    needs_repository_ = needs_repository_ || !is_old;
     append(action_.removes, order_.machine->files().glob(folder, format("libcudnn*.so.{}*", major)));
     append(action_.adds, describe_cudnn(*order_.machine, folder, *choice, "$ORIGIN"));
     return true;
@@ -125,27 +114,24 @@ class Basket {
         (!is_compiler && catalog::soname(library->stem, cuda) != item.name))
       return false;
     needs_repository_ = true;
-    const std::string tag = format("-{}-{}", cuda.major(), cuda.minor());
-    const std::string root = format("/usr/local/cuda-{}", cuda);
+    const std::string tag = toolkit_ending(cuda);
     if (is_compiler) {
       add_package(
           (order_.for_build || cuda < catalog::packaged_since("nvcc_package") ? "cuda-toolkit" : "cuda-nvcc") + tag,
           "");
-      append(action_.adds, describe_compiler_tools(root));
-      action_.adds.push_back({root + "/version.txt", nullptr, format("CUDA Version {}", cuda)});
+      place_compiler(cuda, action_);
       return true;
     }
     const std::string name = cuda.major() < catalog::packaged_since("packages_named_lib").major()
                                  ? replace_all(library->nvidia, "lib", "cuda-")
                                  : library->nvidia;
-    const std::string own_version = catalog::table("repositories")["libcublas10"][cuda.first(2).text()].text();
+    const std::string own_version = libcublas10_version(cuda);
     if (library->nvidia == "libcublas" && !own_version.empty()) {
       add_package("libcublas10", own_version);
     } else {
       add_package(name + (order_.for_build ? development() : "") + tag, "");
     }
-    append(action_.adds, describe_package(*order_.machine, root + "/lib64", library->stem, cuda, "$ORIGIN"));
-    action_.adds.push_back({format("/etc/ld.so.conf.d/cuda{}.conf", tag), nullptr, root + "/lib64\n"});
+    place_library(*order_.machine, library->stem, cuda, action_);
     return true;
   }
 
@@ -158,14 +144,14 @@ class Basket {
       return format("{}/{}/repos/{}/{}", repositories()["nvidia"].text(), kind, name, cpu);
     };
     const auto step = [&](const std::string& command) { action_.commands.push_back(as_root(machine, command)); };
-    if (needs_repository_ && !is_set_up(machine.files(), address("cuda"))) {
+    if (needs_repository_ && !has_repository(machine.files(), address("cuda"))) {
       const std::string& keyring = repositories()["keyring"].text();
       if (apt_) action_.commands.push_back(format("wget {}/{}", address("cuda"), keyring));
       step(apt_ ? "dpkg -i " + keyring
                 : format("{} --add-repo {}/cuda-{}.repo", tool == "yum" ? "yum-config-manager" : "dnf config-manager",
                          address("cuda"), name));
     }
-    if (needs_old_repository_ && !is_set_up(machine.files(), address("machine-learning"))) {
+    if (needs_old_repository_ && !has_repository(machine.files(), address("machine-learning"))) {
       step(format("apt-key adv --fetch-keys {}/{}", address("machine-learning"), repositories()["old_key"].text()));
       action_.commands.push_back(format("echo 'deb {} /' | {}", address("machine-learning"),
                                         as_root(machine, "tee /etc/apt/sources.list.d/nvidia-ml.list")));

@@ -100,6 +100,28 @@ std::string step_after(const Explanation& explanation) {
                                                      : "";
 }
 
+/// The findings, followed by the other causes that remain possible.
+Value::List explanation_findings_data(const Explanation& explanation) {
+  Value::List faults;
+  Value::List others;
+  Value::List notes;
+  for (const Incident& incident : explanation.incidents) {
+    const Standing standing = incident.proofs.empty() ? incident.suspects.front().standing : Standing::confirmed;
+    const std::string_view verdict =
+        std::array{"likely", "confirmed", "ruled-out"}.at(static_cast<std::size_t>(standing));
+    for (const Finding& finding : leading_findings(incident))
+      (incident.severity == Severity::note ? notes : faults)
+          .push_back(finding_data(finding, incident, verdict, explanation.plans));
+    for (const Suspect& suspect : incident.suspects) {
+      if (standing == Standing::open && suspect.standing == Standing::open && &suspect != incident.suspects.data())
+        others.push_back(finding_data(finding_of(incident, suspect), incident, "possible", {}));
+    }
+  }
+  append(faults, explanation.has_fault() ? others : notes);
+  append(faults, explanation.has_fault() ? notes : others);
+  return faults;
+}
+
 }  // namespace
 
 Findings findings_of(const Explanation& explanation) {
@@ -137,27 +159,6 @@ void write_explanation(Page& page, const Explanation& explanation) {
       format("Nothing {}in {} matches a CUDA fault that cuwhy knows.",
              explanation.incidents.empty() || explanation.incidents.front().weight == Weight::guess ? "" : "else ",
              counted(explanation.lines, "line")));
-}
-
-Value::List explanation_findings_data(const Explanation& explanation) {
-  Value::List faults;
-  Value::List others;
-  Value::List notes;
-  for (const Incident& incident : explanation.incidents) {
-    const Standing standing = incident.proofs.empty() ? incident.suspects.front().standing : Standing::confirmed;
-    const std::string_view verdict =
-        std::array{"likely", "confirmed", "ruled-out"}.at(static_cast<std::size_t>(standing));
-    for (const Finding& finding : leading_findings(incident))
-      (incident.severity == Severity::note ? notes : faults)
-          .push_back(finding_data(finding, incident, verdict, explanation.plans));
-    for (const Suspect& suspect : incident.suspects) {
-      if (standing == Standing::open && suspect.standing == Standing::open && &suspect != incident.suspects.data())
-        others.push_back(finding_data(finding_of(incident, suspect), incident, "possible", {}));
-    }
-  }
-  append(faults, explanation.has_fault() ? others : notes);
-  append(faults, explanation.has_fault() ? notes : others);
-  return faults;
 }
 
 Report explain_report(const Explanation& explanation, const Look& look) {

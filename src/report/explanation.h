@@ -9,8 +9,6 @@ namespace cuwhy {
 Findings findings_of(const Explanation& explanation);
 /// The findings, the remarks and the verdict.
 void write_explanation(Page& page, const Explanation& explanation);
-/// The findings, followed by the other causes that remain possible.
-Value::List explanation_findings_data(const Explanation& explanation);
 Report explain_report(const Explanation& explanation, const Look& look);
 
 }  // namespace cuwhy
