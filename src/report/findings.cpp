@@ -147,8 +147,7 @@ Report check_report(const Diagnosis& diagnosis, const std::vector<Plan>& plans, 
   for (const std::string& sentence : said) page.paragraph(sentence);
   write_findings(page, diagnosis.findings, plans);
   if (!diagnosis.subject.analyses.empty() || !diagnosis.findings.empty()) write_verdict(page, diagnosis.findings);
-  if (!plans.empty() && !page.is_document())
-    page.line("All fixes, and how to undo each: cuwhy fix (same target and options)");
+  if (!plans.empty()) page.line("All fixes, and how to undo each: cuwhy fix (same target and options)");
 
   const Python* python = diagnosis.subject.machine->python();
   const Value stack = Value::each(statuses, [](const Status& status) {

@@ -54,6 +54,7 @@ std::string fix_markup(const FindingView& view) {
                            plan.needs_root() ? format(R"( <span class="tag">needs {}</span>)", plan.superuser()) : "");
   fix += script(plan.commands());
   for (const std::string& note : is_untried ? plan.notes : Strings{}) fix += paragraph(note);
+  if (const std::string reach = reach_of_variables(plan); !reach.empty()) fix += paragraph(reach);
   return fix;
 }
 

@@ -1,6 +1,7 @@
 """Windows disks, seen from Linux. What wine cannot judge is taken from Microsoft's documented rules."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -288,6 +289,9 @@ def test_a_copy_in_system32_beats_path(tf):
     found = tf.assert_finds("error", "cudnn-for-other-cuda", SYSTEM)
     assert any(command.startswith("Move-Item") for command in found["fix"]["commands"])
     assert found["fix"]["needs_root"]
+    for arguments in (["check"], ["fix"], ["check", "--format", "markdown"], ["check", "--format", "html"]):
+        text = " ".join(tf.cuwhy(*arguments).stdout.split())
+        assert "needs an administrator" in text and not re.search("needs? root", text)
 
 
 def test_pip_can_bring_cuda(pc):
