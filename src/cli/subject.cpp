@@ -95,6 +95,8 @@ Assumed assumed_of(const Options& options) {
   }
   if (const std::string text = options.value("--driver"); options.given("--driver")) {
     assumed.driver = Version::parse_whole(text);
+    if (assumed.driver.size() == 4)
+      assumed.driver = windows_driver_version(assumed.driver);  // as Device Manager shows it
     if (!catalog::is_driver_version(assumed.driver))
       throw Error(
           format("--driver {} is no driver version; those look like 550.54.14, and are not CUDA's number", text));

@@ -76,6 +76,8 @@ void add_dll_detail(const Analysis& analysis, const std::vector<Failure>& failur
   if (const Value* runtime = catalog::windows_runtime(first.name); runtime && first.copies.empty()) {
     finding.evidence.push_back(format("{} is part of {}.", first.name, (*runtime)["title"].text()));
     advise_runtime(machine, *runtime, finding);
+  } else if (finding.layer == Layer::gpu) {
+    finding.advice = {"Install the NVIDIA driver again; this file is part of it."};
   } else if (finding.code == "library-missing" && !catalog::library(first.name)) {
     finding.advice = {
         format("Install {} again, or else the product that {} belongs to. Never take a DLL from a download site.",

@@ -69,8 +69,9 @@ void check_driver_age(const Case& subject, Findings& findings) {
     Finding finding{"driver-too-old", analysis.severity(Need::required),
                     format("driver {} is too old for {}, which needs {} or newer", driver, package.name, wanted),
                     Layer::gpu, package.name};
-    finding.evidence = {format("{} was built for CUDA {}, and this driver goes up to CUDA {}.", package.title(), cuda,
-                               catalog::newest_cuda(driver))};
+    const Version newest = catalog::newest_cuda(driver);
+    finding.evidence = {format("{} was built for CUDA {}{}.", package.title(), cuda,
+                               newest ? format(", and this driver goes up to CUDA {}", newest) : "")};
     finding.consequence = "CUDA will not initialise (error 35), so no GPU will be found.";
     if (gpu) {
       finding.evidence.push_back(format(
@@ -78,20 +79,19 @@ void check_driver_age(const Case& subject, Findings& findings) {
           gpu->text()));
       finding.consequence = "The first kernel will fail with error 222, \"unsupported PTX version\".";
     }
-    const Version newest = catalog::newest_cuda(driver);
-    const std::string runnable = too_old && newest.major() >= 11 ? format("{}.x", newest.major()) : newest.text();
+    const bool runs_whole_major = too_old && newest.major() >= 11 && newest.major() < cuda.major();
+    const std::string release = runs_whole_major ? format("{}.x", newest.major()) : newest.text();
+    const std::string runnable = newest ? format("CUDA {} or older", release) : "an older CUDA";
     const std::vector<Gpu>& gpus = subject.machine->hardware().gpus;
     const catalog::GpuFamily* family = gpus.empty() ? nullptr : catalog::gpu_family(gpus.front().capability);
     if (family && family->last_driver && family->last_driver.major() < wanted.major()) {
-      finding.advice = {
-          format("No such driver exists for {} GPUs. Use a build for CUDA {} or older.", family->family, runnable)};
+      finding.advice = {format("No such driver exists for {} GPUs. Use a build for {}.", family->family, runnable)};
     } else {
       const System& system = subject.machine->system();
       const std::string where =
           system.is_wsl ? " in Windows, never inside WSL" : (system.is_container ? " on the host" : "");
-      finding.advice = {
-          format("Upgrade the driver{}, or use a build for CUDA {} or older. Installing a newer toolkit does not help.",
-                 where, runnable)};
+      finding.advice = {format("Upgrade the driver{}, or use a build for {}. Installing a newer toolkit does not help.",
+                               where, runnable)};
     }
     finding.remedy.other_build = true;
     offer_compatibility_libraries(*subject.machine, wanted, finding);

@@ -168,6 +168,16 @@ void explain(const Case& subject, const Analysis& analysis, const LoaderSetup& s
 
 /// Where the program can load NVIDIA's wheels itself, their being off the path is no certain failure.
 void allow_for_preloading(const Package& package, const std::vector<Failure>& failures, Finding& finding) {
+  // On Windows torch brings CUDA in its own folder, and loads all of it as it is imported.
+  const auto in_torch = [&](const Failure& failure) {
+    return std::ranges::any_of(
+        failure.copies, [&](const std::string& copy) { return path::parent(copy) == package.site + "/torch/lib"; });
+  };
+  if (finding.code == "library-not-on-path" && package.is_for_windows() && std::ranges::all_of(failures, in_torch)) {
+    finding.severity = std::max(finding.severity, Severity::warning);
+    finding.consequence += format(" It works as it is if you import torch before {}.", package.name);
+    return;
+  }
   const auto in_wheels = [&](const Failure& failure) {
     return !failure.copies.empty() && path::is_within(failure.copies.front(), package.site + "/nvidia");
   };

@@ -38,15 +38,15 @@ Finding no_driver(const Machine& machine) {
 void check_windows_driver(const Case& subject, Findings& findings) {
   const Machine& machine = *subject.machine;
   const Hardware& hardware = machine.hardware();
-  if (machine.assumed().any()) return;
+  if (machine.assumed().driver) return;
   if (!hardware.module_loaded) {
-    findings.push_back(no_driver(machine));
+    if (!machine.assumed().gpu) findings.push_back(no_driver(machine));
     return;
   }
   for_each_driver_request(subject, [&](const Analysis& analysis, const Request& request) {
     if (request.object == no_object) return;
     const Object& object = analysis.graph().objects[request.object];
-    const Version version = windows_driver_version(*object.binary);
+    const Version version = windows_driver_version(object.binary->version_info().file);
     if (version == hardware.module_version || path::is_within(object.path, windows_folder(machine.files()))) return;
     Finding finding = analysis.finding("driver-mismatch", request, "a stray nvcuda.dll hides the driver's own");
     finding.evidence = {format("{}{} is found through {}, before System32.", object.path,

@@ -101,6 +101,17 @@ XlaSearch xla_search(const Reading& reading, const Records& records, const Versi
   return search;
 }
 
+/// From 2.11, the Windows wheel named tensorflow holds nothing, and only requires Intel's build for the CPU.
+std::optional<Package> read_empty_windows_wheel(const Reading& reading) {
+  if (!reading.machine.is_windows()) return std::nullopt;
+  Package package = reading.start("tensorflow", "tensorflow", {"tensorflow"});
+  if (!package.distribution || !catalog::is_cpu_only_on_windows(package.name, Version::parse(package.version)))
+    return std::nullopt;
+  package.backend = Backend::cpu;
+  package.backend_source = package.path = package.distribution->folder;
+  return package;
+}
+
 }  // namespace
 
 CudnnRule tensorflow_cudnn_rule(const Version& version) {
@@ -113,7 +124,7 @@ std::optional<Package> read_tensorflow(const Reading& reading) {
   // 1.15 to 2.1 keep everything in tensorflow_core.
   const std::string python_folder =
       reading.first(reading.site, {"tensorflow/python/platform", "tensorflow_core/python/platform"});
-  if (python_folder.empty()) return std::nullopt;
+  if (python_folder.empty()) return read_empty_windows_wheel(reading);
   Package package = reading.start(
       "tensorflow", path::parent(path::parent(python_folder)),
       {"tensorflow-gpu", "tensorflow", "tensorflow-cpu*", "tensorflow-intel", "tensorflow-rocm", "tf-nightly*"});

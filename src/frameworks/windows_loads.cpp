@@ -5,6 +5,7 @@
 
 #include "base/format.h"
 #include "base/path.h"
+#include "base/records.h"
 #include "catalog/cudnn.h"
 #include "catalog/libraries.h"
 
@@ -57,6 +58,11 @@ void find_as_pathfinder(Process& process, const std::string& name, Opening how) 
 }
 
 void load_tensorflow(const Package& package, Process& process) {
+  // Its import starts by trying Microsoft's runtime, also parts that it does not link.
+  const std::string record = files_of(process).text(package.path + "/python/platform/build_info.py");
+  for (const std::string_view key : {"msvcp_dll_names", "msvcp_dll_name"}) {
+    for (const std::string& name : words(records::python_value(record, key), ",")) process.open(name, {});
+  }
   const ObjectId module = import_module(process, package.path + "/python/_pywrap_tensorflow_internal");
   for (const std::string& name : package.libraries)
     open_unless_asked(process, name, {module, name == package.libraries.front() ? Moment::import : Moment::first_use});

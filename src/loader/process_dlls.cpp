@@ -70,6 +70,7 @@ void Process::set_up_python() {
   const StartupFolders startup = read_startup_folders(files, machine_->site_folders());
   for (const std::string& folder : startup.added) dlls_.add_folder(folder);
   dlls_.extend_path(startup.on_path, true);
+  dlls_.extend_path(startup.last_on_path, false);
 }
 
 bool Process::is_windows_own(ObjectId id) const {

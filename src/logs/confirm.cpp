@@ -3,6 +3,7 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "catalog/libraries.h"
+#include "diagnose/jetson.h"
 #include "repair/planner.h"
 
 namespace cuwhy {
@@ -83,6 +84,22 @@ void look_for_library(Incident& incident, const Case& subject) {
                                  : format("It is here, off the loader's path: {}.", copies.front()));
 }
 
+/// A desktop's driver would break a Jetson, and another release's libraries do not run on it.
+void advise_for_jetson(Explanation& explanation, const Jetson& jetson) {
+  const std::string contents = jetson.contents().empty() ? "" : ", which has " + jetson.contents();
+  const std::string advice = format(
+      "Use a build for {}{}, or flash the JetPack that this build is for. Never install a desktop driver on a Jetson.",
+      jetson.title(), contents);
+  for (Incident& incident : explanation.incidents) {
+    const bool is_nvidias = !incident.libraries.empty() && catalog::library(incident.libraries.front()) != nullptr;
+    for (Suspect& suspect : incident.suspects) {
+      if (suspect.code == "driver-too-old" || suspect.code == "driver-missing") suspect.advice = advice;
+      if (suspect.code == "library-missing" && is_nvidias)
+        suspect.advice = "If it is of this JetPack, install nvidia-jetpack with apt. " + advice;
+    }
+  }
+}
+
 }  // namespace
 
 std::string environment_of_log(const Clues& clues, const Files& files) {
@@ -142,6 +159,7 @@ void confirm(Explanation& explanation, const Diagnosis& diagnosis) {
   std::ranges::stable_sort(explanation.incidents, {}, [](const Incident& each) {
     return std::pair(each.severity, each.proofs.empty() || each.proofs.front().severity != Severity::error);
   });
+  if (const auto jetson = own_jetson(*diagnosis.subject.machine)) advise_for_jetson(explanation, *jetson);
   const auto others = std::ranges::count_if(diagnosis.findings, [&](const Finding& each) {
     return each.severity == Severity::error && !has(used, each.key());
   });

@@ -148,7 +148,7 @@ DriverLibrary read_driver_library(const Files& files, const std::string& path) {
   DriverLibrary library;
   const BinaryPtr binary = files.binary(path);
   if (!binary) return library;
-  if (files.is_windows()) return {windows_driver_version(*binary)};
+  if (files.is_windows()) return {windows_driver_version(binary->version_info().file)};
   const std::string real = files.real(path);
   // A real driver talks to the kernel or leaves that to another library; a stub imports next to nothing.
   // Searching for the word "stub" gives the opposite answer: only the real one has that error text.

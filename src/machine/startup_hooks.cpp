@@ -60,8 +60,15 @@ void read_hook(std::string_view line, StartupFolders& folders) {
   if (!added.empty()) folders.added.push_back(added);
   for (const std::string_view target : {"environ[\"PATH\"]", "environ['PATH']"}) {
     const std::string_view rest = trim(after(line, target));
-    const Strings entries = rest.starts_with('=') ? words(leading_string(rest.substr(1)), ";") : Strings{};
-    folders.on_path.insert(folders.on_path.begin(), entries.begin(), entries.end());
+    if (!rest.starts_with('=') && !rest.starts_with("+=")) continue;
+    // A sum of strings, the old value and os.pathsep, in any order.
+    bool is_behind = rest.starts_with("+=");
+    for (const std::string& term : split(after(rest, "="), "+")) {
+      is_behind = is_behind || (leading_string(term).empty() && contains(term, "PATH"));
+      const Strings entries = words(leading_string(term), ";");
+      is_behind ? append(folders.last_on_path, entries)
+                : static_cast<void>(folders.on_path.insert(folders.on_path.begin(), entries.begin(), entries.end()));
+    }
   }
 }
 

@@ -12,6 +12,7 @@ namespace cuwhy {
 struct StartupFolders {
   Strings added;    ///< By os.add_dll_directory.
   Strings on_path;  ///< Put in front of PATH.
+  Strings last_on_path;
 };
 
 /// Adds those of one line of Python.

@@ -18,7 +18,7 @@ std::string system_folder(const Files& files, const Cpu& cpu);
 bool is_out_of_sight(const Files& files, std::string_view path);
 
 /// 552.22 for a driver file of version 31.0.15.5222.
-Version windows_driver_version(const Binary& binary);
+Version windows_driver_version(const Version& file);
 Hardware read_windows_hardware(const Files& files);
 
 /// What Windows and the installers would have set, for a disk of which the user gave no such variables.

@@ -39,12 +39,11 @@ bool is_out_of_sight(const Files& files, std::string_view path) {
   return files.is_windows() && !files.context().live && !files.exists(path::root(files.absolute(path)));
 }
 
-Version windows_driver_version(const Binary& binary) {
-  const Version& file = binary.version_info().file;
+Version windows_driver_version(const Version& file) {
   if (file.size() != 4) return {};
   const int number = file.patch() % 10 * 10'000 + Version::parse(split(file.text(), ".").back()).major();
-  constexpr int oldest_branch = 100;
-  return number / 100 < oldest_branch ? Version{} : Version::parse(format("{}.{:02}", number / 100, number % 100));
+  const Version driver = Version::parse(format("{}.{:02}", number / 100, number % 100));
+  return catalog::is_driver_version(driver) ? driver : Version{};
 }
 
 Hardware read_windows_hardware(const Files& files) {
@@ -52,7 +51,7 @@ Hardware read_windows_hardware(const Files& files) {
   Hardware hardware;
   const BinaryPtr driver = files.binary(tools + "/nvcuda.dll");
   hardware.module_loaded = files.exists(tools + "/nvcuda.dll");
-  if (driver) hardware.module_version = windows_driver_version(*driver);
+  if (driver) hardware.module_version = windows_driver_version(driver->version_info().file);
 
   for (const std::string& tool :
        {tools + "/nvidia-smi.exe", files.absolute("/Program Files/NVIDIA Corporation/NVSMI/nvidia-smi.exe")}) {

@@ -72,20 +72,27 @@ std::string add_toolkit(const Machine& machine, const Item& item, Action& action
   return folder;
 }
 
+/// Names all that is wanted, not only this order's part of it.
+std::string windows_downloads(const Order& order) {
+  std::vector<Item> items = order.items;
+  for (const Request* request : items.front().user->failures()) items.push_back({request->name, items.front().user});
+  Strings wanted;
+  for (const Item& item : items) {
+    if (item.is_cudnn()) add_once(wanted, format("{} from {}", describe(item), downloads()["cudnn_archive"].text()));
+    if (item.name == compiler_tools || catalog::group_of(item.name) == catalog::Group::toolkit)
+      add_once(wanted, format("the CUDA toolkit {} from {}", item.cuda(), downloads()["toolkit_archive"].text()));
+  }
+  return format(
+      "cuwhy cannot install NVIDIA's downloads for Windows, but you can: take {}, and put each bin folder on PATH",
+      wanted.empty() ? describe(items.front()) : listed(wanted));
+}
+
 }  // namespace
 
 Offer offer_archive(const Order& order) {
   const Machine& machine = *order.machine;
   if (machine.system().is_jetson) return Offer::refused("NVIDIA's archives are not for a Jetson");
-  if (machine.is_windows()) {
-    const bool all_cudnn = std::ranges::all_of(order.items, &Item::is_cudnn);
-    Strings wanted;
-    for (const Item& item : order.items)
-      add_once(wanted, item.is_cudnn() ? describe(item) : format("the CUDA toolkit {}", item.cuda()));
-    return Offer::refused(
-        format("NVIDIA's downloads for Windows are for you to install; take {} from {}, and put the bin folder on PATH",
-               listed(wanted), downloads()[all_cudnn ? "cudnn_archive" : "toolkit_archive"].text()));
-  }
+  if (machine.is_windows()) return Offer::refused(windows_downloads(order));
   if (machine.system().home.empty()) return Offer::refused("there is no home folder to unpack into");
   Action action{.kind = Action::Kind::install, .trial = Trial::catalog};
   Strings folders;

@@ -97,7 +97,9 @@ std::string obstacle(const Machine& machine) {
 Strings pip_command(const Machine& machine, const std::string& verb) {
   const Python& python = *machine.python();
   if (python.made_by_uv && !machine.distribution("pip")) return {"uv", "pip", verb, "--python", python.executable};
-  Strings command{python.executable, "-m", "pip", verb};
+  // The Store's own folder is closed to users; its alias is on PATH.
+  const bool by_alias = python.from_store && python.kind != Python::Kind::venv;
+  Strings command{by_alias ? format("python{}", python.version) : python.executable, "-m", "pip", verb};
   if (verb == "uninstall") command.emplace_back("-y");
   if (verb == "install" && python.kind == Python::Kind::system) command.emplace_back("--user");
   return command;

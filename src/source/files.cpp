@@ -124,7 +124,7 @@ std::string Files::in_real_folder(std::string_view path) const {
 }
 
 std::string Files::tidy(std::string_view path) const {
-  const std::string whole = absolute(path);
+  std::string whole = absolute(path);
   if (is_windows()) {
     if (path::is_root(whole)) return whole;
     const std::string folder = tidy(path::parent(whole));

@@ -182,6 +182,19 @@ def test_a_user_outside_the_video_group(jetson):
     assert "/dev/nvmap" in codes()["gpu-inaccessible"]
 
 
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("CUDA driver version is insufficient for CUDA runtime version", "Never install a desktop driver"),
+        ("libcudnn.so.8: cannot open shared object file: No such file or directory", "JetPack 6.2"),
+        ("NvRmMemInitNvmap failed with Permission denied", "group video"),
+    ],
+)
+def test_a_log_gets_advice_for_a_jetson(jetson, tmp_path, line, advice):
+    (tmp_path / "log").write_text(line + "\n")
+    assert advice in str(jetson("6.2").json("explain", tmp_path / "log")["findings"][0])
+
+
 def test_a_wheel_for_a_later_jetpack(jetson):
     box = jetson("4.3")
     box.torch("10.2", "8.0.0")

@@ -105,6 +105,23 @@ def test_a_missing_visual_c_runtime_is_one_finding(tf):
     assert "VCRedist" in found["fix"]["commands"][0]
 
 
+def test_tensorflow_asks_for_a_runtime_that_it_does_not_link(tf):
+    record = tf.path(f"{SITE}/tensorflow/python/platform/build_info.py")
+    record.write_text(record.read_text().replace("[(", "[('msvcp_dll_names', 'msvcp140.dll,msvcp140_1.dll'), (", 1))
+    tf.assert_finds("error", "library-missing", "msvcp140_1.dll", "Redistributable")
+
+
+def test_path_is_read_from_sitecustomize(tf):
+    tf.on_path(PYTHON)
+    tf.write(f"{SITE}/sitecustomize.py", f'import os\nos.environ["PATH"] += os.pathsep + r"{backslashed(CUDA)}"\n')
+    tf.assert_sound()
+
+
+def test_cuda_inside_torch_serves_others_once_it_is_imported(pc):
+    pc.put(SITE, windows.torch() | windows.tensorflow())
+    pc.assert_finds("warning", "library-not-on-path", "import torch before tensorflow")
+
+
 def test_an_old_runtime_lacks_an_export(pc):
     pc.put(SITE, windows.tensorflow())
     module = dll("x.pyd", imports={"MSVCP140.dll": ["_Cnd_newest"]})
@@ -232,6 +249,8 @@ def test_tensorflow_from_2_11_has_no_gpu(pc):
     pc.python("C:/py", "3.12")
     pc.env["PYTHONPATH"] = backslashed(SITE)
     assert all(each["fix"] is None for each in pc.findings("--python", "C:/py"))
+    pc.remove(f"{SITE}/tensorflow")
+    pc.assert_finds("error", "platform-unsupported", "WSL 2")
 
 
 def test_the_driver(tf):
@@ -243,6 +262,7 @@ def test_the_driver(tf):
     tf.remove(f"{PYTHON}/nvcuda.dll", f"{SYSTEM}/nvcuda.dll")
     assert [(each["severity"], each["code"]) for each in tf.findings()] == [("warning", "no-gpu")]
     tf.assert_sound("--gpu", "8.6", "--driver", "552.22")
+    tf.assert_finds("error", "driver-too-old", "451.48", "CUDA 11.0 or older", given=["--driver", "27.21.14.5148"])
 
 
 def test_nothing_is_claimed_of_another_drive(tf):
