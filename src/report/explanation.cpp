@@ -94,8 +94,10 @@ Value finding_data(const Finding& finding, const Incident& incident, std::string
 
 /// A log alone names no folders or versions of this machine, so another command has to.
 std::string step_after(const Explanation& explanation) {
-  if (findings_of(explanation).front().code.starts_with("build-"))
+  const std::string code = findings_of(explanation).front().code;
+  if (code.starts_with("build-"))
     return "For the right settings, run cuwhy configure in the folder of the source code.";
+  if (code.ends_with("-memory-exhausted")) return "";  // no file shows that
   return explanation.asked == Explanation::Asked::no ? "To confirm the cause and get a fix, run cuwhy on that machine."
                                                      : "";
 }

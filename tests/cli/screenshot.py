@@ -22,7 +22,7 @@ def photograph(folder: Path) -> bytes:
     browser = Browser(folder / "profile")
     try:
         browser.open(page, width=1100, scale=1.5)
-        return browser.screenshot(browser.box(".finding")["bottom"] + 28)
+        return browser.screenshot(browser.box(".finding")["bottom"] + 18)
     finally:
         browser.close()
 

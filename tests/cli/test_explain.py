@@ -344,3 +344,15 @@ def test_catalog_refers_only_to_what_exists():
         assert {cause[0] for cause in causes} <= set(index["causes"]), row["id"]
         assert {*conditions, row.get("refines", ids[0])} <= {*ids, "same-cuda", "other-cuda"}, row["id"]
         assert not causes or any(len(cause) == 1 and cause[0] not in ("no-gpu", "driver-missing") for cause in causes)
+
+
+@pytest.mark.parametrize(
+    ("log", "step"),
+    [
+        (f"ImportError: libcublas.so.9.0: {ABSENT}", "run cuwhy on that machine"),
+        ("Auto-Configuration Error: Cannot find cudnn install path.", "run cuwhy configure"),
+        ("RuntimeError: CUDA out of memory. Tried to allocate 2.00 GiB", "cuwhy help gpu-memory-exhausted"),
+    ],
+)
+def test_the_last_line_is_a_step_that_can_help(log, step):
+    assert step in run(log, "--log-only").stdout.decode().splitlines()[-1]
