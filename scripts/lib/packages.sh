@@ -10,6 +10,7 @@
     gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user-static llvm-19 lld gcc-mingw-w64-x86-64-posix wine wine64)
   real_test_packages=(ansible-core slurmctld slurmd slurm-client munge iproute2)
   lint_packages=(clang-format-19 clang-tidy-19 shellcheck python3-venv)
+  fuzz_packages=(clang-19 libclang-rt-19-dev)
   aarch64_packages=(g++-aarch64-linux-gnu libgtest-dev)
   windows_packages=(g++-mingw-w64-x86-64-posix libz-mingw-w64-dev libgtest-dev dpkg-dev make perl python3 unicode-data)
 }

@@ -1,0 +1,242 @@
+#include "targets.h"
+
+#include <fstream>
+
+#include "base/path.h"
+#include "binary/fatbin.h"
+#include "binary/stream_ranges.h"
+#include "configure/recipe.h"
+#include "frameworks/needs.h"
+#include "frameworks/target.h"
+#include "logs/explanation.h"
+#include "machine/ldconfig.h"
+#include "machine/origins.h"
+#include "machine/owners.h"
+#include "machine/startup_hooks.h"
+#include "machine/toolkits.h"
+#include "snapshot/encoding.h"
+#include "snapshot/replay.h"
+#include "snapshot/taking.h"
+#include "snapshot/traits.h"
+#include "source/block_cache.h"
+#include "source/decompressor.h"
+#include "source/host_streams.h"
+#include "source/image_manifest.h"
+#include "source/layer_tree.h"
+
+namespace cuwhy::fuzz {
+namespace {
+
+constexpr std::uint64_t sampled_bytes = 4 * limits::kib;
+
+class InMemory : public Stream, public Seekable {
+ public:
+  explicit InMemory(std::string_view bytes) : bytes_(bytes) {}
+
+  void read(char* buffer, std::size_t size) override {
+    if (read_at(position_, buffer, size) != size) throw std::logic_error("a stream was read past its end");
+    position_ += size;
+  }
+  std::size_t read_at(std::uint64_t offset, char* buffer, std::size_t size) override {
+    return offset < bytes_.size() ? bytes_.copy(buffer, size, offset) : 0;
+  }
+
+ private:
+  std::string bytes_;
+  std::size_t position_ = 0;
+};
+
+class EmptyDisk : public Source {
+ public:
+  Answer<FileInfo> status(const std::string& /*path*/) const override { return {}; }
+  Answer<std::string> link_target(const std::string& /*path*/) const override { return {}; }
+  Answer<std::vector<FolderEntry>> list(const std::string& /*path*/) const override { return {}; }
+  Answer<std::string> read(const std::string& /*path*/, std::uint64_t /*most*/) const override { return {}; }
+  Answer<BinaryPtr> binary(const std::string& /*path*/) const override { return {}; }
+  const Context& context() const override { return context_; }
+
+ private:
+  Context context_;
+};
+
+/// Several files in one input. A line "@/path" starts a file, "@/path>target" is a link, and "@NAME=value" a variable.
+std::shared_ptr<const Source> unbundled(std::string_view input) {
+  const auto disk = std::make_shared<Overlay>(std::make_shared<EmptyDisk>());
+  for (input = after(input, "@"); !input.empty(); input = after(input, "\n@")) {
+    const std::string_view part = before(input, "\n@");
+    const std::string_view title = before(part, "\n").substr(0, 300);
+    const std::string file = path::normalize(before(title, ">"));
+    if (!title.starts_with('/')) {
+      disk->set_variable(std::string(before(title, "=")), std::string(after(title, "=")));
+    } else if (file != "/" && contains(title, ">")) {
+      disk->add_link(file, std::string(after(title, ">")));
+    } else if (file != "/") {
+      disk->add_text(file, std::string(after(part, "\n")), true);
+    }
+  }
+  return disk;
+}
+
+/// For the readers that take a file of the host.
+std::string saved(std::string_view input) {
+  static const host::TemporaryFolder folder;
+  std::string file = folder.path() + "/input";
+  std::ofstream(file, std::ios::binary) << input;
+  return file;
+}
+
+void ask_everything(const Binary& binary) {
+  std::vector<Import> symbols = binary.imports();
+  for (const Import& symbol : symbols) binary.binding(symbol);
+  for (const std::string& name : binary.exported_names().value_or(Strings{})) symbols.push_back(Import::of(name));
+  for (const char* name : {"cudnnGetVersion", "common", "#1"}) symbols.push_back(Import::of(name));
+  for (const Import& symbol : symbols) {
+    if (binary.defines(symbol)) binary.forwarder(symbol);
+  }
+  binary.uses_own_static_tls();
+  binary.literals();
+  binary.release();
+  binary.version_info();
+  binary.build_constants();
+  binary.gpu_code();
+  binary.loader_traits();
+}
+
+/// As a mapped file, and as a member of an archive.
+void read_binary(std::string_view input, std::string_view magic, std::string_view name) {
+  if (!input.starts_with(magic)) throw Error("another format");
+  const Binary mapped(std::make_unique<Ranges>(input), name);
+  ask_everything(mapped);
+  const auto open = [&] { return std::make_unique<InMemory>(input); };
+  ask_everything(Binary(std::make_unique<StreamRanges>(input.size(), open), name));
+  if (!mapped.header().damage.empty()) throw Error(mapped.header().damage);
+}
+
+void elf(std::string_view input) { read_binary(input, "\177ELF", "libcudnn.so.7"); }
+
+void pe(std::string_view input) { read_binary(input, "MZ", "cudnn64_7.dll"); }
+
+void fatbin(std::string_view input) {
+  Ranges ranges(input);
+  for (const GpuCode::Count& count : read_gpu_code(ranges, {{0, input.size()}}).counts) count.architecture.text();
+}
+
+void loader_cache(std::string_view input) {
+  std::vector<CacheEntry> entries;
+  try {
+    entries = read_loader_cache(input, false);
+  } catch (const Malformed&) {
+    entries = read_loader_cache(input, true);
+  }
+  for (const CacheEntry& entry : entries) compare_library_names(entry.name, entries.front().name);
+  if (read_loader_cache(write_loader_cache(entries, false), false).size() != entries.size())
+    throw std::logic_error("a cache lost entries when it was written again");
+}
+
+void records(std::string_view input) {
+  const Machine machine(unbundled(input), "", {});
+  const Files& files = machine.files();
+  machine.hardware();
+  std::vector<Requirement> requirements;
+  for (const Distribution& distribution : machine.distributions()) {
+    append(requirements, requirements_of(files, distribution));
+    wheel_tags(files, distribution);
+    recorded_libraries(files, distribution);
+  }
+  for (const CondaPackage& package : conda_packages_in(files, "/env"))
+    append(requirements, conda_requirements(files, package.record));
+  for (const Requirement& each : requirements) each.allows(std::max(each.floor(), each.pin()));
+  for (const char* file : {"/env/lib/libcudnn.so.8", "/usr/lib/libcudnn.so.8"}) owner_of(files, file);
+  toolkit_version(files, "/cuda");
+  for (const Package& package : find_packages(machine, {})) needs_of(machine, package, false, "");
+}
+
+void rc(std::string_view input) {
+  const Machine machine(unbundled(input), "", {});
+  const Files& files = machine.files();
+  ldconfig_folders(files, machine.native_setup());
+  origin_of(machine, "LD_LIBRARY_PATH", "/cuda/lib64");
+  read_startup_folders(files, machine.site_folders());
+  const configure::Site site(machine);
+  if (files.exists("/app")) configure::cmake_recipe(site, {"/app", {}, {}});
+  if (files.exists("/tf")) configure::tensorflow_recipe(site, {"/tf", {}, {}});
+}
+
+/// A whole file, or the text of its head or body: no change would get past gzip's checksum.
+void snapshots(std::string_view input) {
+  if (input.starts_with('\x1f')) {
+    snapshot::load_summary(saved(input));
+    snapshot::load(saved(input));
+  } else if (input.starts_with("body\t")) {
+    snapshot::decode_summary(input);
+  } else {
+    snapshot::traits_of(Machine(snapshot::replay(snapshot::decode(input)), "", {}), {});
+  }
+}
+
+/// It is laid over itself, so that its whiteouts and links have something below them.
+void layer(std::string_view input) {
+  const SeekablePtr tar = BlockCache().over(Decompressor().open(std::make_shared<InMemory>(input), "input"));
+  LayerTree tree("input");
+  Strings paths;
+  for (int pass = 0; pass < 2; ++pass)
+    tree.apply(tar, "input", [&](const std::string& file, const LayerTree::Node& /*node*/) { paths.push_back(file); });
+  for (const std::string& file : paths) {
+    tree.find(file);
+    const LayerTree::Node* node = tree.resolve(file);
+    if (node && node->kind == FileKind::file) tree.content(*node).bytes->read({0, sampled_bytes});
+  }
+}
+
+void manifest(std::string_view input) {
+  const Files files(unbundled(input));
+  const auto open = [&](const std::string& name) -> std::optional<Blob> {
+    const auto bytes = files.bytes(name);
+    if (!bytes) return std::nullopt;
+    return Blob{std::make_shared<InMemory>(bytes.value), bytes.value.size()};
+  };
+  read_image_manifest(open, {files.value_of("TAG"), files.value_of("PLATFORM")}, "input");
+}
+
+void visit(const Files& files, const std::string& folder) {
+  for (const FolderEntry& entry : files.list(folder)) {
+    const std::string file = path::join(folder, entry.name);
+    if (entry.kind == FileKind::folder && !files.resolve(file).is_link) visit(files, file);
+    files.head(file, sampled_bytes);
+    files.binary(file);
+  }
+}
+
+void archive(std::string_view input) { visit(Files(open_archive(saved(input), {})), "/"); }
+
+/// The first byte chooses how the rest is cut into pieces.
+void logs(std::string_view input) {
+  const std::size_t piece = input.empty() ? 1 : 1 + 37U * static_cast<unsigned char>(input[0]);
+  LogReader reader;
+  for (std::size_t at = 1; at < input.size(); at += piece) reader.feed(input.substr(at, piece));
+  weigh(reader.finish());
+}
+
+const std::map<std::string_view, void (*)(std::string_view)> targets{
+    {"archive", archive}, {"elf", elf},         {"fatbin", fatbin},     {"layer", layer},
+    {"log", logs},        {"pe", pe},           {"manifest", manifest}, {"loader-cache", loader_cache},
+    {"rc", rc},           {"records", records}, {"snapshot", snapshots}};
+
+}  // namespace
+
+Strings target_names() {
+  Strings names;
+  for (const auto& entry : targets) names.emplace_back(entry.first);
+  return names;
+}
+
+bool feed(std::string_view target, std::string_view input) {
+  try {
+    targets.at(target)(input);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace cuwhy::fuzz
