@@ -7,17 +7,56 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-Value from_library(const Json& json, int depth_left) {
-  if (json.is_boolean()) return json.get<bool>();
-  if (json.is_number_integer()) return json.get<std::int64_t>();
-  if (json.is_string()) return json.get<std::string>();
-  if (depth_left == 0) return {};
-  if (json.is_array()) return Value::each(json, [&](const Json& item) { return from_library(item, depth_left - 1); });
-  if (!json.is_object()) return {};
-  Value::Map entries;
-  for (const auto& entry : json.items()) entries.emplace_back(entry.key(), from_library(entry.value(), depth_left - 1));
-  return entries;
-}
+/// Builds a Value as the text goes by. The library's own tree takes quadratic time over long lists and maps.
+class ValueBuilder : public Json::json_sax_t {
+ public:
+  bool null() override { return add({}); }
+  bool boolean(bool flag) override { return add(flag); }
+  bool number_integer(std::int64_t number) override { return add(number); }
+  bool number_unsigned(std::uint64_t number) override { return add(number); }
+  bool number_float(double /*number*/, const std::string& /*text*/) override { return add({}); }
+  bool string(std::string& text) override { return add(std::move(text)); }
+  bool binary(Json::binary_t& /*bytes*/) override { return false; }
+  bool start_object(std::size_t /*size*/) override { return enter(); }
+  bool key(std::string& name) override {
+    open_.back().entries.emplace_back(std::move(name), Value{});
+    return true;
+  }
+  bool end_object() override { return leave(std::move(open_.back().entries)); }
+  bool start_array(std::size_t /*size*/) override { return enter(); }
+  bool end_array() override { return leave(std::move(open_.back().items)); }
+  bool parse_error(std::size_t /*at*/, const std::string& /*token*/, const Json::exception& /*fault*/) override {
+    return false;
+  }
+
+  Value take() { return std::move(open_.front().items.at(0)); }
+
+ private:
+  static constexpr std::size_t deepest = 200;
+  static constexpr std::size_t most_values = 1'000'000;
+
+  struct Container {
+    Value::List items;
+    Value::Map entries;
+  };
+
+  bool enter() {
+    open_.emplace_back();
+    return open_.size() <= deepest + 1;
+  }
+  bool leave(Value whole) {
+    open_.pop_back();
+    return add(std::move(whole));
+  }
+  bool add(Value value) {
+    Container& last = open_.back();
+    (last.entries.empty() ? last.items.emplace_back() : last.entries.back().second) = std::move(value);
+    return ++values_ <= most_values;
+  }
+
+  std::vector<Container> open_{1};
+  std::size_t values_ = 0;
+};
 
 Json to_library(const Value& value) {
   Json json;
@@ -41,11 +80,8 @@ Json to_library(const Value& value) {
 }  // namespace
 
 std::optional<Value> parse_json(std::string_view text) {
-  constexpr int deepest = 64;
-  const auto shallow = [](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) { return depth <= deepest; };
-  const Json json = Json::parse(text, shallow, false);
-  if (json.is_discarded()) return std::nullopt;
-  return from_library(json, deepest);
+  ValueBuilder builder;
+  return Json::sax_parse(text, &builder) ? std::optional(builder.take()) : std::nullopt;
 }
 
 std::string json_text(const Value& value) {

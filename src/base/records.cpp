@@ -34,7 +34,8 @@ std::string field(std::string_view text, std::string_view key, char separator) {
 }
 
 std::string macro(std::string_view text, std::string_view name) {
-  for (std::size_t at = text.find(name); at != std::string_view::npos; at = text.find(name, at + 1)) {
+  // Only a line's first mention can be the macro's name.
+  for (std::size_t at = text.find(name); at != std::string_view::npos; at = text.find(name, text.find('\n', at))) {
     const std::size_t start = text.rfind('\n', at) + 1;
     const std::string_view rest = before(text.substr(at + name.size()), "\n");
     if (rest.empty() || is_word_letter(rest[0])) continue;
@@ -54,10 +55,10 @@ std::string python_value(std::string_view text, std::string_view name) {
       if ((line.starts_with('=') || line.starts_with(':')) && contains(line, "="))
         return python_literal(after(rest, "="));
     } else if ((previous == '\'' || previous == '"') && rest[0] == previous) {
-      const std::string_view line = text.substr(text.rfind('\n', at) + 1);
       const std::string_view next = trim(rest.substr(1));
-      if (!line.starts_with("__all__") && (next.starts_with(',') || next.starts_with(':')))
-        return python_literal(next.substr(1));
+      if (!next.starts_with(',') && !next.starts_with(':')) continue;
+      if (!text.substr(text.rfind('\n', at) + 1).starts_with("__all__")) return python_literal(next.substr(1));
+      at = std::min(text.find('\n', at), text.size());
     }
   }
   return "";

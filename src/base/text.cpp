@@ -3,6 +3,8 @@
 #include <charconv>
 #include <numeric>
 
+#include "base/error.h"
+
 namespace cuwhy {
 namespace {
 
@@ -23,12 +25,14 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }  // namespace
 
 Strings split(std::string_view text, std::string_view separators) {
+  constexpr std::size_t most_pieces = 2'000'000;  // each takes 32 bytes, even if it is empty
   Strings pieces;
   if (text.empty()) return pieces;
   while (true) {
     const std::size_t end = separators.size() == 1 ? text.find(separators[0]) : text.find_first_of(separators);
     pieces.emplace_back(text.substr(0, end));
     if (end == std::string_view::npos) return pieces;
+    if (pieces.size() == most_pieces) throw Error("a file holds a list of more than 2000000 items, the limit");
     text.remove_prefix(end + 1);
   }
 }

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/lazy.h"
+#include "binary/allowance.h"
 #include "binary/elf_layout.h"
 #include "binary/object_file.h"
 
@@ -11,6 +12,7 @@ namespace {
 
 constexpr std::uint16_t hidden_version = 0x8000;
 constexpr std::uint64_t most_symbols = 8'000'000;
+constexpr std::uint64_t longest_hash_chain = 10'000;  // a longer one is a loop, or has lost its end
 
 struct Symbol {
   std::uint32_t name = 0;
@@ -66,15 +68,16 @@ class ElfFile : public ObjectFile {
     if (symbols_ == 0) return found;
     const std::uint64_t count = std::min(unhashed_count(), most_symbols);
     if (!is_at_hand(symbols_, count * symbol_size()) || !is_at_hand(versions_, count * 2)) return found;
+    NameAllowance allowance(elf_.ranges().size());
     for (std::uint32_t index = 1; index < count; ++index) {
       const Symbol symbol = symbol_at(index);
       if (!symbol.is_undefined() || symbol.binding == 0 || symbol.name == 0) continue;
-      Import& wanted = found.emplace_back(Import::of(std::string(elf_.string(symbol.name))));
+      Import& wanted = found.emplace_back(Import::of(allowance.copy(elf_.string(symbol.name))));
       wanted.weak = symbol.is_weak();
       wanted.index = index;
       if (const auto* version = elf_.version_name(version_of(index) & ~hidden_version)) {
-        wanted.version = version->name;
-        wanted.file = version->file;
+        wanted.version = allowance.copy(version->name);
+        wanted.file = allowance.copy(version->file);
       }
     }
     return found;
@@ -86,8 +89,10 @@ class ElfFile : public ObjectFile {
     Strings names;
     const std::uint64_t count = symbols_ == 0 ? 0 : symbol_count();
     if (count > most_symbols) return std::nullopt;
+    NameAllowance allowance(elf_.ranges().size());
     for (std::uint64_t index = 1; index < count; ++index) {
-      if (const Symbol symbol = symbol_at(index); symbol.is_exported()) names.emplace_back(elf_.string(symbol.name));
+      if (const Symbol symbol = symbol_at(index); symbol.is_exported())
+        names.push_back(allowance.copy(elf_.string(symbol.name)));
     }
     return names;
   }
@@ -225,7 +230,8 @@ class ElfFile : public ObjectFile {
     if (((word >> (wanted.hash & mask)) & (word >> ((wanted.hash >> hash.bloom_shift) & mask)) & 1U) == 0)
       return std::nullopt;
     std::uint64_t index = u32(hash.buckets + std::uint64_t{wanted.hash % hash.bucket_count} * 4);
-    for (; index != 0 && index >= hash.first_symbol; ++index) {
+    for (const std::uint64_t end = index + longest_hash_chain; index != 0 && index >= hash.first_symbol && index < end;
+         ++index) {
       const std::uint32_t chained = u32(hash.chains + (index - hash.first_symbol) * 4);
       if (((chained ^ wanted.hash) >> 1U) == 0) {
         if (const auto symbol = matching(index, wanted)) return symbol;
@@ -240,7 +246,8 @@ class ElfFile : public ObjectFile {
     const std::uint64_t bucket_count = table ? u32(*table) : 0;
     if (!table || bucket_count == 0) return std::nullopt;
     std::uint64_t index = u32(*table + 8 + sysv_hash(wanted.name) % bucket_count * 4);
-    for (std::uint64_t left = std::min<std::uint64_t>(u32(*table + 4), most_symbols); index != 0 && left != 0; --left) {
+    for (std::uint64_t left = std::min<std::uint64_t>(u32(*table + 4), longest_hash_chain); index != 0 && left != 0;
+         --left) {
       if (const auto symbol = matching(index, wanted)) return symbol;
       index = u32(*table + 8 + (bucket_count + index) * 4);
     }
@@ -265,7 +272,7 @@ class ElfFile : public ObjectFile {
     for (const ElfLayout::Section& section : elf_.sections()) {
       if (has(names, section.name)) extents.push_back(section.extent);
     }
-    return extents;
+    return fitting(extents, elf_.ranges().size());
   }
 
   std::vector<Extent> segments_where(bool (*test)(const ElfLayout::Segment&)) const {
@@ -273,7 +280,7 @@ class ElfFile : public ObjectFile {
     for (const ElfLayout::Segment& segment : elf_.segments()) {
       if (segment.type == ElfLayout::load_segment && test(segment)) extents.push_back(segment.extent);
     }
-    return extents;
+    return fitting(extents, elf_.ranges().size());
   }
 
   ElfLayout elf_;

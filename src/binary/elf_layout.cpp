@@ -2,6 +2,7 @@
 
 #include "base/format.h"
 #include "base/limits.h"
+#include "binary/allowance.h"
 
 namespace cuwhy {
 namespace {
@@ -117,7 +118,8 @@ void ElfLayout::read_dynamic(const Extent& extent) {
     if (const auto offset = table(tag)) ranges_.expect({*offset, std::min(64 * limits::kib, ranges_.size() - *offset)});
   }
 
-  for (const std::uint64_t name : needed_names) header_.needed.emplace_back(string(name));
+  NameAllowance allowance(ranges_.size());
+  for (const std::uint64_t name : needed_names) header_.needed.push_back(allowance.copy(string(name)));
   if (dynamic_.contains(soname)) header_.soname = string(value(soname));
   if (dynamic_.contains(rpath)) header_.rpath = string(value(rpath));
   if (dynamic_.contains(runpath)) header_.runpath = string(value(runpath));
@@ -131,13 +133,14 @@ void ElfLayout::read_dynamic(const Extent& extent) {
 }
 
 void ElfLayout::read_version_definitions() {
+  NameAllowance allowance(ranges_.size());
   auto offset = table(version_definitions);
   for (std::uint64_t count = 0; offset && count < most_version_records; ++count) {
     const Bytes record = at(*offset, 20);
     const bool is_file_name = (record.u16(2) & 1U) != 0;
     const auto number = static_cast<std::uint16_t>(record.u16(4) & 0x7fffU);
     const std::uint32_t next = record.u32(16);
-    const std::string name(string(at(*offset + record.u32(12), 4).u32(0)));
+    const std::string name = allowance.copy(string(at(*offset + record.u32(12), 4).u32(0)));
     header_.defined_versions.push_back(name);
     if (!is_file_name) version_names_[number] = {name, ""};
     if (next == 0) break;
@@ -146,6 +149,7 @@ void ElfLayout::read_version_definitions() {
 }
 
 void ElfLayout::read_version_needs() {
+  NameAllowance allowance(ranges_.size());
   auto offset = table(version_needs);
   while (offset) {
     const Bytes record = at(*offset, 16);
@@ -158,8 +162,8 @@ void ElfLayout::read_version_needs() {
       const bool weak = (entry.u16(4) & 2U) != 0;
       const auto number = static_cast<std::uint16_t>(entry.u16(6) & 0x7fffU);
       next = entry.u32(12);
-      const std::string name(string(entry.u32(8)));
-      header_.version_needs.push_back({file, name, weak});
+      const std::string name = allowance.copy(string(entry.u32(8)));
+      header_.version_needs.push_back({allowance.copy(file), name, weak});
       version_names_[number] = {name, file};
     }
     if (next_file == 0) break;
@@ -187,7 +191,8 @@ void ElfLayout::read_sections() {
     constexpr std::size_t longest_name = 64;
     const Bytes bytes = entry(index);
     if (bytes.u32(4) == no_bits || !ranges_.has(extent_of(bytes))) continue;
-    sections_.push_back({std::string(names.c_string(bytes.u32(0)).substr(0, longest_name)), extent_of(bytes)});
+    const std::string_view name = names.slice(bytes.u32(0), names.size() - bytes.u32(0)).view().substr(0, longest_name);
+    sections_.push_back({std::string(name.substr(0, name.find('\0'))), extent_of(bytes)});
     if (sections_.back().name == ".nv_fatbin") header_.has_gpu_code = true;
   }
 }

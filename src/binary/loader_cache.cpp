@@ -1,6 +1,7 @@
 #include "binary/loader_cache.h"
 
 #include "base/bytes.h"
+#include "binary/allowance.h"
 
 namespace cuwhy {
 namespace {
@@ -17,7 +18,9 @@ constexpr std::uint32_t hwcaps_tag = 1;
 /// The loader counts all of the extension's offsets from the start of the file. ldconfig counts those of the names
 /// from the new header, so in the combined format the loader matches none of them.
 Strings read_hwcaps_levels(const Bytes& file, const Bytes& cache) {
+  constexpr std::size_t most_levels = 1000;
   Strings levels;
+  NameAllowance allowance(file.size());
   try {
     const std::uint64_t extension = cache.u32(32);
     if (extension == 0 || file.u32(extension) != extension_magic) return levels;
@@ -25,7 +28,8 @@ Strings read_hwcaps_levels(const Bytes& file, const Bytes& cache) {
       const Bytes section = file.slice(extension + 8 + index * 16, 16);
       const Bytes content = file.slice(section.u32(8), section.u32(12));
       if (section.u32(0) != hwcaps_tag) continue;
-      for (std::uint64_t at = 0; at + 4 <= content.size(); at += 4) levels.emplace_back(file.c_string(content.u32(at)));
+      for (std::uint64_t at = 0; at + 4 <= content.size() && levels.size() < most_levels; at += 4)
+        levels.push_back(allowance.copy(file.c_string(content.u32(at))));
     }
   } catch (const Malformed&) {
     levels.clear();  // the loader, too, goes on without a damaged extension
@@ -37,13 +41,14 @@ std::vector<CacheEntry> read_new(const Bytes& file, std::uint64_t start) {
   const Bytes cache = file.slice(start, file.size() - start);
   const Bytes table = cache.slice(new_header, cache.u32(20) * new_entry);
   const Strings levels = read_hwcaps_levels(file, cache);
+  NameAllowance allowance(file.size());
   std::vector<CacheEntry> entries;
   for (std::uint64_t at = 0; at < table.size(); at += new_entry) {
-    CacheEntry entry{std::string(cache.c_string(table.u32(at + 4))), std::string(cache.c_string(table.u32(at + 8))),
-                     table.u32(at), table.u64(at + 16), ""};
+    CacheEntry entry{allowance.copy(cache.c_string(table.u32(at + 4))),
+                     allowance.copy(cache.c_string(table.u32(at + 8))), table.u32(at), table.u64(at + 16), ""};
     if (entry.hwcap >> 42U == 1U << 20U) {
       const std::uint64_t level = entry.hwcap & 0xFFFFFFFFU;
-      entry.hwcaps_level = level < levels.size() && !levels[level].empty() ? levels[level] : "unknown";
+      entry.hwcaps_level = level < levels.size() && !levels[level].empty() ? allowance.copy(levels[level]) : "unknown";
       entry.hwcap = 0;
     }
     entries.push_back(std::move(entry));
@@ -68,10 +73,11 @@ std::vector<CacheEntry> read_loader_cache(std::string_view bytes, bool big_endia
   const std::uint64_t table_end = old_header + table.size();
   const std::uint64_t aligned = (table_end + 7) / 8 * 8;
   if (aligned < bytes.size() && bytes.substr(aligned).starts_with(new_magic)) return read_new(file, aligned);
+  NameAllowance allowance(file.size());
   std::vector<CacheEntry> entries;
   for (std::uint64_t at = 0; at < table.size(); at += old_entry) {
-    entries.push_back({std::string(file.c_string(table_end + table.u32(at + 4))),
-                       std::string(file.c_string(table_end + table.u32(at + 8))), table.u32(at), 0, ""});
+    entries.push_back({allowance.copy(file.c_string(table_end + table.u32(at + 4))),
+                       allowance.copy(file.c_string(table_end + table.u32(at + 8))), table.u32(at), 0, ""});
   }
   return entries;
 }

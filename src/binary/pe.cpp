@@ -1,5 +1,6 @@
 // What a Windows PE file imports and exports, looked up as Windows's loader does.
 #include "base/format.h"
+#include "binary/allowance.h"
 #include "binary/object_file.h"
 #include "binary/pe_layout.h"
 
@@ -52,20 +53,18 @@ class PeFile : public ObjectFile {
     const unsigned width = pe_.word_size();
     const std::uint64_t by_ordinal = std::uint64_t{1} << (width * 8 - 1);
     constexpr std::uint64_t hint_size = 2;
-    // Entries that all point to one long name must not add up to more than a sound file could hold.
-    std::uint64_t letters_left = pe_.ranges().size();
+    NameAllowance allowance(pe_.ranges().size());
     std::vector<Import> found;
     for (std::uint32_t index = 0; index < lists_.size(); ++index) {
       const ImportList& list = lists_[index];
       for (std::uint64_t at = list.entries; found.size() < most_dll_imports; at += width) {
         const std::uint64_t entry = word_at(at);
         if (entry == 0) break;
-        Import& symbol = found.emplace_back(Import::of(
-            (entry & by_ordinal) != 0 ? format("#{}", entry & 0xFFFFU) : pe_.string(entry - list.base + hint_size)));
-        symbol.file = list.dll;
+        Import& symbol = found.emplace_back(
+            Import::of((entry & by_ordinal) != 0 ? format("#{}", entry & 0xFFFFU)
+                                                 : allowance.copy(pe_.string(entry - list.base + hint_size))));
+        symbol.file = allowance.copy(list.dll);
         symbol.index = index;
-        if (symbol.name.size() > letters_left) throw Malformed("its table of imports is damaged");
-        letters_left -= symbol.name.size();
       }
     }
     return found;
@@ -190,7 +189,7 @@ class PeFile : public ObjectFile {
     for (const PeLayout::Section& section : pe_.sections()) {
       if (section.name == name) extents.push_back(section.extent);
     }
-    return extents;
+    return fitting(extents, pe_.ranges().size());
   }
 
   PeLayout pe_;

@@ -15,6 +15,8 @@ Log read_log(const Options& options) {
       !contains(options.value("FILE"), "/"))
     throw Error(format("there is no file {0}; if that is the message itself, pipe it in: echo {0} | cuwhy explain",
                        quote(options.value("FILE"))));
+  if (options.given("FILE") && options.value("FILE") != "-")
+    check_log_size(host::status(host::real_path(options.value("FILE"))).value.size);
   LogReader reader;
   host::stream(options.given("FILE") ? options.value("FILE") : "-",
                [&](std::string_view piece) { reader.feed(piece); });

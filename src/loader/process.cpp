@@ -1,5 +1,7 @@
 #include "loader/process.h"
 
+#include <unordered_set>
+
 #include "base/format.h"
 #include "base/path.h"
 #include "catalog/libraries.h"
@@ -96,21 +98,21 @@ ObjectId Process::add_object(const std::string& path, ObjectId linked_by, Need n
   const Files& files = machine_->files();
   const ObjectId id = graph_.objects.size();
   graph_.objects.push_back({path, files.real(path), files.binary(path), graph_.requests.size(), need, linked_by});
+  by_file_.emplace(file_key(path), id);
   const Object& object = graph_.objects.back();
   if (is_windows() || !object.header().soname.empty())
     by_name_.emplace(is_windows() ? lower(object.file_name()) : object.header().soname, id);
   return id;
 }
 
+Process::FileKey Process::file_key(const std::string& path) const {
+  const Resolved& place = machine_->files().resolve(path);
+  return {place.info.identity, place.info.identity.second == 0 ? place.path : ""};
+}
+
 ObjectId Process::same_file(const std::string& path) const {
-  const Files& files = machine_->files();
-  const Resolved& wanted = files.resolve(path);
-  const Object* found = find_where(graph_.objects, [&](const Object& each) {
-    if (each.unloaded) return false;
-    if (each.real_path == wanted.path) return true;
-    return wanted.info.identity.second != 0 && files.resolve(each.real_path).info.identity == wanted.info.identity;
-  });
-  return found ? static_cast<ObjectId>(found - graph_.objects.data()) : no_object;
+  const auto found = by_file_.find(file_key(path));
+  return found == by_file_.end() ? no_object : found->second;
 }
 
 ObjectId Process::loaded(const std::string& name) const {
@@ -159,6 +161,7 @@ void Process::link(const std::string& name, ObjectId by, const Opening& how) {
 }
 
 std::vector<ObjectId> Process::load_dependencies(std::vector<ObjectId> group, ObjectId first_new, const Opening& how) {
+  std::unordered_set<ObjectId> members(group.begin(), group.end());
   for (std::size_t next = 0; next < group.size(); ++next) {
     const ObjectId id = group[next];
     graph_.objects[id].need = std::max(graph_.objects[id].need, how.need);
@@ -167,7 +170,9 @@ std::vector<ObjectId> Process::load_dependencies(std::vector<ObjectId> group, Ob
       for (const std::string& name : binary->header().needed) link(name, id, how);
       if (is_windows()) link_forwarded(id, how);
     }
-    for (const ObjectId dependency : graph_.objects[id].dependencies) add_once(group, dependency);
+    for (const ObjectId dependency : graph_.objects[id].dependencies) {
+      if (members.insert(dependency).second) group.push_back(dependency);
+    }
   }
   return group;
 }
@@ -176,7 +181,7 @@ bool Process::bind(const std::vector<ObjectId>& group, ObjectId first_new, std::
   // With a library missing, unresolved symbols would only repeat that.
   if (std::ranges::any_of(group, [&](ObjectId id) { return graph_.objects[id].incomplete; })) return false;
   std::vector<ObjectId> scope = global_scope_;
-  for (const ObjectId id : group) add_once(scope, id);
+  extend_scope(scope, group, graph_);
   lazy = lazy && machine_->files().value_of("LD_BIND_NOW").empty();
   const auto named = [&](const std::string& name) { return loaded(name); };
   const bool strict = first_new < graph_.objects.size() && stops_at_named_library(*setup_);
@@ -206,9 +211,7 @@ ObjectId Process::open_and_bind(const std::string& name, const Opening& how) {
   if (root == no_object) return no_object;
   const std::vector<ObjectId> group = load_dependencies({root}, first_new, how);
   const bool bound = bind(group, first_new, request, how.lazy);
-  for (const ObjectId id : group) {
-    if (how.global) add_once(global_scope_, id);
-  }
+  if (how.global) extend_scope(global_scope_, group, graph_);
   return bound ? root : no_object;
 }
 
@@ -218,7 +221,9 @@ void Process::abandon(std::size_t first_request, ObjectId first_object) {
     graph_.requests[index].abandoned = true;
   }
   for (ObjectId id = first_object; id < graph_.objects.size(); ++id) graph_.objects[id].unloaded = true;
-  std::erase_if(by_name_, [&](const auto& entry) { return entry.second >= first_object; });
+  const auto is_new = [&](const auto& entry) { return entry.second >= first_object; };
+  std::erase_if(by_name_, is_new);
+  std::erase_if(by_file_, is_new);
 }
 
 ObjectId Process::attempt(const std::string& name, const Opening& how) {

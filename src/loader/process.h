@@ -50,6 +50,9 @@ class Process {
  private:
   void start(const std::string& program);
   ObjectId add_object(const std::string& path, ObjectId linked_by, Need need);
+  /// Equal for all the names of one file: its device and inode, or its real path where a source has none.
+  using FileKey = std::pair<std::pair<std::uint64_t, std::uint64_t>, std::string>;
+  FileKey file_key(const std::string& path) const;
   ObjectId same_file(const std::string& path) const;
   std::string key_of(const std::string& name) const { return is_windows() ? lower(name) : name; }
   void search(Request& request);
@@ -79,6 +82,7 @@ class Process {
   DllMode python_mode_ = DllMode::standard;
   Graph graph_;
   std::unordered_map<std::string, ObjectId> by_name_;
+  std::map<FileKey, ObjectId> by_file_;
   std::vector<ObjectId> global_scope_;
   bool started_ = false;
   bool is_stand_in_ = false;

@@ -18,6 +18,15 @@ std::vector<Unresolved> missing_versions(const Graph& graph, ObjectId object,
 
 }  // namespace
 
+void extend_scope(std::vector<ObjectId>& scope, const std::vector<ObjectId>& more, const Graph& graph) {
+  std::vector<bool> is_in(graph.objects.size());
+  for (const ObjectId id : scope) is_in[id] = true;
+  for (const ObjectId id : more) {
+    if (!is_in[id]) scope.push_back(id);
+    is_in[id] = true;
+  }
+}
+
 std::vector<Unresolved> unresolved_in(const Graph& graph, ObjectId object, const std::vector<ObjectId>& scope,
                                       const std::function<ObjectId(const std::string&)>& named, bool lazy,
                                       ProviderMemo& memo) {
@@ -32,7 +41,7 @@ std::vector<Unresolved> unresolved_in(const Graph& graph, ObjectId object, const
 
   // Only whether a symbol exists matters here, not which copy wins, so the likeliest providers go first.
   std::vector<ObjectId> order = graph.objects[object].dependencies;
-  for (const ObjectId id : scope) add_once(order, id);
+  extend_scope(order, scope, graph);
   // A file whose exports are not known is trusted to define whatever the others lack.
   if (!std::ranges::all_of(order, [&](ObjectId id) { return graph.objects[id].binary->knows_exports(); }))
     return missing;

@@ -8,6 +8,9 @@
 
 namespace cuwhy {
 
+/// Appends those of `more` that it lacks.
+void extend_scope(std::vector<ObjectId>& scope, const std::vector<ObjectId>& more, const Graph& graph);
+
 /// The symbol versions, or failing that the symbols, that one object wants and `scope` lacks.
 /// `named` gives the loaded object that answers to a library name.
 std::vector<Unresolved> unresolved_in(const Graph& graph, ObjectId object, const std::vector<ObjectId>& scope,

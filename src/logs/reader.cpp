@@ -55,10 +55,13 @@ std::size_t break_in(std::string_view line) {
 
 }  // namespace
 
+void check_log_size(std::uint64_t size) {
+  if (size > largest_log) throw Error("the log is larger than the limit of 4 GiB; give its end, with tail -c");
+}
+
 void LogReader::feed(std::string_view bytes) {
   size_ += bytes.size();
-  if (origin_ == Origin::file && size_ > largest_log)
-    throw Error("the log is larger than the limit of 4 GiB; give its end, with tail -c");
+  if (origin_ == Origin::file) check_log_size(size_);
   undecoded_ += bytes;
   if (has_begun_ || undecoded_.size() >= telling_start) decode(false);
 }

@@ -13,6 +13,9 @@ struct Log {
   std::vector<Sighting> sightings;
 };
 
+/// Throws Error past the limit for logs.
+void check_log_size(std::uint64_t size);
+
 /// Turns a log, in whatever form it was saved and in pieces of any size, into sightings.
 class LogReader {
  public:

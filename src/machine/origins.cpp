@@ -8,12 +8,25 @@ namespace cuwhy {
 namespace {
 
 /// Replaces `$NAME` and `${NAME}` for the variables that are known, except the one being set.
-std::string expanded(std::string line, const Variables& known, const std::string& except) {
-  for (auto entry = known.rbegin(); entry != known.rend() && contains(line, "$"); ++entry) {
-    if (entry->first == except) continue;
-    line = replace_all(replace_all(line, "${" + entry->first + "}", entry->second), "$" + entry->first, entry->second);
+std::string expanded(std::string_view line, const Variables& known, const std::string& except) {
+  constexpr std::size_t longest = 4 * limits::kib;  // a value can double with each line
+  std::string done;
+  while (contains(line, "$")) {
+    done += before(line, "$");
+    line = after(line, "$");
+    const bool braced = line.starts_with('{');
+    const std::string_view rest = line.substr(braced ? 1 : 0);
+    const std::string name(rest.begin(), std::ranges::find_if_not(rest, is_word_letter));
+    const auto found = known.find(name);
+    const bool is_whole = !braced || rest.substr(name.size()).starts_with('}');
+    if (found == known.end() || name == except || !is_whole || done.size() + found->second.size() > longest) {
+      done += '$';
+      continue;
+    }
+    done += found->second;
+    line = rest.substr(name.size() + (braced ? 1 : 0));
   }
-  return line;
+  return done.append(line);
 }
 
 /// Whether the line holds `piece` whole, and not as a part of a longer path or name.

@@ -109,6 +109,10 @@ void write_own_file(const std::string& file, const std::string& text, Journal& j
 
 void rewrite(const std::string& file, const std::function<std::string(const std::string&)>& change) {
   const std::string real = host::real_path(file);
+  const auto info = host::status(real);
+  if (info && (info.value.kind != FileKind::file || info.value.size > limits::text_file))
+    throw Error(
+        format("{} is not a text file of at most {} MiB, so it is left alone", file, limits::text_file / limits::mib));
   const auto text = host::read(real, limits::text_file);
   if (text && change(text.value) != text.value) host::write_atomically(real, change(text.value));
 }

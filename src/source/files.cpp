@@ -11,6 +11,13 @@ using Fault = Resolved::Fault;
 
 /// Far beyond any real path; it only keeps the recursion bounded.
 constexpr int deepest = 600;
+constexpr std::size_t most_matches = 100'000;
+constexpr std::size_t most_text_lines = 1'000'000;
+
+/// Whether the system would refuse it unseen. Such a path must not be taken apart, as each folder of it is a copy.
+bool is_overlong(std::string_view path, bool windows) {
+  return path.size() > (windows ? 32 : 4) * limits::kib || std::ranges::count(path, '/') >= deepest;
+}
 
 }  // namespace
 
@@ -67,7 +74,7 @@ Resolved Files::step(const std::string& path, int depth) const {
     const bool is_there = path.starts_with("UNC:") ? context().live : static_cast<bool>(source_->status(path));
     return {is_there ? Fault::none : Fault::missing, path, {FileKind::folder}};
   }
-  if (path.find('\0') != std::string::npos) return {Fault::missing, path, {}};
+  if (path.find('\0') != std::string::npos || is_overlong(path, is_windows())) return {Fault::missing, path, {}};
   Resolved folder = resolve_absolute(path::parent(path), depth + 1);
   folder.is_link = false;
   if (!folder) return folder;
@@ -117,7 +124,7 @@ std::string Files::real(std::string_view path) const {
 
 std::string Files::in_real_folder(std::string_view path) const {
   std::string whole = absolute(path);
-  if (path::is_root(whole)) return whole;
+  if (path::is_root(whole) || is_overlong(whole, is_windows())) return whole;
   const std::string folder = path::parent(whole);
   if (!exists(folder)) return path::join(in_real_folder(folder), path::name(whole));
   return path::join(real(folder), stored_name(real(folder), path::name(whole)));
@@ -126,7 +133,7 @@ std::string Files::in_real_folder(std::string_view path) const {
 std::string Files::tidy(std::string_view path) const {
   std::string whole = absolute(path);
   if (is_windows()) {
-    if (path::is_root(whole)) return whole;
+    if (path::is_root(whole) || is_overlong(whole, true)) return whole;
     const std::string folder = tidy(path::parent(whole));
     return path::join(folder, is_folder(folder) ? stored_name(real(folder), path::name(whole)) : path::name(whole));
   }
@@ -158,6 +165,8 @@ Strings Files::glob(const std::string& folder, std::string_view pattern) const {
   for (const std::string& part : words(pattern, "/")) {
     Strings next;
     for (const std::string& base : paths) {
+      if (next.size() > most_matches)
+        throw Error(format("{} matches more than {} paths, the limit", path::join(folder, pattern), most_matches));
       if (part.find_first_of("*?") == std::string::npos) {
         if (const std::string child = path::join(base, part); exists(child) || resolve(child).is_link)
           next.push_back(is_windows() ? tidy(child) : child);
@@ -185,7 +194,12 @@ Answer<std::string> Files::bytes(std::string_view path) const {
   return read(path, limits::text_file);
 }
 
-std::string Files::text(std::string_view path) const { return decode_text(bytes(path).value); }
+std::string Files::text(std::string_view path) const {
+  std::string whole = decode_text(bytes(path).value);
+  if (whole.size() > most_text_lines && static_cast<std::size_t>(std::ranges::count(whole, '\n')) > most_text_lines)
+    throw Error(format("{} has more than {} lines, the limit for a text file", path, most_text_lines));
+  return whole;
+}
 
 std::string Files::head(std::string_view path, std::uint64_t most) const { return decode_text(read(path, most).value); }
 

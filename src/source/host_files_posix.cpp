@@ -1,5 +1,6 @@
 #include <dirent.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -7,11 +8,14 @@
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <csignal>
 #include <cstring>
+#include <mutex>
 
 #include "base/format.h"
 #include "base/path.h"
 #include "source/host.h"
+#include "source/host_start.h"
 
 namespace cuwhy::host {
 namespace {
@@ -51,11 +55,43 @@ class Descriptor {
 /// Without blocking, in case a FIFO has taken a file's place.
 int open_to_read(const std::string& path) { return open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY); }
 
+/// Which file lies where in memory. It is never destroyed, because mappings may outlive any other static object.
+struct Mappings {
+  std::mutex guard;
+  std::map<const void*, std::string, std::greater<>> paths;  ///< By where they start.
+  std::function<int(const std::string&)> complain;
+};
+
+Mappings& mappings() {
+  static auto* const only = new Mappings;
+  return *only;
+}
+
+/// The signal comes from this thread's own read of a mapping, never from within the allocator or under the guard, so
+/// ordinary code may run here.
+void on_bus_error(int number, siginfo_t* info, void* /*context*/) {
+  const std::lock_guard lock(mappings().guard);
+  const auto found = mappings().paths.lower_bound(info->si_addr);
+  if (info->si_code != BUS_ADRERR || found == mappings().paths.end()) {
+    std::signal(number, SIG_DFL);
+    std::raise(number);
+    return;
+  }
+  _exit(mappings().complain(format(
+      "{} was cut short, or its disk failed, while it was read; if something is being installed, try again after that",
+      found->second)));
+}
+
 class MappedFile : public Ranges {
  public:
-  MappedFile(void* start, std::size_t size)
-      : Ranges(std::string_view(static_cast<const char*>(start), size)), start_(start) {}
+  MappedFile(const std::string& path, void* start, std::size_t size)
+      : Ranges(std::string_view(static_cast<const char*>(start), size)), start_(start) {
+    const std::lock_guard lock(mappings().guard);
+    if (start_) mappings().paths[start_] = path;
+  }
   ~MappedFile() override {
+    const std::lock_guard lock(mappings().guard);
+    mappings().paths.erase(start_);
     if (start_) munmap(start_, size());
   }
 
@@ -66,8 +102,14 @@ class MappedFile : public Ranges {
 bool write_all(int descriptor, std::string_view content) {
   while (!content.empty()) {
     const ssize_t written = write(descriptor, content.data(), content.size());
-    if (written < 0 && errno != EINTR) return false;
-    if (written > 0) content.remove_prefix(static_cast<std::size_t>(written));
+    if (written >= 0) {
+      content.remove_prefix(static_cast<std::size_t>(written));
+    } else if (errno == EAGAIN) {  // a full pipe that its maker has left non-blocking
+      pollfd waited{descriptor, POLLOUT, 0};
+      poll(&waited, 1, -1);
+    } else if (errno != EINTR) {
+      return false;
+    }
   }
   return true;
 }
@@ -129,8 +171,18 @@ Answer<std::unique_ptr<Ranges>> map(const std::string& path) {
   if (file.number() < 0 || fstat(file.number(), &info) != 0) return {failure()};
   const auto size = static_cast<std::size_t>(info.st_size);
   void* start = size == 0 ? nullptr : mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number(), 0);
+  if (start == MAP_FAILED && errno == ENOMEM)
+    throw Error(format("cannot map {} into memory; raise the limit of ulimit -v, or else vm.max_map_count", path));
   if (start == MAP_FAILED) return {Presence::unreadable};
-  return Answer<std::unique_ptr<Ranges>>::of(std::make_unique<MappedFile>(start, size));
+  return Answer<std::unique_ptr<Ranges>>::of(std::make_unique<MappedFile>(path, start, size));
+}
+
+void end_on_lost_file(std::function<int(const std::string&)> complain) {
+  mappings().complain = std::move(complain);
+  struct sigaction action{};
+  action.sa_sigaction = on_bus_error;
+  action.sa_flags = SA_SIGINFO;
+  sigaction(SIGBUS, &action, nullptr);
 }
 
 bool may_write(const std::string& path) { return access(path.c_str(), R_OK | W_OK) == 0; }
@@ -140,10 +192,12 @@ std::string real_path(const std::string& path) {
   return realpath(path.c_str(), buffer.data()) ? buffer.data() : "";
 }
 
-File::File(const std::string& path) : handle_(open_to_read(path)) {
-  if (handle_ < 0) fail("open", path);
+File::File(const std::string& path) : handle_(-1) {
   Status info{};
-  fstat(static_cast<int>(handle_), &info);
+  if (stat(path.c_str(), &info) != 0) fail("open", path);
+  if (!S_ISREG(info.st_mode)) throw Error(format("{} is not a regular file", path));
+  handle_ = open_to_read(path);
+  if (handle_ < 0) fail("open", path);
   size_ = static_cast<std::uint64_t>(info.st_size);
 }
 
@@ -198,8 +252,16 @@ bool remove(const std::string& path) { return ::remove(path.c_str()) == 0 || err
 
 void print(Channel channel, std::string_view text) {
   const bool to_output = channel == Channel::output;
-  if (!write_all(to_output ? STDOUT_FILENO : STDERR_FILENO, text) && to_output && errno != EPIPE)
-    fail("write", "the answer");
+  // A reader that has left, as head does, must change neither the status nor what is done. The signal is ignored only
+  // here, since commands would inherit that, and not while it is being passed on to one.
+  struct sigaction usual{};
+  sigaction(SIGPIPE, nullptr, &usual);
+  const bool would_kill = usual.sa_handler == SIG_DFL;
+  if (would_kill) std::signal(SIGPIPE, SIG_IGN);
+  const int reason = write_all(to_output ? STDOUT_FILENO : STDERR_FILENO, text) ? 0 : errno;
+  if (would_kill) std::signal(SIGPIPE, SIG_DFL);
+  errno = reason;
+  if (to_output && reason != 0 && reason != EPIPE) fail("write", "the answer");
 }
 
 }  // namespace cuwhy::host

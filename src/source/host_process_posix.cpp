@@ -10,6 +10,7 @@
 #include <climits>
 #include <csignal>
 #include <cstring>
+#include <thread>
 
 #include "base/limits.h"
 #include "source/host.h"
@@ -37,13 +38,23 @@ int wait_for(pid_t child) {
   return WIFSIGNALED(status) ? signal_status + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
+using Deadline = std::chrono::steady_clock::time_point;
+
+/// Whether it succeeded; nothing if the time runs out first. A tool can close its output and still hang.
+std::optional<bool> outcome_of(pid_t child, Deadline deadline) {
+  for (std::chrono::microseconds pause(50); Deadline::clock::now() < deadline; pause += pause / 4) {
+    int status = 0;
+    if (const pid_t ended = waitpid(child, &status, WNOHANG); ended != 0) return ended == child && status == 0;
+    std::this_thread::sleep_for(pause);
+  }
+  return std::nullopt;
+}
+
 /// False if the time runs out first.
-bool read_until_closed(int descriptor, int seconds, std::string& output) {
-  using Clock = std::chrono::steady_clock;
-  const auto deadline = Clock::now() + std::chrono::seconds(seconds);
+bool read_until_closed(int descriptor, Deadline deadline, std::string& output) {
   std::array<char, 4096> buffer{};
-  while (output.size() < limits::text_file) {
-    const auto left = std::chrono::duration_cast<std::chrono::milliseconds>(deadline - Clock::now()).count();
+  while (output.size() < limits::mib) {
+    const auto left = std::chrono::duration_cast<std::chrono::milliseconds>(deadline - Deadline::clock::now()).count();
     pollfd waited{descriptor, POLLIN, 0};
     if (left <= 0 || poll(&waited, 1, static_cast<int>(left)) <= 0) return false;
     const ssize_t got = ::read(descriptor, buffer.data(), buffer.size());
@@ -92,6 +103,9 @@ int run(const Strings& command, const Variables& variables) {
 }
 
 std::optional<std::string> capture(const Strings& command, int seconds) {
+  static Strings stuck;  // rpm is asked once for each file, and would hang each time
+  if (has(stuck, command.at(0))) return std::nullopt;
+  const Deadline deadline = Deadline::clock::now() + std::chrono::seconds(seconds);
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return std::nullopt;
   const pid_t child = fork();
@@ -109,9 +123,11 @@ std::optional<std::string> capture(const Strings& command, int seconds) {
   }
   close(ends[1]);
   std::string output;
-  const bool finished = child > 0 && read_until_closed(ends[0], seconds, output);
+  const bool finished = child > 0 && read_until_closed(ends[0], deadline, output);
   close(ends[0]);
-  if (finished) return wait_for(child) == 0 ? std::optional(output) : std::nullopt;
+  if (const auto succeeded = finished ? outcome_of(child, deadline) : std::nullopt)
+    return *succeeded ? std::optional(output) : std::nullopt;
+  stuck.push_back(command.at(0));
   // A tool stuck inside the driver cannot be killed, so it is not waited for.
   if (child > 0) kill(-child, SIGKILL);
   return std::nullopt;

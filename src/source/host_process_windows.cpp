@@ -35,6 +35,10 @@ Strings start_program(int /*count*/, char** /*arguments*/) {
   return arguments;
 }
 
+// Windows lets nobody shorten a file that is mapped.
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the other host keeps it
+void end_on_lost_file(std::function<int(const std::string&)> /*complain*/) {}
+
 bool is_windows() { return true; }
 
 Variables environment() {

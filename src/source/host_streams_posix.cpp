@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -114,10 +115,27 @@ pid_t start(const Strings& command, const Variables& variables, bool detached, s
   throw Error(format("cannot run {}: {}", command.front(), reason));
 }
 
+/// open() would wait for ever for a FIFO that nobody writes to. Gives the byte that had to be read to find out, if any.
+std::string await_writer(const Stream& file, const std::string& path) {
+  constexpr int patience_in_milliseconds = 5000;
+  struct stat info{};
+  pollfd waited{file.number(), POLLIN, 0};
+  if (fstat(file.number(), &info) != 0 || !S_ISFIFO(info.st_mode) || poll(&waited, 1, patience_in_milliseconds) != 0)
+    return "";
+  std::string byte(1, '\0');
+  const auto got = file.read(byte);
+  if (got && got->empty()) throw Error(format("{} is a pipe that nothing writes to", path));
+  return std::string(got.value_or(""));
+}
+
 }  // namespace
 
 void stream(const std::string& path, const std::function<void(std::string_view)>& take) {
-  const Stream file(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const Stream file(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  if (path != "-" && file.number() >= 0) {
+    if (const std::string first = await_writer(file, path); !first.empty()) take(first);
+    fcntl(file.number(), F_SETFL, 0);
+  }
   std::string buffer(piece_size, '\0');
   while (const auto piece = file.number() < 0 ? std::nullopt : file.read(buffer)) {
     if (piece->empty()) return;
