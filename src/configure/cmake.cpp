@@ -17,8 +17,11 @@ namespace {
 Answers read_cache(const Site& site, const std::string& file) {
   Answers cache;
   for (const std::string& line : lines(site.files().text(file))) {
-    const std::string name(before(before(line, "="), ":"));
-    const std::string value(after(line, "="));
+    const std::string name(trim(before(before(line, "="), ":")));
+    // CMake drops the spaces at a line's end, and writes a value that has some in single quotes.
+    const std::string_view written = after(trim(line), "=");
+    const bool is_quoted = written.size() >= 2 && written.starts_with('\'') && written.ends_with('\'');
+    const std::string value(is_quoted ? written.substr(1, written.size() - 2) : written);
     if (contains(name, "CUD") && !value.empty() && !value.ends_with("NOTFOUND"))
       cache.variables.push_back({name, value, value, site.spelled(file), true});
   }

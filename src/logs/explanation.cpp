@@ -127,6 +127,10 @@ std::string Clues::first(const std::string& name) const {
 
 Explanation weigh(const Log& log) {
   Explanation explanation{log.lines, {}, clues_of(log)};
+  if (log.has_notebook_code)
+    explanation.remarks.emplace_back(
+        "This notebook is damaged or very large, so it was read as plain text. A message may come from its code rather "
+        "than from its output.");
   std::map<const Signature*, std::vector<const Sighting*>> kinds;
   for (const Sighting& sighting : log.sightings) {
     if (const Signature* kind = settled(sighting, explanation.clues)) kinds[kind].push_back(&sighting);

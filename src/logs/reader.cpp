@@ -70,7 +70,7 @@ Log LogReader::finish() {
   decode(true);
   if (is_notebook_) end_notebook();
   if (!unfinished_.empty()) add_text({&line_end_, 1});
-  return {line_ - 1, matcher_.finish()};
+  return {line_ - 1, matcher_.finish(), has_notebook_code_};
 }
 
 void LogReader::choose_encoding() {
@@ -110,6 +110,7 @@ void LogReader::decode(bool is_last) {
   notebook_ += text;
   if (notebook_.size() <= largest_notebook) return;
   is_notebook_ = false;
+  has_notebook_code_ = contains(notebook_, "\"cells\"");
   add_text(std::exchange(notebook_, {}));
 }
 
@@ -117,16 +118,17 @@ void LogReader::decode(bool is_last) {
 void LogReader::end_notebook() {
   const std::optional<Value> notebook = parse_json(notebook_);
   if (!notebook || (*notebook)["cells"].kind() != Value::Kind::list) {
+    has_notebook_code_ = contains(notebook_, "\"cells\"");
     add_text(notebook_);
     return;
   }
   line_end_ = '\n';
   for (const Value& cell : (*notebook)["cells"].items()) {
     for (const Value& output : cell["outputs"].items()) {
-      const std::string& type = output["output_type"].text();
-      std::string text = text_of(type == "stream" ? output["text"] : output["data"]["text/plain"]);
-      if (type == "error") text = text_of(output["traceback"], "\n");
-      if (type == "error" && !contains(text, before(output["evalue"].text(), "\n")))
+      const bool is_error = output["traceback"].kind() != Value::Kind::null || !output["evalue"].text().empty();
+      const Value& plain = output["text"].kind() == Value::Kind::null ? output["data"]["text/plain"] : output["text"];
+      std::string text = is_error ? text_of(output["traceback"], "\n") : text_of(plain);
+      if (is_error && !contains(text, before(output["evalue"].text(), "\n")))
         text += output["ename"].text() + ": " + output["evalue"].text() + "\n";
       add_text(text.ends_with("\n\n") ? text.substr(0, text.size() - 1) : text);
     }

@@ -11,6 +11,7 @@ namespace cuwhy {
 struct Log {
   std::uint64_t lines = 0;
   std::vector<Sighting> sightings;
+  bool has_notebook_code = false;  ///< It is a notebook that could only be read as text.
 };
 
 /// Throws Error past the limit for logs.
@@ -44,6 +45,7 @@ class LogReader {
   std::string utf16_mark_;  ///< Empty for UTF-8.
   char line_end_ = '\n';
   bool is_notebook_ = false;
+  bool has_notebook_code_ = false;
   std::string notebook_;
   std::string unfinished_;  ///< The start of a line.
   std::string clean_;

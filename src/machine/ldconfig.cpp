@@ -9,7 +9,8 @@ void read_configuration(const Files& files, const std::string& file, Strings& se
                         std::vector<ConfiguredFolder>& folders) {
   if (has(seen, files.real(file))) return;
   seen.push_back(files.real(file));
-  for (const std::string& raw : lines(files.text(file))) {
+  // Undecoded: to ldconfig, a byte-order mark is a part of the first folder's name.
+  for (const std::string& raw : lines(files.bytes(file).value)) {
     const std::string_view line = trim(before(raw, "#"));
     const Strings parts = words(line);
     if (parts.empty() || parts[0] == "hwcap") continue;

@@ -71,10 +71,14 @@ void read_blocks(std::string_view text, const std::function<void(const Block&)>&
   // A short line or cell takes many times its size once it is read.
   constexpr std::size_t most_blocks = 500'000;
   constexpr std::size_t most_cells = 4 * limits::archive_entries;
+  constexpr std::size_t most_in_block = limits::archive_entries;
   std::size_t blocks = 0;
+  std::size_t in_block = 0;
   std::size_t cells = 0;
   const auto count_cell = [&] {
     if (++cells > most_cells) throw Malformed(format("it has more than {} values, the limit", most_cells));
+    if (++in_block > most_in_block)
+      throw Malformed(format("a block has more than {} values, the limit", most_in_block));
   };
   Block block;
   for (; !text.empty(); text = after(text, "\n")) {
@@ -90,6 +94,7 @@ void read_blocks(std::string_view text, const std::function<void(const Block&)>&
     }
     if (++blocks > most_blocks) throw Malformed(format("it has more than {} blocks, the limit", most_blocks));
     take(block);
+    in_block = 0;
     block = {std::move(row), {}};
   }
   take(block);

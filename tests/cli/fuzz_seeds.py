@@ -159,7 +159,9 @@ def manifest(_):
         for image, cpu in zip(images, ("amd64", "arm64"), strict=True)
     ]
     forms = oci([b""], {}), docker_save([b"", b""], {"A": "b"}), layout.finish(named(layout.index(*both), "app:1"))
-    as_text = [{f"/{name}": each.decode() if isinstance(each, bytes) else each for name, each in files.items()} for files in forms]
+    as_text = [below("", files) for files in forms]
+    for files in as_text:
+        files |= {name: content.decode() for name, content in files.items() if isinstance(content, bytes)}
     return [bundle(files) for files in (*as_text, as_text[2] | {"TAG": "app:1", "PLATFORM": "arm64"})]
 
 
@@ -167,7 +169,13 @@ def archive(_):
     files = packages.wheel("a", "1.0", {"a/liba.so": library("liba.so"), "a/version.py": "cuda = '11.8'\n"})
     packed = [archives.tarred(files | {"l": Link("a")}, kind) for kind in ("", "gz", "zst")]
     conda = archives.conda(archives.conda_info("a", "1"), files)
-    return [archives.zipped(files), archives.zipped({"a/b": "", "c/": ""}), conda, archives.deb("a", "1", files), *packed]
+    return [
+        archives.zipped(files),
+        archives.zipped({"a/b": "", "c/": ""}),
+        conda,
+        archives.deb("a", "1", files),
+        *packed,
+    ]
 
 
 def log(_):

@@ -3,37 +3,15 @@
 import functools
 import gzip
 import json
-import os
-import resource
 import struct
 import subprocess
 import tarfile
-from pathlib import Path
 
 import pytest
+from caps import GIB, MIB, capped
 from image_files import COMPRESS, Layout, oci, tar
-from stand_in import CUWHY, assert_refused, run
+from stand_in import assert_refused
 from stand_in_packages import Link
-
-MIB, GIB = 1 << 20, 1 << 30
-MEMORY, SECONDS = 500 * MIB, 100
-
-
-@functools.cache
-def is_sanitized():
-    return b"__asan_init" in Path(CUWHY).read_bytes()
-
-
-def capped(*arguments):
-    """AddressSanitizer reserves terabytes of addresses, so it is told to watch its resident memory instead."""
-
-    def set_limits():
-        resource.setrlimit(resource.RLIMIT_CPU, (SECONDS, SECONDS))
-        if not is_sanitized():
-            resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
-
-    options = f"{os.environ.get('ASAN_OPTIONS', '')}:hard_rss_limit_mb={MEMORY // MIB}:quarantine_size_mb=8"
-    return run([CUWHY, *arguments], {"ASAN_OPTIONS": options}, preexec_fn=set_limits)
 
 
 @pytest.fixture

@@ -1,10 +1,12 @@
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <filesystem>
 #include <fstream>
 
 #include "elf_writer.h"
+#include "logs/reader.h"
 #include "machine/ldconfig.h"
 #include "source/disk_source.h"
 
@@ -46,6 +48,16 @@ class Root : public testing::Test {
 using Links = Root;
 using Overlays = Root;
 using Ldconfig = Root;
+
+TEST(Logs, APipeCountsTowardsTheLimit) {
+  constexpr std::size_t size = 4 * limits::gib;
+  void* zeros = mmap(nullptr, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  ASSERT_NE(zeros, MAP_FAILED);
+  LogReader reader;
+  reader.feed("\n");
+  EXPECT_THROW(reader.feed({static_cast<const char*>(zeros), size}), Error);
+  munmap(zeros, size);
+}
 
 TEST_F(Links, NeverLeaveTheRoot) {
   write("/etc/passwd", "inside");

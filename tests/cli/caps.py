@@ -1,0 +1,28 @@
+"""Runs cuwhy under a cap on memory and processor time."""
+
+import functools
+import os
+import resource
+from pathlib import Path
+
+from stand_in import CUWHY, run
+
+MIB, GIB = 1 << 20, 1 << 30
+MEMORY, SECONDS = 500 * MIB, 100
+
+
+@functools.cache
+def is_sanitized():
+    return b"__asan_init" in Path(CUWHY).read_bytes()
+
+
+def capped(*arguments, program=CUWHY, memory=MEMORY):
+    """AddressSanitizer reserves terabytes of addresses, so it is told to watch its resident memory instead."""
+
+    def set_limits():
+        resource.setrlimit(resource.RLIMIT_CPU, (SECONDS, SECONDS))
+        if not is_sanitized():
+            resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
+
+    options = f"{os.environ.get('ASAN_OPTIONS', '')}:hard_rss_limit_mb={memory // MIB}:quarantine_size_mb=8"
+    return run([program, *arguments], {"ASAN_OPTIONS": options}, preexec_fn=set_limits)
