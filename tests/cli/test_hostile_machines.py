@@ -68,9 +68,9 @@ def furnished(tf):
     tf.write("/opt/old/libcufft.so.10", "")
     tf.env["LD_LIBRARY_PATH"] = "/opt/old"
     tf.write(f"{HOME}/.bashrc", "export LD_LIBRARY_PATH=/opt/old\n")
-    tf.put(SITE, {"more.pth": "/opt\n"})
+    tf.put(SITE, {"more.pth": "/opt\n"} | packages.cudnn_wheel("8.6.0.163", "11.8"))
     tf.put("/etc", {"ld.so.preload": ""})
-    tf.dpkg("libcudnn8", "8.6.0.163-1+cuda11.8", [f"{LIB}/libcudnn.so.8"])
+    tf.dpkg("libcudnn8", "8.6.0.163-1+cuda11.8", [f"{LIB}/{name}" for name in packages.cudnn("8.6.0.163", "11.8")])
     header = "#define TF_MAJOR_VERSION 2\n#define TF_MINOR_VERSION 12\n"
     tf.put("/tf", {"tensorflow/core/public/version.h": header, ".tf_configure.bazelrc": "", ".bazelversion": "5.3.0"})
     tf.put("/app", {"CMakeLists.txt": "", "build/CMakeCache.txt": ""})
@@ -85,7 +85,7 @@ def test_something_else_in_place_of_each_file_that_is_read(furnished, tmp_path):
             if file.is_relative_to(furnished.root) and file.is_file() and not re.match("libcu(dnn_|[rsp])", file.name):
                 readers.setdefault(file, command)
     names = {file.name for file in readers}
-    assert {"ld.so.cache", "pyvenv.cfg", ".bashrc", "libcudnn.so.8", "CMakeCache.txt", "METADATA", "status"} <= names
+    assert {"ld.so.cache", "pyvenv.cfg", ".bashrc", "libcudnn.so.8", "CMakeCache.txt", "RECORD", "status"} - names == set()
     turns = itertools.cycle(ODD_FILES)
     for file, command in sorted(readers.items()):
         file.rename(tmp_path / "aside")
