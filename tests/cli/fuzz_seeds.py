@@ -16,10 +16,10 @@ import stand_in_windows as windows
 import test_archives as archives
 from image_files import COMPRESS, FOLDER, HardLink, Layout, docker_save, named, oci, tar
 from stand_in import LIB, SITE, StandIn, run
+from stand_in_builds import Disk
 from stand_in_dll import dll
 from stand_in_elf import built_for_aarch64, calls, gpu_code, libc, library, program, returns
 from stand_in_packages import Link, below
-from test_configure import Disk
 from test_explain import KINDS
 
 ENV_SITE = "/env/lib/python3.11/site-packages"

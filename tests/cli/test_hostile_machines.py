@@ -85,7 +85,15 @@ def test_something_else_in_place_of_each_file_that_is_read(furnished, tmp_path):
             if file.is_relative_to(furnished.root) and file.is_file() and not re.match("libcu(dnn_|[rsp])", file.name):
                 readers.setdefault(file, command)
     names = {file.name for file in readers}
-    assert {"ld.so.cache", "pyvenv.cfg", ".bashrc", "libcudnn.so.8", "CMakeCache.txt", "RECORD", "status"} - names == set()
+    assert {
+        "ld.so.cache",
+        "pyvenv.cfg",
+        ".bashrc",
+        "libcudnn.so.8",
+        "CMakeCache.txt",
+        "RECORD",
+        "status",
+    } - names == set()
     turns = itertools.cycle(ODD_FILES)
     for file, command in sorted(readers.items()):
         file.rename(tmp_path / "aside")

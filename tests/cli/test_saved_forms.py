@@ -5,7 +5,7 @@ import json
 import pytest
 import stand_in_packages as packages
 from stand_in import LIB, run
-from test_configure import Disk
+from stand_in_builds import Disk
 from test_explain import leading
 from test_explain import run as explain
 
