@@ -16,13 +16,13 @@ def is_sanitized():
     return b"__asan_init" in Path(CUWHY).read_bytes()
 
 
-def capped(*arguments, program=CUWHY, memory=MEMORY):
+def capped(*arguments, program=CUWHY, slack=1):
     """AddressSanitizer reserves terabytes of addresses, so it is told to watch its resident memory instead."""
 
     def set_limits():
-        resource.setrlimit(resource.RLIMIT_CPU, (SECONDS, SECONDS))
+        resource.setrlimit(resource.RLIMIT_CPU, (slack * SECONDS, slack * SECONDS))
         if not is_sanitized():
-            resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
+            resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
 
-    options = f"{os.environ.get('ASAN_OPTIONS', '')}:hard_rss_limit_mb={memory // MIB}:quarantine_size_mb=8"
-    return run([program, *arguments], {"ASAN_OPTIONS": options}, preexec_fn=set_limits)
+    options = f"{os.environ.get('ASAN_OPTIONS', '')}:hard_rss_limit_mb={slack * MEMORY // MIB}:quarantine_size_mb=8"
+    return run([program, *arguments], {"ASAN_OPTIONS": options}, preexec_fn=set_limits, timeout=10 * SECONDS)

@@ -36,7 +36,7 @@ def run(command, env=None, **options):
     kept = {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
     options = {"stdin": subprocess.DEVNULL} | options if "input" not in options else options
     command = [str(word) for word in command]
-    return subprocess.run(command, env=kept | (env or {}), capture_output=True, text=True, timeout=120, **options)
+    return subprocess.run(command, env=kept | (env or {}), capture_output=True, text=True, **{"timeout": 120} | options)
 
 
 def replay(snapshot, command, *arguments, **options):

@@ -6,7 +6,7 @@ import struct
 import tarfile
 
 import pytest
-from caps import GIB, MEMORY, MIB, capped, is_sanitized
+from caps import GIB, MIB, capped, is_sanitized
 from image_files import oci, tar
 from stand_in import HOME, LIB, SITE, answer_of, assert_refused
 from stand_in_elf import library
@@ -83,8 +83,8 @@ def test_a_graph_of_100000_objects(tmp_path):
     assert tarfile.TarInfo.frombuf(members[0][:512], "utf-8", "strict").name == "/a-0"
     top = tar({"top.so": linking(groups), **{name: linking(names) for name, names in groups.items()}})
     (tmp_path / "image.tar").write_bytes(tar(oci([b"".join(members) + top], {})))
-    memory = 4 * MEMORY if is_sanitized() else MEMORY  # it pads each of millions of small allocations
-    result = capped("tree", "--linked-only", "/top.so", "--image", tmp_path / "image.tar", memory=memory)
+    slack = 4 if is_sanitized() else 1  # it pads and tracks each of millions of small allocations
+    result = capped("tree", "--linked-only", "/top.so", "--image", tmp_path / "image.tar", slack=slack)
     assert_refused(result, "100000 objects", "the limit")
 
 
