@@ -1,6 +1,8 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
+#include <cstring>
 #include <string_view>
 
 #include "base/error.h"
@@ -17,13 +19,17 @@ class Bytes {
   std::string_view view() const { return data_; }
 
   Bytes slice(std::uint64_t offset, std::uint64_t length) const {
-    if (offset > size() || length > size() - offset) throw Malformed("a record points past the end of its data");
+    if (offset > size() || length > size() - offset) throw_malformed("a record points past the end of its data");
     return Bytes(data_.substr(offset, length), big_endian_);
   }
 
-  std::uint64_t number(std::uint64_t offset, unsigned width) const {
+  [[gnu::always_inline]] std::uint64_t number(std::uint64_t offset, unsigned width) const {
     const std::string_view raw = slice(offset, width).data_;
     std::uint64_t value = 0;
+    if (std::endian::native == std::endian::little && !big_endian_ && width != 0 && width <= sizeof value) {
+      std::memcpy(&value, raw.data(), width);
+      return value;
+    }
     for (unsigned i = 0; i < width; ++i) {
       value |= std::uint64_t{static_cast<unsigned char>(raw[i])} << (8 * (big_endian_ ? width - 1 - i : i));
     }
@@ -38,7 +44,7 @@ class Bytes {
   /// The NUL-terminated string at `offset`.
   std::string_view c_string(std::uint64_t offset) const {
     const std::size_t end = data_.find('\0', offset);
-    if (end == std::string_view::npos) throw Malformed("a string has no end");
+    if (end == std::string_view::npos) throw_malformed("a string has no end");
     return data_.substr(offset, end - offset);
   }
 

@@ -17,4 +17,7 @@ class Malformed : public Error {
   using Error::Error;
 };
 
+/// Out of line, which keeps the checks of the hot readers small enough to be inlined.
+[[noreturn, gnu::cold, gnu::noinline]] inline void throw_malformed(const char* message) { throw Malformed(message); }
+
 }  // namespace cuwhy

@@ -16,10 +16,11 @@ class NameAllowance {
   explicit NameAllowance(std::uint64_t file_size) : left_(limits::mib + std::min(file_size, 64 * limits::mib) * 4) {}
 
   /// Throws Malformed once it is used up.
-  std::string copy(std::string_view name) {
+  std::string copy(std::string_view name) { return std::string(spend(name)); }
+  std::string_view spend(std::string_view name) {
     if (name.size() >= left_) throw Malformed("its tables hold more names than fit into the file");
     left_ -= name.size() + 1;
-    return std::string(name);
+    return name;
   }
 
  private:

@@ -96,6 +96,19 @@ const std::vector<Import>& Binary::imports() const {
   return imports_.get([&] { return or_empty([&] { return file_->imports(); }); });
 }
 
+bool Binary::visit_versioned_imports(const ImportVisitor& visit) const {
+  if (file_ && !ranges_->is_sequential()) {
+    return or_empty([&] {
+      file_->visit_versioned_imports(visit);
+      return true;
+    });
+  }
+  for (const Import& symbol : imports()) {
+    if (!symbol.version.empty()) visit(symbol);
+  }
+  return true;
+}
+
 bool Binary::defines(const Import& symbol) const {
   return !knows_exports() || or_empty([&] { return file_->defines(symbol); });
 }

@@ -246,7 +246,9 @@ Numbers stored_constants(Ranges& ranges, const ObjectFile& file, const Located& 
 Numbers returned_constants(Ranges& ranges, const ObjectFile& file) {
   Numbers numbers;
   for (const Extent& section : file.code()) {
-    const Bytes code(ranges.peek({section.offset, std::min(section.size, 4 * limits::mib)}));
+    const Extent start{section.offset, std::min(section.size, 4 * limits::mib)};
+    ranges.expect_dense(start);
+    const Bytes code(ranges.peek(start));
     if (is_arm(file)) {
       for (const ArmConstant& constant : arm_constants(code)) {
         if (constant.target == 0) numbers.push_back(static_cast<std::uint32_t>(constant.value));

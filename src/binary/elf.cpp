@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::uint16_t hidden_version = 0x8000;
 constexpr std::uint64_t most_symbols = 8'000'000;
+constexpr std::uint64_t most_usual_imports = 16'384;
 constexpr std::uint64_t longest_hash_chain = 10'000;  // a longer one is a loop, or has lost its end
 
 struct Symbol {
@@ -65,30 +66,21 @@ class ElfFile : public ObjectFile {
 
   std::vector<Import> imports() override {
     std::vector<Import> found;
-    if (symbols_ == 0) return found;
-    const std::uint64_t count = std::min(unhashed_count(), most_symbols);
-    if (!is_at_hand(symbols_, count * symbol_size()) || !is_at_hand(versions_, count * 2)) return found;
-    NameAllowance allowance(elf_.ranges().size());
-    for (std::uint32_t index = 1; index < count; ++index) {
-      const Symbol symbol = symbol_at(index);
-      if (!symbol.is_undefined() || symbol.binding == 0 || symbol.name == 0) continue;
-      Import& wanted = found.emplace_back(Import::of(allowance.copy(elf_.string(symbol.name))));
-      wanted.weak = symbol.is_weak();
-      wanted.index = index;
-      if (const auto* version = elf_.version_name(version_of(index) & ~hidden_version)) {
-        wanted.version = allowance.copy(version->name);
-        wanted.file = allowance.copy(version->file);
-      }
-    }
+    if (symbols_ != 0) found.reserve(std::min(unhashed_count(), most_usual_imports));
+    visit_imports(false, [&](const Import& symbol) { found.push_back(symbol); });
     return found;
   }
 
-  bool defines(const Import& symbol) override { return find(symbol).has_value(); }
+  void visit_versioned_imports(const ImportVisitor& visit) override { visit_imports(true, visit); }
+
+  [[gnu::flatten]] bool defines(const Import& symbol) override { return find(symbol).has_value(); }
 
   std::optional<Strings> exported_names() override {
     Strings names;
     const std::uint64_t count = symbols_ == 0 ? 0 : symbol_count();
     if (count > most_symbols) return std::nullopt;
+    elf_.ranges().expect_dense({symbols_, count * symbol_size()});
+    elf_.ranges().expect_dense(elf_.strings());
     NameAllowance allowance(elf_.ranges().size());
     for (std::uint64_t index = 1; index < count; ++index) {
       if (const Symbol symbol = symbol_at(index); symbol.is_exported())
@@ -114,6 +106,7 @@ class ElfFile : public ObjectFile {
     const auto table = elf_.table(ElfLayout::rela);
     if (!table || elf_.word_size() != 8) return false;
     const std::uint32_t offset_from_thread_pointer = header().cpu.machine == Cpu::aarch64 ? 1030 : 18;
+    elf_.ranges().expect_dense({*table, elf_.value(ElfLayout::rela_size)});
     const Bytes entries = elf_.at(*table, elf_.value(ElfLayout::rela_size));
     std::set<std::uint64_t> indexes;  // looked up afterwards, since the next read ends `entries`
     for (std::uint64_t at = 0; at + 24 <= entries.size(); at += 24) {
@@ -156,6 +149,35 @@ class ElfFile : public ObjectFile {
   }
   std::uint16_t version_of(std::uint64_t index) const {
     return versions_ == 0 ? 1 : elf_.at(versions_ + 2 * index, 2).u16(0);
+  }
+
+  [[gnu::flatten]] void visit_imports(bool only_versioned, const ImportVisitor& visit) const {
+    if (symbols_ == 0) return;
+    const std::uint64_t count = std::min(unhashed_count(), most_symbols);
+    if (!is_at_hand(symbols_, count * symbol_size()) || !is_at_hand(versions_, count * 2)) return;
+    elf_.ranges().expect_dense({symbols_, count * symbol_size()});
+    NameAllowance allowance(elf_.ranges().size());
+    Import wanted;
+    for (std::uint32_t index = 1; index < count; ++index) {
+      const auto* version = elf_.version_name(version_of(index) & ~hidden_version);
+      if (only_versioned && !version) continue;
+      const Symbol symbol = symbol_at(index);
+      if (!symbol.is_undefined() || symbol.binding == 0 || symbol.name == 0) continue;
+      count_name_read();
+      wanted.name = allowance.spend(elf_.string(symbol.name));
+      wanted.hash = Import::hash_of(wanted.name);
+      wanted.weak = symbol.is_weak();
+      wanted.index = index;
+      wanted.version = version ? allowance.spend(version->name) : "";
+      wanted.file = version ? allowance.spend(version->file) : "";
+      visit(wanted);
+    }
+  }
+
+  /// Past a few hundred names, reading the table page by page would cost more time than it saves bytes.
+  void count_name_read() const {
+    constexpr std::uint64_t many = 512;
+    if (++names_read_ == many) elf_.ranges().expect_dense(elf_.strings());
   }
 
   Symbol symbol_at(std::uint64_t index) const {
@@ -211,6 +233,7 @@ class ElfFile : public ObjectFile {
   std::optional<Symbol> matching(std::uint64_t index, const Import& wanted) const {
     const Symbol symbol = symbol_at(index);
     if (!symbol.is_exported() || elf_.string(symbol.name) != wanted.name) return std::nullopt;
+    count_name_read();
     const std::uint16_t number = version_of(index) & ~hidden_version;
     const bool hidden = (version_of(index) & hidden_version) != 0;
     const auto* version = elf_.version_name(number);
@@ -260,6 +283,7 @@ class ElfFile : public ObjectFile {
     if (!offset) return;
     const unsigned w = elf_.word_size();
     const std::uint64_t entry_size = std::uint64_t{words} * w;
+    elf_.ranges().expect_dense({*offset, elf_.value(size)});
     const Bytes entries = elf_.at(*offset, elf_.value(size));
     for (std::uint64_t at = 0; at + entry_size <= entries.size(); at += entry_size) {
       const auto index = static_cast<std::uint32_t>(entries.number(at + w, w) >> (w == 8 ? 32U : 8U));
@@ -286,6 +310,7 @@ class ElfFile : public ObjectFile {
   ElfLayout elf_;
   std::uint64_t symbols_ = 0;
   std::uint64_t versions_ = 0;
+  mutable std::uint64_t names_read_ = 0;
   Lazy<GnuHash> gnu_hash_;
   Lazy<Relocated> relocated_;
 };

@@ -221,8 +221,9 @@ std::string_view ElfLayout::string(std::uint64_t index) const {
     return at(strings_.offset + index, std::min(strings_.size - index, most));
   };
   // Ranges that are not mapped copy what is asked for, and nearly every name is short.
-  const Bytes usual = first(512);
-  return (usual.view().find('\0') == std::string_view::npos ? first(64 * limits::kib) : usual).c_string(0);
+  const std::string_view usual = first(512).view();
+  const std::size_t end = usual.find('\0');
+  return end == std::string_view::npos ? first(64 * limits::kib).c_string(0) : usual.substr(0, end);
 }
 
 const ElfLayout::VersionName* ElfLayout::version_name(std::uint16_t number) const {

@@ -13,10 +13,22 @@ std::string Cpu::name() const {
   }
 }
 
+std::uint32_t Import::hash_of(std::string_view name) {
+  // GNU's hash, four letters at a time, as each step has to wait for the one before.
+  const auto letter = [&](std::size_t at) -> std::uint32_t { return static_cast<unsigned char>(name[at]); };
+  std::uint32_t hash = 5381;
+  std::size_t at = 0;
+  for (; at + 4 <= name.size(); at += 4) {
+    hash = hash * (33 * 33 * 33 * 33) +
+           (letter(at) * (33 * 33 * 33) + letter(at + 1) * (33 * 33) + letter(at + 2) * 33 + letter(at + 3));
+  }
+  for (; at < name.size(); ++at) hash = hash * 33 + letter(at);
+  return hash;
+}
+
 Import Import::of(std::string name) {
   Import symbol;
-  symbol.hash = 5381;
-  for (const char letter : name) symbol.hash = symbol.hash * 33 + static_cast<unsigned char>(letter);
+  symbol.hash = hash_of(name);
   symbol.name = std::move(name);
   return symbol;
 }

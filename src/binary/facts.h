@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -70,7 +71,11 @@ struct Import {
 
   /// An unversioned lookup of `name`.
   static Import of(std::string name);
+  static std::uint32_t hash_of(std::string_view name);
 };
+
+/// The import is valid only during the call.
+using ImportVisitor = std::function<void(const Import&)>;
 
 /// When the loader must find an import.
 enum class Binding : std::uint8_t { at_load, on_first_call, never };

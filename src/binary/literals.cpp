@@ -1,5 +1,7 @@
 #include "binary/literals.h"
 
+#include <array>
+#include <bit>
 #include <cstring>
 #include <set>
 
@@ -55,14 +57,37 @@ std::string ending_of_width(std::string_view text, std::size_t width) {
   return bytes;
 }
 
+/// Sixteen bytes, which the compiler compares at once with SSE2 or NEON.
+using Lanes [[gnu::vector_size(16)]] = unsigned char;
+
+Lanes lanes_at(const char* bytes) {
+  Lanes lanes;
+  std::memcpy(&lanes, bytes, sizeof lanes);
+  return lanes;
+}
+
+/// string_view::find stops at each match of the first byte, which in binary data is every few hundred bytes. This
+/// passes over each block in which no place has both the needle's first byte and its last one other than NUL.
 std::size_t find_fast(std::string_view window, std::string_view needle, std::size_t from) {
-#ifdef __GLIBC__
-  // string_view::find stops at each match of the first byte, which in binary data is every few hundred bytes.
-  const void* found = memmem(window.data() + from, window.size() - from, needle.data(), needle.size());
-  return found ? static_cast<std::size_t>(static_cast<const char*>(found) - window.data()) : std::string_view::npos;
-#else
+  constexpr std::size_t block = 8 * sizeof(Lanes);
+  const std::size_t gap = needle.find_last_not_of('\0');
+  if (gap == std::string_view::npos) return window.find(needle, from);
+  const auto first = static_cast<unsigned char>(needle.front());
+  const auto last = static_cast<unsigned char>(needle[gap]);
+  for (; from + block + needle.size() <= window.size(); from += block) {
+    const char* const bytes = window.data() + from;
+    const auto fits = [&](std::size_t at) {
+      return (lanes_at(bytes + at) == first) & (lanes_at(bytes + at + gap) == last);
+    };
+    auto any = fits(0);
+#pragma GCC unroll 8
+    for (std::size_t at = sizeof(Lanes); at < block; at += sizeof(Lanes)) any |= fits(at);
+    const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(any);
+    if ((halves[0] | halves[1]) == 0) continue;
+    const std::size_t found = window.substr(from, block + needle.size() - 1).find(needle);
+    if (found != std::string_view::npos) return from + found;
+  }
   return window.find(needle, from);
-#endif
 }
 
 }  // namespace
@@ -71,6 +96,7 @@ Literals read_literals(Ranges& ranges, const std::vector<Extent>& data, Format f
   std::set<std::string> names;
   Literals literals;
   for (const Extent& section : data) {
+    ranges.expect_dense(section);
     for (std::uint64_t start = section.offset; start < section.end(); start += window_size) {
       const std::uint64_t lead = std::min(start - section.offset, longest_literal);
       const std::string_view window =
@@ -104,6 +130,7 @@ Literals read_literals(Ranges& ranges, const std::vector<Extent>& data, Format f
 }
 
 LoaderTraits read_loader_traits(Ranges& ranges, const std::vector<Extent>& data) {
+  ranges.expect_dense({0, std::min(ranges.size(), window_size)});
   Strings strings;
   for (const Extent& section : data) {
     append(strings,
@@ -111,9 +138,10 @@ LoaderTraits read_loader_traits(Ranges& ranges, const std::vector<Extent>& data)
   }
   LoaderTraits traits;
   const std::string_view whole = ranges.peek({0, std::min(ranges.size(), window_size)});
-  traits.knows_hwcaps = contains(whole, "glibc-hwcaps");
-  traits.takes_programs = !whole.empty() && !contains(whole, "position-independent executable");
-  traits.stops_at_named_library = contains(whole, "with link time reference");
+  const auto holds = [&](std::string_view text) { return find_fast(whole, text, 0) != std::string_view::npos; };
+  traits.knows_hwcaps = holds("glibc-hwcaps");
+  traits.takes_programs = !whole.empty() && !holds("position-independent executable");
+  traits.stops_at_named_library = holds("with link time reference");
   bool list_ended = false;
   for (const std::string& text : strings) {
     if (contains(text, " release version ")) traits.glibc = Version::parse(after(text, " release version "));

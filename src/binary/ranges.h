@@ -28,7 +28,7 @@ class Ranges {
 
   /// Valid until the next call. Throws Malformed past the end of the file.
   std::string_view peek(const Extent& extent) {
-    if (!has(extent)) throw Malformed("a record points past the end of the file");
+    if (!has(extent)) throw_malformed("a record points past the end of the file");
     return whole_.size() == size_ ? whole_.substr(extent.offset, extent.size) : fetch(extent);
   }
 
@@ -36,6 +36,8 @@ class Ranges {
   virtual bool is_sequential() const { return whole_.size() != size_; }
   /// Announces a later read, so that a stream keeps these bytes when it passes them.
   virtual void expect(const Extent& /*extent*/) {}
+  /// Announces that most of these bytes will be read, so that a disk may read ahead among them.
+  virtual void expect_dense(const Extent& /*extent*/) {}
   /// Whether these bytes can be read without another pass.
   virtual bool is_at_hand(const Extent& /*extent*/) const { return true; }
   /// Ends a pass and frees what was kept for it.

@@ -20,6 +20,7 @@ Report check(const Options& options) {
   if (!probing && options.given("--timeout")) throw Error("--timeout goes with --probe");
   if (probing) require_live(options, "--probe");
   Subject subject = open_installed_subject(options);
+  keep_until_exit(subject);
   if (probing && (subject.archive || (subject.target.is_named() && subject.target.kind != Target::Kind::package)))
     throw Error("--probe runs what is installed in a Python; name a package or an environment");
   const Diagnosis diagnosis = diagnose(*subject.machine, subject.target);

@@ -203,6 +203,11 @@ Subject open_installed_subject(const Options& options) {
   return subject;
 }
 
+void keep_until_exit(const Subject& subject) {
+  static auto* const kept = new std::vector<std::shared_ptr<const Source>>;
+  kept->push_back(subject.machine->files().source());
+}
+
 Subject open_subject_of_command(Options options, const std::string& command,
                                 const std::function<bool(const std::string&, const Binary&)>& uses_cuda) {
   if (options.given("--target")) options.set("TARGET", {options.value("--target")});

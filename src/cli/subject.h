@@ -22,6 +22,8 @@ struct Subject {
 Subject open_subject(const Options& options);
 /// The same, with a package file installed in simulation.
 Subject open_installed_subject(const Options& options);
+/// Leaves what was read of the machine for the end of the program to free, which is quicker than doing it file by file.
+void keep_until_exit(const Subject& subject);
 /// What a command would itself load: its Python, or the program if `uses_cuda` says so. --python and --target come
 /// first.
 Subject open_subject_of_command(Options options, const std::string& command,

@@ -7,7 +7,9 @@ namespace cuwhy {
 namespace {
 
 Report tree(const Options& options) {
-  const Subject subject = open_installed_subject(options);
+  Subject subject = open_installed_subject(options);
+  keep_until_exit(subject);
+  subject.target.graph_only = true;
   const bool linked_only = options.given("--linked-only");
   Case loaded = build_case(*subject.machine, subject.target, !linked_only);
   if (loaded.analyses.empty()) throw Error(describe_no_packages(*subject.machine));

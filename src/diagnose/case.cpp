@@ -32,7 +32,10 @@ void load(Analysis& analysis, const Machine& machine, const Case& so_far, bool w
   if (!package.load || !package.unfit.empty()) return;
   const Analysis* host = so_far.analysis(package.host);
   if (!package.program.empty()) {
-    analysis.process.emplace(machine, package.program);
+    // A library alone lacks what its program would give it, so a tree of its links reports only versioned symbols.
+    const BinaryPtr binary = machine.files().binary(package.program);
+    const bool is_alone = !with_late_loads && binary && binary->header().kind == ObjectKind::library;
+    analysis.process.emplace(machine, package.program, is_alone ? Lookups::versioned : Lookups::all);
   } else if (host && host->process) {
     analysis.process = host->process;
     analysis.first_request = host->graph().requests.size();

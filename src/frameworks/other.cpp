@@ -168,13 +168,13 @@ std::optional<Package> read_other(const Reading& reading, const Distribution& di
   return package;
 }
 
-Package read_file(const Reading& reading, const std::string& file) {
+Package read_file(const Reading& reading, const std::string& file, bool graph_only) {
   Package package{.name = path::name(file), .path = file, .program = file};
   // A program often leaves the GPU to a library of its own, as llama.cpp's do.
   Strings own{file};
   const BinaryPtr binary = reading.files().binary(file);
-  if (binary && binary->header().format == Format::elf && !catalog::library(file)) {
-    const Process process(reading.machine, file);
+  if (!graph_only && binary && binary->header().format == Format::elf && !catalog::library(file)) {
+    const Process process(reading.machine, file, Lookups::none);
     for (const Object& object : process.graph().objects) {
       if (!catalog::library(object.soname()) && object.real_path != reading.files().real(file))
         own.push_back(object.path);
@@ -182,7 +182,7 @@ Package read_file(const Reading& reading, const std::string& file) {
   }
   if (binary && binary->header().format == Format::pe && !catalog::library(file))
     own = with_dlls_beside(reading.files(), file);
-  describe(reading, package, own);
+  if (!graph_only) describe(reading, package, own);
   if (binary) package.platform = platform_of(*binary);
   add_once(package.binaries, file);
   describe_nvidia_library(reading, package, file);

@@ -19,8 +19,8 @@ std::optional<Package> read_tensorrt(const Reading& reading);
 /// Any other distribution, from its binaries alone; nothing if they use neither CUDA nor torch.
 /// Unless `thorough`, only its largest files are looked at to decide that.
 std::optional<Package> read_other(const Reading& reading, const Distribution& distribution, bool thorough);
-/// A program or a library.
-Package read_file(const Reading& reading, const std::string& file);
+/// A program or a library. With `graph_only`, only its title and what it opens are sure to be filled in.
+Package read_file(const Reading& reading, const std::string& file, bool graph_only = false);
 /// A folder of libraries that is no Python package, such as NVIDIA's archives. Nothing if none uses CUDA.
 std::optional<Package> read_libraries(const Reading& reading, const std::string& name);
 /// A release that is not at hand, from the table of official builds. Throws Error if the table lacks it.

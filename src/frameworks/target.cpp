@@ -1,5 +1,7 @@
 #include "frameworks/target.h"
 
+#include <unordered_set>
+
 #include "base/format.h"
 #include "base/path.h"
 #include "base/records.h"
@@ -51,13 +53,13 @@ std::vector<Package> packages_in(const Machine& machine, const Strings& sites, b
     if (auto package = first_copy(machine, framework, sites, deep)) packages.push_back(std::move(*package));
   }
   const Strings passed_over = catalog::table("search")["not_users"].texts();
-  Strings seen;
+  std::unordered_set<std::string> seen;
   for (const std::string& site : sites) {
     for (const Distribution& distribution : distributions_in(machine.files(), site)) {
-      if (has(seen, distribution.name) || framework_called(distribution.name) ||
+      if (seen.contains(distribution.name) || framework_called(distribution.name) ||
           matches_any(passed_over, distribution.name))
         continue;
-      seen.push_back(distribution.name);
+      seen.insert(distribution.name);
       if (auto package = read_other({machine, site, deep}, distribution, false))
         packages.push_back(std::move(*package));
     }
@@ -163,7 +165,8 @@ std::vector<Package> packages_of_target(const Machine& machine, const Target& ta
     case Target::Kind::release:
       return {read_table(framework_name(before(target.text, "==")), Version::parse(after(target.text, "==")),
                          platform_of(machine.files(), {}))};
-    case Target::Kind::file: return {read_file({machine, path::parent(target.text), target.deep}, target.text)};
+    case Target::Kind::file:
+      return {read_file({machine, path::parent(target.text), target.deep}, target.text, target.graph_only)};
     case Target::Kind::folder: return packages_of_folder(machine, target);
     case Target::Kind::environment: break;
   }

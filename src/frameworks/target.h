@@ -20,6 +20,8 @@ struct Target {
   Kind kind = Kind::environment;
   std::string text{};
   bool deep = false;
+  /// Only what loads is asked, so what a file was built against need not be read.
+  bool graph_only = false;
 
   bool is_named() const { return kind != Kind::environment; }
 };

@@ -6,7 +6,6 @@
 #include "base/path.h"
 #include "catalog/libraries.h"
 #include "catalog/windows.h"
-#include "loader/symbols.h"
 
 namespace cuwhy {
 namespace {
@@ -55,9 +54,10 @@ void add_moved_symbols(std::vector<Unresolved>& missing, const Graph& graph, Obj
 
 }  // namespace
 
-Process::Process(const Machine& machine, const std::string& program)
+Process::Process(const Machine& machine, const std::string& program, Lookups lookups)
     : machine_(&machine),
       setup_(&machine.loader_setup(runnable_header(machine.files(), program))),
+      lookups_(lookups),
       search_(machine.files(), *setup_),
       dlls_(machine.files()) {
   start(program);
@@ -185,11 +185,16 @@ bool Process::bind(const std::vector<ObjectId>& group, ObjectId first_new, std::
   lazy = lazy && machine_->files().value_of("LD_BIND_NOW").empty();
   const auto named = [&](const std::string& name) { return loaded(name); };
   const bool strict = first_new < graph_.objects.size() && stops_at_named_library(*setup_);
+  // A file whose exports are not known is trusted to define whatever the others lack.
+  const bool all_known =
+      std::ranges::all_of(scope, [&](ObjectId id) { return graph_.objects[id].binary->knows_exports(); });
+  const Lookups lookups = all_known ? lookups_ : Lookups::none;
   bool bound = true;
   for (const ObjectId id : group) {
     if (id < first_new) continue;
     std::vector<Unresolved> unresolved =
-        is_windows() ? missing_exports(id) : unresolved_in(graph_, id, scope, named, lazy, machine_->providers());
+        is_windows() ? missing_exports(id)
+                     : unresolved_in(graph_, id, scope, named, lazy, lookups, machine_->providers());
     if (strict) add_moved_symbols(unresolved, graph_, id, scope, named, lazy);
     for (Unresolved& missing : unresolved) {
       if (graph_.objects[id].lacks_driver && matches_any({"cu*", "nvml*"}, missing.symbol)) continue;

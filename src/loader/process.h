@@ -7,6 +7,7 @@
 #include "loader/dll_search.h"
 #include "loader/graph.h"
 #include "loader/search.h"
+#include "loader/symbols.h"
 #include "machine/machine.h"
 
 namespace cuwhy {
@@ -16,7 +17,7 @@ namespace cuwhy {
 class Process {
  public:
   /// Starts a program, or treats a library as one, as ldd does. Throws Error if the file is neither.
-  Process(const Machine& machine, const std::string& program);
+  Process(const Machine& machine, const std::string& program, Lookups lookups = Lookups::all);
 
   /// The Python of a Windows machine. Where its python.exe is absent or unreadable, an empty program stands for it.
   explicit Process(const Machine& machine);
@@ -77,6 +78,7 @@ class Process {
 
   const Machine* machine_;
   const LoaderSetup* setup_;
+  Lookups lookups_;
   Search search_;
   DllSearch dlls_;
   DllMode python_mode_ = DllMode::standard;

@@ -126,34 +126,37 @@ const Search::List& Search::list(Graph& graph, Place place, ObjectId owner) {
     if (has(seen, folder.path) && (folder.exists || !is_relative(entry))) continue;
     seen.push_back(folder.path);
     folders.push_back(graph.folders.size());
+    variants_.resize(graph.folders.size() + 1);
+    for (const std::string& variant : folder.variants) variants_.back().push_back(&files_->folder(variant));
     graph.folders.push_back(std::move(folder));
   }
   return folders;
 }
 
 void Search::try_list(const Graph& graph, const List& folders, Request& request) const {
+  if (folders.empty()) return;
+  const Files::EntryName name(request.name);
   bool given_up = false;
   for (const std::size_t index : folders) {
     const SearchFolder& folder = graph.folders[index];
     const bool reached = !given_up && !request.winner();
     if (reached) request.searched.push_back(index);
-    for (const std::string& variant : folder.variants) {
-      const std::string path = path::join(variant, request.name);
-      const Resolved& place = files_->resolve(path);
-      if (place.fault == Fault::missing && !place.is_link) continue;
+    const Resolved* place = nullptr;  // in the end, that of the folder itself
+    for (Files::Folder* variant : variants_[index]) {
+      place = files_->entry(*variant, name);
+      if (!place) continue;
+      const std::string path = path::join(variant->path, request.name);
       if (reached && !request.winner()) {
         note(request, judge(*files_, path, *setup_), index);
-      } else if (place) {
+      } else if (*place) {
         note(request, {path, 0, Verdict::outranked, ""}, index);
       }
     }
     // Any error but "no such file" and "permission denied" ends this list. A folder that is no folder escapes
     // that only if its path is absolute, because relative ones are never checked.
-    const bool relative = is_relative(folder.entry);
-    if (reached && (folder.exists || relative)) {
-      const Fault fault = files_->resolve(path::join(folder.path, request.name)).fault;
-      given_up = fault == Fault::loop || fault == Fault::not_a_folder;
-    }
+    if (reached && !folder.exists && is_relative(folder.entry))
+      place = &files_->resolve(path::join(folder.path, request.name));
+    if (reached && place) given_up = place->fault == Fault::loop || place->fault == Fault::not_a_folder;
   }
 }
 

@@ -35,6 +35,8 @@ class Search {
   const Files* files_;
   const LoaderSetup* setup_;
   std::map<std::pair<Place, ObjectId>, List> lists_;
+  /// The variants of each of the graph's folders.
+  std::vector<std::vector<Files::Folder*>> variants_;
 };
 
 }  // namespace cuwhy

@@ -29,9 +29,9 @@ void extend_scope(std::vector<ObjectId>& scope, const std::vector<ObjectId>& mor
 
 std::vector<Unresolved> unresolved_in(const Graph& graph, ObjectId object, const std::vector<ObjectId>& scope,
                                       const std::function<ObjectId(const std::string&)>& named, bool lazy,
-                                      ProviderMemo& memo) {
+                                      Lookups lookups, ProviderMemo& memo) {
   std::vector<Unresolved> missing = missing_versions(graph, object, named);
-  if (!missing.empty()) return missing;
+  if (!missing.empty() || lookups == Lookups::none) return missing;
   const BinaryPtr& binary = graph.objects[object].binary;
   const auto in_scope = [&](const BinaryPtr& provider) {
     return std::ranges::any_of(scope, [&](ObjectId id) { return graph.objects[id].binary == provider; });
@@ -41,15 +41,18 @@ std::vector<Unresolved> unresolved_in(const Graph& graph, ObjectId object, const
 
   // Only whether a symbol exists matters here, not which copy wins, so the likeliest providers go first.
   std::vector<ObjectId> order = graph.objects[object].dependencies;
-  extend_scope(order, scope, graph);
-  // A file whose exports are not known is trusted to define whatever the others lack.
-  if (!std::ranges::all_of(order, [&](ObjectId id) { return graph.objects[id].binary->knows_exports(); }))
-    return missing;
+  bool has_whole_scope = false;
   std::vector<BinaryPtr> providers;
-  for (const Import& symbol : binary->imports()) {
-    if (symbol.weak) continue;
-    const auto found =
-        std::ranges::find_if(order, [&](ObjectId id) { return graph.objects[id].binary->defines(symbol); });
+  const auto look_up = [&](const Import& symbol) {
+    if (symbol.weak) return;
+    const auto defines = [&](ObjectId id) { return graph.objects[id].binary->defines(symbol); };
+    auto found = std::ranges::find_if(order, defines);
+    if (found == order.end() && !has_whole_scope) {
+      has_whole_scope = true;
+      const auto tried = std::ssize(order);
+      extend_scope(order, scope, graph);
+      found = std::find_if(order.begin() + tried, order.end(), defines);
+    }
     if (found != order.end()) {
       add_once(providers, graph.objects[*found].binary);
       std::rotate(order.begin(), found, found + 1);
@@ -57,7 +60,10 @@ std::vector<Unresolved> unresolved_in(const Graph& graph, ObjectId object, const
       const bool deferred = binding == Binding::on_first_call && lazy && !binary->header().binds_now;
       missing.push_back({object, symbol.name, symbol.version, named(symbol.file), deferred});
     }
-  }
+  };
+  if (lookups == Lookups::versioned)
+    return binary->visit_versioned_imports(look_up) ? missing : std::vector<Unresolved>{};
+  for (const Import& symbol : binary->imports()) look_up(symbol);
   if (missing.empty()) memo[binary] = std::move(providers);
   return missing;
 }

@@ -8,6 +8,9 @@
 
 namespace cuwhy {
 
+/// Which imports are looked up. Symbol versions are checked in any case.
+enum class Lookups : std::uint8_t { all, versioned, none };
+
 /// Appends those of `more` that it lacks.
 void extend_scope(std::vector<ObjectId>& scope, const std::vector<ObjectId>& more, const Graph& graph);
 
@@ -15,6 +18,6 @@ void extend_scope(std::vector<ObjectId>& scope, const std::vector<ObjectId>& mor
 /// `named` gives the loaded object that answers to a library name.
 std::vector<Unresolved> unresolved_in(const Graph& graph, ObjectId object, const std::vector<ObjectId>& scope,
                                       const std::function<ObjectId(const std::string&)>& named, bool lazy,
-                                      ProviderMemo& memo);
+                                      Lookups lookups, ProviderMemo& memo);
 
 }  // namespace cuwhy

@@ -75,6 +75,13 @@ Strings legacy_folders(const Processor& processor) {
   return folders;
 }
 
+bool is_padded(std::string_view name) {
+  for (std::size_t at = 0; at + 1 < name.size(); ++at) {
+    if (name[at] == '0' && is_digit(name[at + 1]) && (at == 0 || !is_digit(name[at - 1]))) return true;
+  }
+  return false;
+}
+
 void read_cache(const Files& files, const Processor& processor, LoaderSetup& setup) {
   const auto bytes = files.bytes(loader_cache_path);
   if (bytes.presence == Presence::unreadable) setup.cache_damage = "this user may not read it";
@@ -96,6 +103,9 @@ void read_cache(const Files& files, const Processor& processor, LoaderSetup& set
                         (entry.hwcap & ~processor.cache_bits) == 0;
     if (usable) setup.cache[entry.name].push_back(std::move(entry.path));
   }
+  for (const auto& entry : setup.cache) {
+    if (is_padded(entry.first)) setup.padded_names.push_back(entry.first);
+  }
 }
 
 }  // namespace
@@ -104,9 +114,13 @@ Strings LoaderSetup::cached(const std::string& name) const {
   const auto found = cache.find(name);
   if (found != cache.end()) return found->second;
   // The loader compares runs of digits as numbers, so to it "libx.so.01" is "libx.so.1".
-  const auto alike =
-      std::ranges::find_if(cache, [&](const auto& entry) { return compare_library_names(entry.first, name) == 0; });
-  return alike == cache.end() ? Strings{} : alike->second;
+  const auto is_alike = [&](const std::string& other) { return compare_library_names(other, name) == 0; };
+  if (!is_padded(name)) {
+    const std::string* padded = find_where(padded_names, is_alike);
+    return padded ? cache.at(*padded) : Strings{};
+  }
+  const auto* alike = find_where(cache, [&](const auto& entry) { return is_alike(entry.first); });
+  return alike ? alike->second : Strings{};
 }
 
 LoaderSetup read_loader_setup(const Files& files, const Cpu& cpu, const std::string& interpreter) {

@@ -23,6 +23,7 @@ struct LoaderSetup {
   std::string cache_damage;
   /// Usable entries only, best first.
   std::unordered_map<std::string, Strings> cache;
+  Strings padded_names;  ///< The cache's names that spell a number with a leading zero.
 
   Strings cached(const std::string& name) const;
 };

@@ -53,9 +53,12 @@ void Survey::add_loader_folders(const Machine& machine) {
   }
   const LoaderSetup& setup = machine.native_setup();
   for (const ConfiguredFolder& configured : ldconfig_folders(files, setup)) add_folder(configured.folder);
-  for (const auto& [name, paths] : std::map(setup.cache.begin(), setup.cache.end())) {
-    for (const std::string& path : name.starts_with("libcu") || name.starts_with("libn") ? paths : Strings{})
-      add_folder(path::parent(path));
+  std::map<std::string, Strings> likely;
+  for (const auto& entry : setup.cache) {
+    if (entry.first.starts_with("libcu") || entry.first.starts_with("libn")) likely.insert(entry);
+  }
+  for (const auto& entry : likely) {
+    for (const std::string& path : entry.second) add_folder(path::parent(path));
   }
 }
 

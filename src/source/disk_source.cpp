@@ -1,5 +1,6 @@
 #include "source/disk_source.h"
 
+#include "base/limits.h"
 #include "base/path.h"
 #include "source/host.h"
 
@@ -18,14 +19,24 @@ Answer<FileInfo> DiskSource::status(const std::string& path) const {
   return remembered(statuses_, path, [&] { return host::status(root_ + path); });
 }
 
-Answer<std::string> DiskSource::link_target(const std::string& path) const { return host::link_target(root_ + path); }
+Answer<std::string> DiskSource::link_target(const std::string& path) const {
+  return remembered(links_, path, [&] { return host::link_target(root_ + path); });
+}
 
 Answer<std::vector<FolderEntry>> DiskSource::list(const std::string& path) const {
   return remembered(listings_, path, [&] { return host::list(root_ + path); });
 }
 
 Answer<std::string> DiskSource::read(const std::string& path, std::uint64_t most) const {
-  return host::read(root_ + path, most);
+  if (const auto known = small_files_.find(path); known != small_files_.end())
+    return Answer<std::string>::of(known->second.substr(0, most));
+  // Each trial of a fix reads the packages' records again.
+  constexpr std::uint64_t small = 8 * limits::kib;
+  constexpr std::size_t most_kept = 4096;
+  Answer<std::string> content = host::read(root_ + path, most);
+  if (content && content.value.size() < std::min(most, small) && small_files_.size() < most_kept)
+    small_files_.emplace(path, content.value);
+  return content;
 }
 
 Answer<BinaryPtr> DiskSource::binary(const std::string& path) const {

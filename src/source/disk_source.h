@@ -25,7 +25,9 @@ class DiskSource : public Source {
   std::string root_;
   Context context_;
   mutable std::unordered_map<std::string, Answer<FileInfo>> statuses_;
+  mutable std::unordered_map<std::string, Answer<std::string>> links_;
   mutable std::unordered_map<std::string, Answer<std::vector<FolderEntry>>> listings_;
+  mutable std::unordered_map<std::string, std::string> small_files_;
   mutable std::unordered_map<std::string, Answer<BinaryPtr>> binaries_;
   mutable std::map<Strings, std::optional<std::string>> outputs_;
 };

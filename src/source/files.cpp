@@ -46,7 +46,36 @@ std::string Files::from_folder(const std::string& working, std::string_view path
                                                 : path::join(working, plain));
 }
 
-const Resolved& Files::resolve(std::string_view path) const { return resolve_absolute(absolute(path), 0); }
+const Resolved& Files::resolve(std::string_view path) const {
+  if (path.starts_with('/') && !is_windows()) {
+    if (const auto found = resolved_.find(path); found != resolved_.end()) return found->second;
+  }
+  return resolve_absolute(absolute(path), 0);
+}
+
+Files::EntryName::EntryName(std::string_view name) : text(name) {
+  if (!name.empty() && name != "." && name != ".." && !contains(name, "/")) key = std::hash<std::string>{}(lower(name));
+}
+
+Files::Folder& Files::folder(const std::string& path) const {
+  return folders_.try_emplace(path, Folder{path}).first->second;
+}
+
+const Resolved* Files::entry(Folder& folder, const EntryName& name) const {
+  if (folder.keys && name.key != 0 && !std::ranges::binary_search(*folder.keys, name.key)) return nullptr;
+  const Resolved& place = resolve(path::join(folder.path, name.text));
+  if (place.fault != Fault::missing || place.is_link) return &place;
+  // A miss costs about as much as listing this many bytes of a folder.
+  constexpr std::uint64_t bytes_per_miss = 256;
+  if (++folder.misses != 1 + resolve(folder.path).info.size / bytes_per_miss) return nullptr;
+  if (is_windows() || source_->lists_in_part() || !is_folder(folder.path)) return nullptr;
+  if (const auto entries = source_->list(real(folder.path))) {
+    std::vector<std::size_t>& keys = folder.keys.emplace();
+    for (const FolderEntry& each : entries.value) keys.push_back(EntryName(each.name).key);
+    std::ranges::sort(keys);
+  }
+  return nullptr;
+}
 
 const Resolved& Files::resolve_absolute(const std::string& path, int depth) const {
   if (const auto found = resolved_.find(path); found != resolved_.end()) return found->second;
@@ -204,7 +233,8 @@ std::string Files::text(std::string_view path) const {
 std::string Files::head(std::string_view path, std::uint64_t most) const { return decode_text(read(path, most).value); }
 
 BinaryPtr Files::binary(std::string_view path) const {
-  return is_file(path) ? source_->binary(real(path)).value : nullptr;
+  const Resolved& place = resolve(path);
+  return place && place.info.kind == FileKind::file ? source_->binary(place.path).value : nullptr;
 }
 
 std::string Files::which(std::string_view name) const {

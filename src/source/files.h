@@ -26,6 +26,20 @@ struct Resolved {
 /// Windows spells them and in any letter case; resolved ones have the letters that the disk has.
 class Files {
  public:
+  /// A folder in which many names are sought.
+  struct Folder {
+    std::string path;
+    std::uint64_t misses = 0;
+    std::optional<std::vector<std::size_t>> keys{};  ///< Of its entries, sorted, once it has been listed.
+  };
+  /// A name that is sought in many folders.
+  struct EntryName {
+    explicit EntryName(std::string_view name);
+
+    std::string_view text;
+    std::size_t key = 0;  ///< A hash that ignores letter case, as a file system may. Zero for what no listing shows.
+  };
+
   explicit Files(std::shared_ptr<const Source> source) : source_(std::move(source)) {}
 
   const std::shared_ptr<const Source>& source() const { return source_; }
@@ -42,6 +56,11 @@ class Files {
   std::string absolute(std::string_view path) const;
   const Resolved& resolve(std::string_view path) const;
   bool exists(std::string_view path) const { return static_cast<bool>(resolve(path)); }
+  /// The same object for as long as this one lives.
+  Folder& folder(const std::string& path) const;
+  /// Where a folder's entry leads; null if it has none of that name. A folder that is often asked in vain is listed,
+  /// which spares a long search path one system call for each library in each folder.
+  const Resolved* entry(Folder& folder, const EntryName& name) const;
   /// False where a snapshot does not know whether it exists.
   bool is_recorded(std::string_view path) const;
   bool is_file(std::string_view path) const;
@@ -75,6 +94,10 @@ class Files {
   std::string which(std::string_view name) const;
 
  private:
+  struct PathHash : std::hash<std::string_view> {
+    using is_transparent = void;  // NOLINT(readability-identifier-naming): the standard's name
+  };
+
   const Resolved& resolve_absolute(const std::string& path, int depth) const;
   std::string from_folder(const std::string& working, std::string_view path) const;
   std::string stored_name(const std::string& folder, const std::string& name) const;
@@ -82,7 +105,8 @@ class Files {
   Answer<std::string> read(std::string_view path, std::uint64_t most) const;
 
   std::shared_ptr<const Source> source_;
-  mutable std::unordered_map<std::string, Resolved> resolved_;
+  mutable std::unordered_map<std::string, Resolved, PathHash, std::equal_to<>> resolved_;
+  mutable std::unordered_map<std::string, Folder> folders_;
   /// For each folder of a Windows disk, its entries by their names in lower case.
   mutable std::unordered_map<std::string, std::unordered_map<std::string, std::string>> spellings_;
 };

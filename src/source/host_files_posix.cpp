@@ -13,6 +13,7 @@
 #include <mutex>
 
 #include "base/format.h"
+#include "base/limits.h"
 #include "base/path.h"
 #include "source/host.h"
 #include "source/host_start.h"
@@ -86,6 +87,8 @@ class MappedFile : public Ranges {
  public:
   MappedFile(const std::string& path, void* start, std::size_t size)
       : Ranges(std::string_view(static_cast<const char*>(start), size)), start_(start) {
+    // Most reads are of a few bytes, around each of which the kernel would fetch up to megabytes.
+    if (start_) madvise(start_, size, MADV_RANDOM);
     const std::lock_guard lock(mappings().guard);
     if (start_) mappings().paths[start_] = path;
   }
@@ -93,6 +96,12 @@ class MappedFile : public Ranges {
     const std::lock_guard lock(mappings().guard);
     mappings().paths.erase(start_);
     if (start_) munmap(start_, size());
+  }
+
+  void expect_dense(const Extent& extent) override {
+    if (extent.size < 64 * limits::kib || !has(extent)) return;
+    const std::uint64_t first = extent.offset - extent.offset % static_cast<std::uint64_t>(getpagesize());
+    madvise(static_cast<char*>(start_) + first, extent.end() - first, MADV_NORMAL);
   }
 
  private:

@@ -1,6 +1,8 @@
 #include <fcntl.h>
+#include <malloc.h>
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -64,9 +66,31 @@ bool read_until_closed(int descriptor, Deadline deadline, std::string& output) {
   return false;
 }
 
+/// Half of a check's page faults are the heap's. Where the system refuses any of this, the heap is as usual.
+void start_heap_on_huge_pages() {
+#if defined(__GLIBC__) && !defined(__SANITIZE_ADDRESS__)
+  constexpr int mib = 1 << 20;
+  constexpr std::uintptr_t huge_page = std::uintptr_t{2} * mib;
+  mallopt(M_MMAP_THRESHOLD, 8 * mib);
+  mallopt(M_TRIM_THRESHOLD, 32 * mib);
+  char* const end = static_cast<char*>(sbrk(0));
+  // The filler is never touched or freed: it moves all that follows to the start of a huge page.
+  const std::size_t gap = huge_page - reinterpret_cast<std::uintptr_t>(end) % huge_page;
+  mallopt(M_TOP_PAD, 12 * mib);
+  static void* volatile filler = nullptr;
+  filler = std::malloc(gap + mib / 8);
+  mallopt(M_TOP_PAD, mib / 2);
+  char* const new_end = static_cast<char*>(sbrk(0));
+  if (filler && new_end > end + gap) madvise(end + gap, static_cast<std::size_t>(new_end - end) - gap, MADV_HUGEPAGE);
+#endif
+}
+
 }  // namespace
 
-Strings start_program(int count, char** arguments) { return {arguments + std::min(count, 1), arguments + count}; }
+Strings start_program(int count, char** arguments) {
+  start_heap_on_huge_pages();
+  return {arguments + std::min(count, 1), arguments + count};
+}
 
 bool is_windows() { return false; }
 

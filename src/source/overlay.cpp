@@ -54,7 +54,13 @@ const Overlay::Node* Overlay::node(const std::string& path) const {
 }
 
 bool Overlay::is_covered(const std::string& path) const {
-  return !nodes_.empty() && (node(path) || (!path::is_root(path) && is_covered(path::parent(path))));
+  const std::size_t root_size = path::root(path).size();
+  for (std::string_view place = path; !nodes_.contains(place);) {
+    const std::size_t slash = place.rfind('/');
+    if (place.size() <= root_size || slash == std::string_view::npos) return false;
+    place = place.substr(0, std::max(slash, root_size));
+  }
+  return true;
 }
 
 Answer<FileInfo> Overlay::status(const std::string& path) const {

@@ -49,7 +49,7 @@ class Overlay : public Source {
 
   std::shared_ptr<const Source> below_;
   Context context_;
-  std::map<std::string, Node> nodes_;
+  std::map<std::string, Node, std::less<>> nodes_;
 };
 
 }  // namespace cuwhy
