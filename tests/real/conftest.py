@@ -24,10 +24,6 @@ def clone():
 
 @pytest.fixture
 def tf_broken(clone):
-    """conda's TensorFlow for CUDA 11.8 with the CUDA 12 build of its cuDNN, a mix that the solver would refuse."""
-    prefix, other = clone("tf"), stacks.stack("cudnn-cuda12")
-    for old in (*prefix.glob("lib/libcudnn*"), *prefix.glob("conda-meta/cudnn-*")):
-        old.unlink()
-    stacks.run("cp", "-al", *other.glob("lib/libcudnn*"), prefix / "lib")
-    stacks.run("cp", *other.glob("conda-meta/cudnn-*"), prefix / "conda-meta")
+    prefix = clone("tf")
+    stacks.swap_cudnn(prefix)
     return prefix

@@ -53,12 +53,24 @@ def pip(prefix, *arguments):
     run(HOME / "pip/bin/pip", "--python", prefix / "bin/python", *arguments)
 
 
+def swap_cudnn(prefix):
+    """Gives conda's TensorFlow for CUDA 11.8 the CUDA 12 build of its cuDNN, a mix that the solver would refuse."""
+    other = stack("cudnn-cuda12")
+    for old in (*prefix.glob("lib/libcudnn*"), *prefix.glob("conda-meta/cudnn-*")):
+        old.unlink()
+    run("cp", "-al", *other.glob("lib/libcudnn*"), prefix / "lib")
+    run("cp", *other.glob("conda-meta/cudnn-*"), prefix / "conda-meta")
+
+
 def stack(name):
     """The environment's folder; it is installed on first use and kept."""
     prefix = HOME / name
     if not prefix.exists():
         try:
-            if name in CONDA:
+            if name == "tf-broken":
+                run("cp", "-al", stack("tf"), prefix)
+                swap_cudnn(prefix)
+            elif name in CONDA:
                 cuda = "12.0" if name == "cudnn-cuda12" else "11.8"
                 run(
                     "micromamba",

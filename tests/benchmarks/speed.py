@@ -1,0 +1,173 @@
+"""Measures cuwhy against the targets of docs/speed.md, and ends with status 1 if one is missed."""
+
+import argparse
+import json
+import os
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import stacks
+from grown_machine import LIBRARIES, grown_machine
+from measures import Command, Times, cold_bytes, own_memory, side_by_side
+from stand_in import CUWHY
+
+ENV_DOCTOR = "env-doctor==0.3.5"
+FRAMEWORKS = {"tf-broken": "tensorflow", "torchnew": "torch"}
+SHORT_RUNS = 10  # of a quick command, for each run of a slow one
+
+
+@dataclass(frozen=True)
+class Row:
+    work: str
+    cost: str
+    against: str
+    other_cost: str
+    ratio: str
+    target: str
+    holds: bool
+
+    def __str__(self) -> str:
+        cells = (self.work, self.cost, self.against, self.other_cost, self.ratio, self.target)
+        return f"| {' | '.join(cells)} | {'yes' if self.holds else 'NO'} |"
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds * 1000:.1f} ms" if seconds < 1 else f"{seconds:.2f} s"
+
+
+def megabytes(size: int) -> str:
+    return f"{size / 1e6:,.1f} MB"
+
+
+def share(ratio: float) -> str:
+    return f"1/{1 / ratio:.0f}" if ratio < 0.1 else f"{ratio:.2f}"
+
+
+def time_row(work: str, own: Times, against: str, other: Times, most: float) -> Row:
+    def both(times: Times) -> str:
+        return f"{duration(times.wall)} ({duration(times.cpu)})"
+
+    wall, cpu = own.wall / other.wall, own.cpu / other.cpu
+    target = share(most) if most < 1 else f"{most:g}"
+    return Row(work, both(own), against, both(other), f"{share(wall)} ({share(cpu)})", target, max(wall, cpu) <= most)
+
+
+def environment(stack: str, work: Path) -> dict[str, str]:
+    """As if the stack were activated. Python keeps its bytecode in `work`, whether or not the installer made any."""
+    path = f"{stacks.stack(stack)}/bin:/usr/local/bin:/usr/bin:/bin"
+    return {"PATH": path, "HOME": str(work / "home"), "PYTHONPYCACHEPREFIX": str(work / "bytecode"), "LANG": "C.UTF-8"}
+
+
+def check(stack: str, work: Path) -> Command:
+    command = Command([CUWHY, "check"], environment(stack, work), (0, 1))
+    answer = command.output()
+    if FRAMEWORKS[stack] not in answer or ("error[cudnn-for-other-cuda]" in answer) != (stack == "tf-broken"):
+        raise SystemExit(f"check does not give the expected answer on {stack}:\n{answer}")
+    return command
+
+
+def offline() -> list[str]:
+    return ["unshare", "--net", *([] if os.geteuid() == 0 else ["--map-current-user"])]
+
+
+def env_doctor(stack: str, work: Path) -> Command:
+    """It judges the Python that it runs in, so it is added to the end of the stack's path, and not to the stack."""
+    prefix = stacks.stack(stack)
+    folder = work / f"{ENV_DOCTOR}-{stacks.site(prefix).parent.name}"
+    if not (folder / "env_doctor").exists():
+        stacks.pip(prefix, "install", "--target", folder, ENV_DOCTOR)
+    code = "import sys; sys.path.append(sys.argv.pop(1)); from env_doctor.cli import main; sys.exit(main())"
+    command = Command(
+        [*offline(), prefix / "bin/python", "-c", code, folder, "check"], environment(stack, work), (0, 1, 2)
+    )
+    if FRAMEWORKS[stack] not in command.output():
+        raise SystemExit(f"env-doctor did not judge {stack}")
+    return command
+
+
+def frameworks(work: Path, rounds: int) -> Iterator[Row]:
+    for stack, framework in FRAMEWORKS.items():
+        python, env = stacks.stack(stack) / "bin/python", environment(stack, work)
+        others = {f"`import {framework}`": Command([*offline(), python, "-c", f"import {framework}"], env)}
+        if framework == "torch":
+            others["`collect_env`"] = Command([*offline(), python, "-m", "torch.utils.collect_env"], env)
+        for command in others.values():
+            command.output()
+        others["`env-doctor check`"] = env_doctor(stack, work)
+        turns = [turn for other in range(len(others)) for turn in [*[0] * SHORT_RUNS, other + 1]]
+        own, *times = side_by_side([check(stack, work), *others.values()], turns * rounds)
+        for name, other in zip(others, times, strict=True):
+            yield time_row(f"`check` on {stack}", own, name, other, 1 / 50 if "import" in name else 1 / 30)
+
+
+def tree(work: Path, rounds: int) -> Iterator[Row]:
+    file = stacks.site(stacks.stack("torchnew")) / "torch/lib/libtorch_cuda.so"
+    env = environment("torchnew", work)
+    pair = [Command([CUWHY, "tree", "--linked-only", file], env), Command(["libtree", "-vv", file], env)]
+    if not all("libtorch_cpu.so" in command.output() for command in pair):
+        raise SystemExit(f"a tree of {file} lacks libtorch_cpu.so")
+    own, other = side_by_side(pair, [0, 1] * 4 * SHORT_RUNS * rounds)
+    yield time_row("`tree --linked-only` on libtorch_cuda.so", own, "`libtree -vv`", other, 1)
+
+
+def growth(work: Path, rounds: int) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory(dir=work) as folder:
+        pair = []
+        for times in (10, 1):
+            machine = grown_machine(Path(folder, str(times)), times)
+            found = [each for each in machine.json("tree")["objects"] if "libpart" in (each["path"] or "")]
+            pair.append(Command(machine.command("check"), {}, (1,)))
+            if len(found) != LIBRARIES * times or "tried in simulation" not in pair[-1].output():
+                raise SystemExit("the stand-in machine was not judged in full")
+        large, usual = side_by_side(pair, [0, 1] * SHORT_RUNS * rounds)
+        yield time_row("`check` at ten times the size", large, "the usual size", usual, 10)
+        more, less = map(own_memory, pair)
+        costs = (megabytes(more), "the usual size", megabytes(less))
+        yield Row("own memory at ten times the size", *costs, share(more / less), "10", more <= 10 * less)
+
+
+def memory(work: Path, _rounds: int) -> Iterator[Row]:
+    for stack in FRAMEWORKS:
+        size = own_memory(check(stack, work))
+        yield Row(f"own memory on {stack}", megabytes(size), "", "", "", "100 MB", size < 100e6)
+
+
+def cold(work: Path, _rounds: int) -> Iterator[Row]:
+    for stack in FRAMEWORKS:
+        objects = json.loads(Command([CUWHY, "tree", "--json"], environment(stack, work), (0, 1)).output())["objects"]
+        graph = {Path(each["real_path"]) for each in objects if each["real_path"] and each["certainty"] != "possible"}
+        size = sum(file.stat().st_size for file in graph)
+        # A fix may come from a stack beside this one.
+        beside = stacks.HOME.glob("*/lib/libcudnn*")
+        read = cold_bytes(check(stack, work), [stacks.stack(stack)], [*graph, *beside])
+        if read == 0:
+            raise SystemExit(f"the file system of {stacks.HOME} keeps its cache, or does not count reads")
+        costs = (megabytes(read), f"its {len(graph)} libraries", megabytes(size))
+        yield Row(f"read from disk on {stack}", *costs, f"{read / size:.1%}", "3%", read <= 0.03 * size)
+
+
+def main() -> int:
+    groups = {group.__name__: group for group in (frameworks, tree, growth, memory, cold)}
+    parser = argparse.ArgumentParser("scripts/bench", description=__doc__)
+    parser.add_argument("--work", type=Path, required=True, help="a folder for env-doctor and Python's bytecode")
+    parser.add_argument("--rounds", type=int, default=5, help="how often each slow command runs (5)")
+    parser.add_argument("groups", nargs="*", help=f"any of {', '.join(groups)}; all by default")
+    arguments = parser.parse_args()
+    if arguments.rounds < 1 or not set(arguments.groups) <= set(groups):
+        parser.error(f"--rounds takes 1 or more, and the groups are {', '.join(groups)}")
+    work = arguments.work.resolve()
+    (work / "home").mkdir(parents=True, exist_ok=True)
+    print(f"Load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores. Processor time is in brackets.\n")
+    print("| Work | Cost | Against | Its cost | Ratio | At most | Holds |\n|---|---|---|---|---|---|---|", flush=True)
+    holds = True
+    for name in arguments.groups or groups:
+        for row in groups[name](work, arguments.rounds):
+            print(row, flush=True)
+            holds = holds and row.holds
+    return 0 if holds else 1
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
