@@ -15,6 +15,8 @@ bool has_driver_files(const Analysis& analysis, const Request& request);
 void for_each_driver_request(const Case& subject, const std::function<void(const Analysis&, const Request&)>& visit);
 /// In place of the checks against a kernel module, for a request that an image answers by itself.
 void check_driver_in_image(const Case& subject, const Analysis& analysis, const Request& request, Findings& findings);
+/// Holds --driver against the image's NVIDIA_REQUIRE_* variables, as NVIDIA's runtime does before it starts one.
+void check_image_requirements(const Machine& machine, Findings& findings);
 /// Adds to a finding of too old a driver what the image's own compatibility libraries may do about it.
 void allow_for_image_compat(const Machine& machine, const Version& wanted, Finding& finding);
 /// NVIDIA's compatibility libraries refuse these.

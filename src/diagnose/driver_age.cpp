@@ -54,6 +54,7 @@ void check_driver_age(const Case& subject, Findings& findings) {
   if (!driver) return;
   const catalog::Platform platform = subject.machine->platform();
   check_against_gpu(*subject.machine, driver, findings);
+  if (subject.files().context().image) check_image_requirements(*subject.machine, findings);
   for (const Analysis& analysis : subject.analyses) {
     const Package& package = analysis.package;
     const Version cuda = analysis.cuda();

@@ -3,6 +3,7 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "base/shell.h"
+#include "catalog/cuda.h"
 #include "catalog/embedded.h"
 #include "diagnose/copies.h"
 #include "diagnose/driver.h"
@@ -26,7 +27,45 @@ bool is_found_through_cache(const Analysis& analysis, const Request& request) {
   return chosen && analysis.graph().folders[chosen->folder].place == Place::cache;
 }
 
+/// A condition that the driver's version does not decide, such as the GPU's brand, may hold.
+bool rules_out(const std::string& condition, const Version& driver) {
+  if (condition.starts_with("driver>=")) return driver.major() < Version::parse(after(condition, ">=")).major();
+  if (condition.starts_with("driver<")) {
+    const Version limit = Version::parse(after(condition, "<"));
+    return limit && driver >= limit;
+  }
+  const Version cuda = catalog::newest_cuda(driver);
+  return condition.starts_with("cuda>=") && cuda && cuda < Version::parse(after(condition, ">=")).first(2);
+}
+
 }  // namespace
+
+void check_image_requirements(const Machine& machine, Findings& findings) {
+  const Version& driver = machine.assumed().driver;
+  const Files& files = machine.files();
+  if (!driver || machine.system().is_jetson ||
+      has(Strings{"1", "t", "true"}, lower(files.value_of("NVIDIA_DISABLE_REQUIRE"))))
+    return;
+  for (const auto& [name, value] : files.context().variables) {
+    // Blanks part the alternatives, and commas the conditions of one.
+    const Strings alternatives = name.starts_with("NVIDIA_REQUIRE_") ? words(value) : Strings{};
+    const auto fails = [&](const std::string& alternative) {
+      return std::ranges::any_of(words(alternative, ","),
+                                 [&](const std::string& condition) { return rules_out(condition, driver); });
+    };
+    if (alternatives.empty() || contains(alternatives.front(), "<") || !std::ranges::all_of(alternatives, fails))
+      continue;
+    findings.push_back(
+        {.code = "driver-too-old",
+         .summary = format("driver {} is too old for the image, which requires {}", driver, alternatives.front()),
+         .layer = Layer::gpu,
+         .evidence = {format("The image sets that in {}{}.", name,
+                             alternatives.size() > 1 ? ", and none of its exceptions is for this driver" : "")},
+         .consequence = "NVIDIA's runtime will refuse to start the container, with \"unsatisfied condition\".",
+         .advice = {"Upgrade the driver on the host, or start from a base image for an older CUDA. If nothing else "
+                    "is wrong, NVIDIA_DISABLE_REQUIRE=1 lets it start."}});
+  }
+}
 
 void check_driver_in_image(const Case& subject, const Analysis& analysis, const Request& request, Findings& findings) {
   const Object& object = analysis.graph().objects[request.object];

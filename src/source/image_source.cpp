@@ -55,14 +55,41 @@ void keep_symbol_tables(const Blob& file) {
   for (const Extent& table : tables) file.bytes->keep(table);
 }
 
-/// "name", "1000" or either with ":group"; a runtime takes HOME from the image's own list of users.
-std::string home_of(const std::string& user, std::string_view accounts) {
-  const std::string wanted = user.empty() ? "0" : std::string(before(user, ":"));
-  for (const std::string& line : lines(accounts)) {
-    const Strings fields = split(line, ":");
-    if (fields.size() >= 6 && (fields[0] == wanted || fields[2] == wanted)) return fields[5];
+/// The user that a container runs as.
+struct Account {
+  static constexpr unsigned reading = 4;
+  static constexpr unsigned entering = 1;
+
+  std::uint64_t user = 0;
+  std::vector<std::uint64_t> groups{};
+  std::string home = "/";
+
+  bool may(unsigned bit, const Access& access) const {
+    const unsigned shift = access.user == user ? 6 : has(groups, std::uint64_t{access.group}) ? 3 : 0;
+    return user == 0 || (access.mode & (bit << shift)) != 0;
   }
-  return wanted == "0" || wanted == "root" ? "/root" : "/";
+};
+
+/// "name", "1000" or either with ":group"; a runtime looks them up in the image's own lists.
+Account account_of(const std::string& user, std::string_view users, std::string_view groups) {
+  const std::string wanted = user.empty() ? "0" : std::string(before(user, ":"));
+  const std::string wanted_group(after(user, ":"));
+  Account account{parse_number(wanted).value_or(0), {0}, wanted == "0" || wanted == "root" ? "/root" : "/"};
+  std::string name;
+  for (const std::string& line : lines(users)) {
+    const Strings fields = split(line, ":");
+    if (fields.size() < 6 || (fields[0] != wanted && fields[2] != wanted)) continue;
+    account = {parse_number(fields[2]).value_or(0), {parse_number(fields[3]).value_or(0)}, fields[5]};
+    name = fields[0];
+    break;
+  }
+  if (const auto number = parse_number(wanted_group)) account.groups = {*number};
+  for (const std::string& line : lines(groups)) {
+    const Strings fields = split(line, ":");
+    const auto number = fields.size() >= 4 ? parse_number(fields[2]) : std::nullopt;
+    if (number && (fields[0] == wanted_group || has(words(fields[3], ","), name))) account.groups.push_back(*number);
+  }
+  return account;
 }
 
 class ImageSource : public Source {
@@ -82,6 +109,8 @@ class ImageSource : public Source {
   }
 
   Answer<FileInfo> status(const std::string& path) const override {
+    const Node* folder = account_.user == 0 ? nullptr : tree_.find(path::parent(path));
+    if (folder && folder->children && !account_.may(Account::entering, folder->access)) return {Presence::unreadable};
     const Node* node = tree_.find(path);
     if (!node) return {};
     FileInfo info{node->kind, node->extent.size, node->executable};
@@ -97,6 +126,7 @@ class ImageSource : public Source {
   Answer<std::vector<FolderEntry>> list(const std::string& path) const override {
     const Node* node = tree_.find(path);
     if (!node || !node->children) return {};
+    if (is_closed(*node)) return {Presence::unreadable};
     std::vector<FolderEntry> entries;
     for (const auto& [name, child] : *node->children) entries.push_back({name, child.kind});
     return Answer<std::vector<FolderEntry>>::of(std::move(entries));
@@ -105,6 +135,7 @@ class ImageSource : public Source {
   Answer<std::string> read(const std::string& path, std::uint64_t most) const override {
     const Node* node = file_at(path);
     if (!node) return {};
+    if (is_closed(*node)) return {Presence::unreadable};
     const Blob file = tree_.content(*node);
     const Extent wanted{0, std::min(file.size, most)};
     // Each fix that is tried reads the same records again.
@@ -114,6 +145,7 @@ class ImageSource : public Source {
 
   Answer<BinaryPtr> binary(const std::string& path) const override {
     const Node* node = file_at(path);
+    if (node && is_closed(*node)) return {Presence::unreadable};
     return node ? Answer<BinaryPtr>::of(binary_of(*node, path::name(path))) : Answer<BinaryPtr>{};
   }
 
@@ -122,6 +154,8 @@ class ImageSource : public Source {
  private:
   using Node = LayerTree::Node;
   static constexpr std::uint64_t largest_record = 4 * limits::mib;
+
+  bool is_closed(const Node& node) const { return !account_.may(Account::reading, node.access); }
 
   const Node* file_at(const std::string& path) const {
     const Node* node = tree_.find(path);
@@ -217,8 +251,8 @@ class ImageSource : public Source {
       if (contains(setting, "=")) context_.variables[std::string(before(setting, "="))] = after(setting, "=");
     }
     context_.variables.try_emplace("PATH", catalog::table("images")["default_path"].text());
-    const std::string accounts = read("/etc/passwd", limits::mib).value;
-    context_.variables.try_emplace("HOME", home_of(manifest.user, accounts));
+    account_ = account_of(manifest.user, read("/etc/passwd", limits::mib).value, read("/etc/group", limits::mib).value);
+    context_.variables.try_emplace("HOME", account_.home);
     context_.working_folder = path::normalize("/" + manifest.working_folder);
     tree_.make_folder(context_.working_folder);
   }
@@ -228,6 +262,7 @@ class ImageSource : public Source {
   BlockCache cache_;
   LayerTree tree_;
   Context context_;
+  Account account_;
   mutable std::map<std::tuple<std::uint32_t, std::uint64_t, std::string>, BinaryPtr> binaries_;
 };
 

@@ -5,7 +5,6 @@
 #include "base/format.h"
 #include "base/limits.h"
 #include "base/path.h"
-#include "source/unpacker.h"
 
 namespace cuwhy {
 namespace {
@@ -43,7 +42,8 @@ void LayerTree::apply(const SeekablePtr& tar, const std::string& label, const Vi
     if (node.kind == FileKind::link) node.link_target = std::make_unique<std::string>(member->link_target);
     if (!member->hard_link.empty()) node = linked_copy(member->hard_link, label);
     if (node.link_target) tally_.add_name(*node.link_target);
-    const Node& placed = place(*walk(path::parent(path), true), name, std::move(node));
+    Node& placed = place(*walk(path::parent(path), true), name, std::move(node));
+    if (member->hard_link.empty()) placed.access = member->access;
     if (visit && placed.kind == FileKind::file && !placed.is_sparse && member->hard_link.empty()) visit(path, placed);
   }
   // Contents are passed over unread, so nothing has yet shown that the last of them is whole.
@@ -68,7 +68,8 @@ LayerTree::Node LayerTree::linked_copy(const std::string& target, const std::str
           old->layer,
           old->extent,
           old->link_target ? std::make_unique<std::string>(*old->link_target) : nullptr,
-          nullptr};
+          nullptr,
+          old->access};
 }
 
 LayerTree::Node& LayerTree::place(Node& folder, const std::string& name, Node node) {

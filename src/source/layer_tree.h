@@ -9,6 +9,7 @@
 #include "source/archive_limits.h"
 #include "source/seekable.h"
 #include "source/source.h"
+#include "source/unpacker.h"
 
 namespace cuwhy {
 
@@ -27,6 +28,7 @@ class LayerTree {
     Extent extent{};
     std::unique_ptr<std::string> link_target{};
     std::unique_ptr<Children> children = std::make_unique<Children>();  ///< Null unless it is a folder.
+    Access access{};
   };
   /// Sees each file as its layer streams by, under the name that the layer gives it.
   using Visitor = std::function<void(const std::string& path, const Node&)>;

@@ -99,12 +99,15 @@ std::optional<Unpacker::Member> Unpacker::next() {
   const auto size = static_cast<std::uint64_t>(archive_entry_size(entry));
   const auto offset = static_cast<std::uint64_t>(archive_filter_bytes(archive_.get(), 0));
   check_unpacked_total(label_, offset);
-  return Member{text_of(archive_entry_pathname(entry)),
-                {kind_of(entry), size, (archive_entry_perm(entry) & 0111U) != 0},
-                text_of(archive_entry_symlink(entry)),
-                text_of(archive_entry_hardlink(entry)),
-                offset,
-                archive_entry_sparse_count(entry) != 0};
+  return Member{
+      text_of(archive_entry_pathname(entry)),
+      {kind_of(entry), size, (archive_entry_perm(entry) & 0111U) != 0},
+      text_of(archive_entry_symlink(entry)),
+      text_of(archive_entry_hardlink(entry)),
+      offset,
+      archive_entry_sparse_count(entry) != 0,
+      {static_cast<std::uint32_t>(archive_entry_uid(entry)), static_cast<std::uint32_t>(archive_entry_gid(entry)),
+       static_cast<std::uint16_t>(archive_entry_perm(entry))}};
 }
 
 std::size_t Unpacker::read_some(char* buffer, std::size_t size) {

@@ -12,6 +12,13 @@ struct archive;
 
 namespace cuwhy {
 
+/// Who owns an entry of an archive, and its permission bits.
+struct Access {
+  std::uint32_t user = 0;
+  std::uint32_t group = 0;
+  std::uint16_t mode = 0755;
+};
+
 /// Reads the members of a zip, tar or ar stream in order, through libarchive. Faults are thrown as Error.
 class Unpacker {
  public:
@@ -25,6 +32,7 @@ class Unpacker {
     std::string hard_link;
     std::uint64_t offset = 0;  ///< Of its content in the unpacked stream.
     bool is_sparse = false;
+    Access access{};
   };
 
   /// `label` names the archive in messages.

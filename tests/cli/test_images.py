@@ -219,6 +219,33 @@ def test_gpu_and_driver_stand_for_the_host(layered):
     image.assert_finds("error", "gpu-arch-unsupported", given=["--gpu", "3.5"])
 
 
+def test_the_driver_that_an_image_requires(layered):
+    required = {"NVIDIA_REQUIRE_CUDA": "cuda>=12.4 brand=tesla,driver>=535,driver<536"}
+    image = layered(env=required)
+    for driver in ("525.105.17", "545.29.06"):
+        image.assert_finds("error", "driver-too-old", "cuda>=12.4", "NVIDIA_REQUIRE_CUDA", given=["--driver", driver])
+    image.assert_sound()
+    for driver in ("535.104.05", DRIVER, "990.1"):
+        image.assert_sound("--driver", driver)
+    image.assert_sound("--driver", "545.29.06", "--env", "NVIDIA_DISABLE_REQUIRE=true")
+
+
+def test_the_images_user_must_be_able_to_read(base, layered):
+    cudnn = base.path(f"{LIB}/libcudnn.so.8").resolve()
+    cudnn.chmod(0o640)
+    owner, group = cudnn.stat().st_uid, cudnn.stat().st_gid
+    stranger = f"{owner + 1}:{group + 1}"
+    layered(User=stranger).assert_finds("error", "unreadable-library", "libcudnn.so.8")
+    for user in ("", "root", f"{owner}:{group + 1}", f"{owner + 1}:{group}"):
+        layered(User=user).assert_sound()
+    base.write("/etc/passwd", f"eve:x:{owner + 1}:{group + 1}::/:/bin/sh\n")
+    base.write("/etc/group", f"staff:x:{group}:bob,eve\n")
+    layered(User="eve").assert_sound()
+    cudnn.chmod(0o644)
+    base.path("/usr/local/cuda-11.8").chmod(0o700)
+    layered(User=stranger).assert_finds("error", "unreadable-library", "/usr/local/cuda-11.8", alone=False)
+
+
 def test_a_program_that_links_the_driver_is_sound(layered):
     needs = [packages.driver_stub(), "libnvidia-ml.so.1"]
     layered({"opt/tool": program(calls("cuInit"), needs)}).assert_sound("/opt/tool")
