@@ -45,7 +45,8 @@ void write_differences(Page& page, const std::vector<snapshot::Difference>& diff
     const std::size_t shown = page.verbose() || section == "findings" ? changes.size() : std::min(changes.size(), most);
     for (std::size_t index = 0; index < shown; ++index) {
       const auto& [names, values] = changes[index];
-      page.paragraph(listed(names, page.verbose() ? names.size() : 3), 4);
+      // The deeper indent makes it a column, so that a document keeps it in one listing with its values.
+      page.paragraph(listed(names, page.verbose() ? names.size() : 3), 6, {"    "});
       const bool is_finding = section == "findings";
       if (values->base || !is_finding) page.paragraph(values->base.value_or("(none)"), 8, {"      - ", Tone::good});
       if (values->other || !is_finding) page.paragraph(values->other.value_or("(none)"), 8, {"      + ", Tone::error});

@@ -47,6 +47,13 @@ def test_what_matters_comes_first(tf):
     assert answer_of(diff(bad, good, "--json"))["groups"][0]["errors"][0]["code"] == "cudnn-for-other-cuda"
 
 
+def test_markdown_keeps_the_differences_in_one_listing(tf):
+    good = tf.snapshot(name="good")
+    break_cudnn(tf)
+    listings = diff(good, tf.snapshot(name="bad"), "--format", "markdown").stdout.split("```")[1::2]
+    assert all(word in listings[-1] for word in ("Findings", "error[cudnn-for-other-cuda]", "libcudnn", "+ 8.9.1.23"))
+
+
 def test_another_user_and_host_make_no_difference(tf):
     break_cudnn(tf)
     one = tf.snapshot(name="one")
