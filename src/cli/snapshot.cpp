@@ -6,6 +6,7 @@
 #include "cli/progress.h"
 #include "cli/subject.h"
 #include "source/host.h"
+#include "source/overlay.h"
 
 namespace cuwhy {
 namespace {
@@ -51,6 +52,22 @@ void rehearse_builds(const Rehearsal& rehearsal, const std::string& checkout) {
     rehearsal.run("configure", {{"CHECKOUT", checkout}, {"--tensorflow", release}});
 }
 
+/// A build may be pointed at any install, where it seeks what nothing else does.
+void rehearse_installs(const std::shared_ptr<const Source>& source, const Variables& subject, Strings roots) {
+  const Value& rules = catalog::table("snapshot")["rehearsal"];
+  roots.resize(std::min(roots.size(), static_cast<std::size_t>(rules["most_installs"].number())));
+  const Files files(source);
+  for (const std::string& root : roots) {
+    const auto pointed = std::make_shared<Overlay>(source);
+    pointed->set_variable("TF_CUDA_PATHS", format("{},{}", root, join(roots, ",")));
+    const std::string nvcc = path::join(root, files.is_windows() ? "bin/nvcc.exe" : "bin/nvcc");
+    if (files.is_file(nvcc)) pointed->set_variable("CUDACXX", nvcc);
+    const Rehearsal rehearsal(pointed, subject);
+    rehearsal.run("configure", {{"--tensorflow", rules["install_tensorflow"].text()}});
+    if (files.is_file(nvcc)) rehearsal.run("configure", {{"--for", "cmake"}});
+  }
+}
+
 /// The options that lead to the same subject without the process that --pid named.
 Variables subject_options(const Options& options, const Subject& subject) {
   Variables kept;
@@ -84,12 +101,13 @@ Report take_snapshot(const Options& options) {
     throw Error(format("a snapshot holds no package file; take it without, and then: cuwhy check --from FILE {}",
                        subject.archive_name));
   const Variables same_subject = subject_options(options, subject);
-  const auto rehearse = [&](const std::shared_ptr<const Source>& recorder) {
+  const auto rehearse = [&](const std::shared_ptr<const Source>& recorder, const Strings& installs) {
     const Rehearsal rehearsal(recorder, same_subject);
     rehearse_target(rehearsal, "");
     if (subject.target.is_named()) rehearse_target(rehearsal, subject.target.text);
     if (options.given("TARGET")) rehearsal.run("needs", {{"TARGET", options.value("TARGET")}});
     rehearse_builds(rehearsal, "");
+    rehearse_installs(recorder, same_subject, installs);
     if (options.given("--checkout")) rehearse_builds(rehearsal, options.value("--checkout"));
   };
   const bool keeps_names = options.given("--keep-names");

@@ -175,7 +175,7 @@ void load_cupy(const Package& package, Process& process) {
 void load_other(const Package& package, Process& process) {
   const Files& files = files_of(process);
   for (const std::string& folder :
-       package.program.empty() ? Strings{package.path + ".libs", package.path} : Strings{}) {
+       package.program.empty() && !package.path.empty() ? Strings{package.path + ".libs", package.path} : Strings{}) {
     if (files.is_folder(folder)) process.dll_search().add_folder(folder);
   }
   package.load(process);

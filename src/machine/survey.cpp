@@ -69,9 +69,12 @@ void Survey::add_windows_folders(const Machine& machine) {
     const std::string folder = files.tidy(trim(entry));
     add_folder(folder);
     // An entry often names a part of the install other than bin.
-    for (const std::string_view beside : {"bin", "../bin", "../../bin", "*"}) {
-      for (const std::string& each : contains(lower(entry), "cud") ? files.glob(folder, beside) : Strings{})
-        add_folder(each);
+    if (!contains(lower(entry), "cud")) continue;
+    for (const std::string_view beside : {"bin", "../bin", "../../bin"}) {
+      for (const std::string& each : files.glob(folder, beside)) add_folder(each);
+    }
+    for (const FolderEntry& below : files.list_some(folder, "")) {
+      if (below.kind != FileKind::file) add_folder(path::join(folder, below.name));
     }
   }
   for (const auto& [name, value] : files.context().variables) {

@@ -49,7 +49,7 @@ class Reach {
   /// As a user would put it on the path, for which the survey also looks beside it.
   void add_path_entry(const std::string& folder) {
     add_folder(folder);
-    for (const std::string& beside : ahead()["beside"].texts())
+    for (const std::string& beside : ahead()[files_->is_windows() ? "beside_on_windows" : "beside"].texts())
       files_->list_some(path::normalize(path::join(folder, beside)), "");
   }
 
@@ -106,6 +106,9 @@ void ask_about_install(const Files& files, const std::string& folder) {
   const std::string root = path::parent(folder);
   toolkit_version(files, root);
   for (const std::string& pattern : ahead()["in_install"].texts()) files.glob(root, pattern);
+  // A toolkit's bin goes first on PATH, where every program is then sought.
+  if (!files.is_file(path::join(root, "bin/nvcc"))) return;
+  for (const std::string& name : ahead()["programs"].texts()) files.head(path::join(root, "bin/" + name), magic_size);
 }
 
 void read_matches(const Files& files, const std::string& folder, const Value& patterns) {
@@ -193,6 +196,18 @@ void list_public_folders(const Recorder& recorder) {
 
 }  // namespace
 
+Strings install_roots(const Machine& machine) {
+  Strings roots;
+  try_asking([&] {
+    for (const std::string& folder : cuda_folders(machine)) {
+      const std::string above = path::parent(folder);
+      const std::string root(before(above, "/targets/"));
+      if (!matches_any({"/", "/usr", "/usr/lib", "*-packages*"}, root)) add_once(roots, root);
+    }
+  });
+  return roots;
+}
+
 void ask_ahead(const Machine& machine, const Recorder& recorder, const Progress& progress) {
   const Files& files = machine.files();
   try_asking([&] { machine.hardware(); });
@@ -211,6 +226,9 @@ void ask_ahead(const Machine& machine, const Recorder& recorder, const Progress&
     }
     for (const std::string& entry : files.path_list(files.is_windows() ? "PATH" : "LD_LIBRARY_PATH"))
       reach.add_folder(entry);
+    try_asking([&] {
+      if (machine.python() && !files.is_windows()) reach.add_path_entry(path::join(machine.python()->prefix, "lib"));
+    });
     for (const std::string& folder : cuda_folders(machine)) {
       reach.add_path_entry(folder);
       // An entry that stops one folder short is a common slip.

@@ -142,6 +142,12 @@ Strings cells_of(const Block& block, std::string_view key) {
   return row ? row->cells : Strings{};
 }
 
+/// Cells after the first are a later release's.
+std::string first_cell_of(const Block& block, std::string_view key) {
+  const Row* row = block.find(key);
+  return row ? row->text() : "";
+}
+
 Header header_in(const Block& block) {
   const Row* first = block.find("header");
   if (!first) throw Malformed("a binary has no header");
@@ -151,7 +157,7 @@ Header header_in(const Block& block) {
   header.cpu = {static_cast<std::uint16_t>(first->number(2)), static_cast<int>(first->number(3)),
                 first->text(4) == "big"};
   for (const auto& [key, member] : header_flags) header.*member = block.find(key) != nullptr;
-  for (const auto& [key, member] : header_texts) header.*member = join(cells_of(block, key), "");
+  for (const auto& [key, member] : header_texts) header.*member = first_cell_of(block, key);
   for (const auto& [key, member] : header_lists) header.*member = cells_of(block, key);
   for (const Row& row : block.rows) {
     if (row.key == "rpath") header.rpath = row.text();
@@ -184,7 +190,7 @@ Linkage linkage_in(const Block& block, const Row& imports, std::size_t symbols) 
          imports.cells[1 + index_below(imports.cells.size() - 1, parse_number(use.substr(at + 1)))], letter >= bindings,
          static_cast<Binding>(letter % bindings)});
   }
-  const std::string steps = join(cells_of(block, "defines"), " ");
+  const std::string steps = first_cell_of(block, "defines");
   std::uint64_t id = 0;
   for (std::string_view rest = steps; !rest.empty(); rest = after(rest, " ")) {
     id += index_below(symbols, parse_number(before(rest, " ")));

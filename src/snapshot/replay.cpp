@@ -97,18 +97,11 @@ class ReplayedSource : public Source {
   explicit ReplayedSource(Snapshot snapshot) : contents_(std::make_shared<Contents>(std::move(snapshot))) {}
 
   Answer<FileInfo> status(const std::string& path) const override {
-    if (const auto& recorded = entry(path).status) return *recorded;
+    if (const auto known = known_status(path)) return *known;
     const std::string name = folded(context(), path::name(path));
-    const Entry& folder = entry(path::parent(path));
-    const Listing* listing = listing_for(context(), folder, name);
-    if (listing && *listing) {
-      const FolderEntry* found =
-          find_where(listing->value, [&](const FolderEntry& each) { return folded(context(), each.name) == name; });
-      if (found && found->kind == FileKind::folder) return Answer<FileInfo>::of({FileKind::folder});
-      if (found) lacks(format("more than the name of {}", path));
-      if (!folder.has_renamed_entries || is_named_like_a_library(name)) return {};
-    }
-    lacks(format("whether {} exists", path));
+    const Listing* listing = listing_for(context(), entry(path::parent(path)), name);
+    if (listing && entry_named(*listing, name)) lacks_place(format("more than the name of {}", path), path);
+    lacks_place(format("whether {} exists", path), path);
   }
 
   Answer<std::string> link_target(const std::string& path) const override {
@@ -121,7 +114,7 @@ class ReplayedSource : public Source {
   Listing list_some(const std::string& path, const std::string& pattern) const override {
     const Listing* listing = listing_for(context(), entry(path), pattern);
     if (!listing && !pattern.empty() && pattern.find_first_of("*?") == std::string::npos)
-      lacks(format("whether {} exists", path::join(path, pattern)));
+      lacks_place(format("whether {} exists", path::join(path, pattern)), path::join(path, pattern));
     if (!listing) lacks(format("what the folder {} holds", path));
     return *listing;
   }
@@ -170,6 +163,38 @@ class ReplayedSource : public Source {
   bool is_packed(const std::string& path) const override { return entry(path).packed; }
 
  private:
+  const FolderEntry* entry_named(const Listing& listing, const std::string& name) const {
+    return find_where(listing.value, [&](const FolderEntry& each) { return folded(context(), each.name) == name; });
+  }
+
+  std::optional<Answer<FileInfo>> known_status(const std::string& path) const {
+    if (const auto& recorded = entry(path).status) return recorded;
+    if (path::is_root(path) || !path::is_absolute(path)) return std::nullopt;
+    const std::string name = folded(context(), path::name(path));
+    const Entry& folder = entry(path::parent(path));
+    const Listing* listing = listing_for(context(), folder, name);
+    if (!listing || !*listing) {
+      // A simulated install asks about its folders without passing through those above.
+      const auto above = known_status(path::parent(path));
+      return above && above->presence == Presence::absent ? above : std::nullopt;
+    }
+    if (const FolderEntry* found = entry_named(*listing, name))
+      return found->kind == FileKind::folder ? std::optional(Answer<FileInfo>::of({FileKind::folder})) : std::nullopt;
+    if (folder.has_renamed_entries && !is_named_like_a_library(name)) return std::nullopt;
+    return Answer<FileInfo>{};
+  }
+
+  /// Whoever copies a path from a log gives the user's real name, which the snapshot may have replaced.
+  [[noreturn]] void lacks_place(const std::string& what, const std::string& place) const {
+    const auto variable = context().variables.find(context().windows ? "USERPROFILE" : "HOME");
+    const std::string home = variable == context().variables.end() ? "" : path::from_windows(variable->second);
+    const std::string above = folded(context(), path::parent(home));
+    const bool is_beside = path::is_root(above) ? place == "/root" : above == folded(context(), path::parent(place));
+    if (is_beside && path::name(home).starts_with("user"))
+      lacks(format("{}; its home folder is called {}", what, home));
+    lacks(format("{}; take one with the same target and options", what));
+  }
+
   const Entry& entry(const std::string& path) const {
     static const Entry unknown;
     const auto found = contents_->snapshot.entries.find(path);

@@ -61,7 +61,7 @@ Taken take(const Order& order) {
   const auto recorder = std::make_shared<Recorder>(order.source, scout_for_libraries(order));
   const Machine machine(recorder, order.python, order.assumed);
   const std::vector<Trait> traits = traits_of(machine, order.target);
-  order.rehearse(recorder);
+  order.rehearse(recorder, install_roots(machine));
   ask_ahead(machine, *recorder, order.progress);
 
   Snapshot snapshot = recorder->finish();

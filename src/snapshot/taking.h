@@ -16,8 +16,8 @@ struct Order {
   Variables options;  ///< Those that give the same subject from the snapshot.
   std::string writer;
   bool keeps_names = false;
-  /// Runs the reading commands on a source, so that it hears their questions.
-  std::function<void(const std::shared_ptr<const Source>&)> rehearse;
+  /// Runs the reading commands on a source, so that it hears their questions. It is told the machine's installs.
+  std::function<void(const std::shared_ptr<const Source>&, const Strings&)> rehearse;
   Progress progress;
 };
 

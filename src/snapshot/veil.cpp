@@ -66,6 +66,43 @@ bool is_home_folder(const std::string& folder) {
   return has(name_rule("above_homes"), lower(path::name(path::parent(folder))));
 }
 
+/// Every string of a snapshot in which paths are written.
+Strings texts_with_paths(const Snapshot& snapshot) {
+  Strings texts{snapshot.context.working_folder};
+  for (const auto& [name, value] : snapshot.context.variables) texts.push_back(value);
+  for (const auto& [path, entry] : snapshot.entries) {
+    if (entry.status && *entry.status) texts.push_back(path);
+    if (entry.link) texts.push_back(entry.link->value);
+    if (entry.excerpt) texts.push_back(entry.excerpt->text);
+    if (!entry.loader_cache) continue;
+    for (const CacheEntry& each : *entry.loader_cache) texts.push_back(each.path);
+  }
+  for (const Description& each : snapshot.descriptions)
+    append(texts, {each.header.rpath.value_or(""), each.header.runpath.value_or("")});
+  return texts;
+}
+
+/// Such as /nfs/home/NAME, or WSL's /mnt/c/Users/NAME, whether they exist or not. Any program may have a folder called
+/// home, so those count only near the root, and only if NAME means nothing to cuwhy.
+void add_homes_named_in(const std::string& text, Strings& homes) {
+  constexpr std::size_t deepest = 2;
+  static const Strings above_homes = name_rule("above_homes");
+  for (const std::string& piece : words(replace_all(text, "\\", "/"), ":;,=\n\t\"'")) {
+    const Strings parts = words(after(piece, "/"), "/");
+    for (std::size_t depth = 0; depth <= deepest && depth + 1 < parts.size(); ++depth) {
+      if (!has(above_homes, lower(parts[depth]))) continue;
+      // Only Windows's names have blanks, and one at the end may as well start another word.
+      const bool may_have_blanks = lower(parts[depth]) == "users" && depth + 2 < parts.size();
+      const std::string name(may_have_blanks ? std::string_view(parts[depth + 1]) : before(parts[depth + 1], " "));
+      const std::string home = format("/{}/{}", parts[depth], name);
+      if (name.empty() || !is_in_a_name(name.front()) || name.front() == '.' || is_named_like_a_library(name) ||
+          has(homes, home) || holds_word(vocabulary(), lower(before(name, "-"))))
+        continue;
+      homes.push_back(home);
+    }
+  }
+}
+
 }  // namespace
 
 Identity identity_of(const Files& files, const Snapshot& snapshot) {
@@ -83,7 +120,7 @@ Identity identity_of(const Files& files, const Snapshot& snapshot) {
   }
   std::erase_if(identity.users, [](const std::string& name) { return name.empty() || contains(name, "/"); });
   for (const auto& [path, entry] : snapshot.entries) {
-    // Others' names are replaced only below /home and C:/Users, since any program may have a folder called home.
+    // Right below /home and C:/Users, any name is a user's.
     const std::string above = path::parent(path::parent(path));
     if (above != path::root(path) || !is_home_folder(path)) continue;
     // cuwhy itself looks for such things as /home/conda-meta.
@@ -93,6 +130,7 @@ Identity identity_of(const Files& files, const Snapshot& snapshot) {
     if ((entry.status && *entry.status) || std::ranges::any_of(snapshot.context.variables, names_it))
       add_once(identity.homes, path);
   }
+  for (const std::string& text : texts_with_paths(snapshot)) add_homes_named_in(text, identity.homes);
 
   Strings hosts;
   for (const std::string& file : name_rule("host_files")) append(hosts, words(before(files.head(file), "\n")));
@@ -150,8 +188,8 @@ void Veil::add_name(const std::string& name, const std::string& stand_in, bool i
     add_once(spared_, name);
     return;
   }
-  const bool is_distinct = word.size() >= unlikely_by_chance && !contains(known, word);
-  swaps_.push_back({name, stand_in, is_distinct ? Where::anywhere : Where::as_word, ignores_case});
+  const bool is_distinct = word.size() >= unlikely_by_chance && !contains(lower(known), lower(word));
+  swaps_.push_back({name, stand_in, is_distinct ? Where::anywhere : Where::as_word, ignores_case || is_distinct});
 }
 
 std::string Veil::swapped(std::string text, const Swap& swap) {

@@ -106,6 +106,19 @@ def test_other_variables_and_hardware(broken, change):
         assert_same(broken, file, command, *change)
 
 
+def test_what_a_helper_would_try_next(broken):
+    broken.put("/opt/other", packages.toolkit("12.3"))
+    file = broken.snapshot("--keep-names")
+    for question in (
+        ["fix", "tensorflow==2.15.0"],
+        ["check", "--env", f"PATH=/opt/other/bin:{broken.env['PATH']}"],
+        ["check", "--env", f"LD_LIBRARY_PATH={VENV}/lib"],
+        ["configure", "--tensorflow", "2.12", "--env", f"TF_CUDA_PATHS=/usr/local/cuda,{HOME}/cudnn"],
+        ["configure", "--for", "cmake", "--env", "CUDACXX=/opt/other/bin/nvcc"],
+    ):
+        assert_same(broken, file, *question)
+
+
 def test_a_copy_that_does_not_load_yet_is_judged_by_its_symbols(box):
     old, new = library("libcudart.so.12", defines("cudaOld")), library("libcudart.so.12", defines("cudaNew"))
     box.put("/opt", {"old/libcudart.so.12": old, "new/libcudart.so.12": new})
@@ -164,6 +177,8 @@ def test_what_was_not_recorded_is_never_called_missing(broken):
         ["configure", f"{HOME}/notes"],
     ):
         assert_refused(replay(file, *question), "the snapshot did not record")
+    assert_refused(replay(file, "check", "--python", "/srv/venv"), "take one with the same target and options")
+    assert_refused(replay(VERSION_1, "check", "--python", VENV), "its home folder is called /home/user1")
     assert_refused(replay(file, "tree", "/usr/bin/other"), "there is no file or folder /usr/bin/other")
 
 
@@ -276,6 +291,21 @@ def test_secrets_and_names_appear_nowhere(broken):
     assert "planted" not in kept and all(name in kept for name in ("marguerite", "quillfeather.lab.test", UUID))
 
 
+def test_names_outside_home_are_replaced_too(broken):
+    for folder in ("/nfs/home/ondine/lib", "/data/Marguerite/lib", "/opt/home/lib"):
+        broken.write(f"{folder}/libcudart.so.12", library("libcudart.so.12", rpath="/home/perpetua/build"))
+    broken.write("/mnt/c/Users/Zeb Winthrop/bin/code", "")
+    broken.ldconfig("/nfs/home/ondine/lib", "/opt/home/lib")
+    broken.write("/etc/ld.so.conf.d/old.conf", "/home/leopold/lib\n")
+    broken.env["PATH"] += ":/mnt/c/Users/Zeb Winthrop/bin"
+    broken.env |= {"USER": "marguerite", "LD_LIBRARY_PATH": "/data/Marguerite/lib", "CPATH": "/home/ignatz/include"}
+    broken.env |= {"TF_CUSTOMER": "planted"}
+    file = broken.snapshot()
+    assert not re.findall(r"(?i)/ondine|marguerite|perpetua|zeb|winthrop|leopold|ignatz|planted", text_in(file))
+    assert "/opt/home/lib/libcudart.so.12" in text_in(file)
+    assert [each["code"] for each in answer_of(replay(file, "check", "--json"))["findings"]] == ["cudnn-for-other-cuda"]
+
+
 def test_a_checkouts_settings_are_kept_and_its_secrets_are_not(tf):
     header = "".join(
         f"#define TF_{part}_VERSION {number}\n" for part, number in [("MAJOR", 2), ("MINOR", 12), ("PATCH", 0)]
@@ -340,6 +370,8 @@ def test_a_windows_disk(tmp_path):
     other_path = ["--env", "path=" + ";".join([windows.PYTHON, windows.CUDA, f"{windows.HOME}/downloads/CUDNN/bin"])]
     for question in [*QUESTIONS, ["check", *other_path], ["configure", "--tensorflow", "2.10"]]:
         assert_same(pc, file, *question)
+    assert_same(pc, file, "fix", "tensorflow==2.9.0")
+    assert_same(pc, file, "list", *other_path)
     file = pc.snapshot()
     assert not re.search(rf"(?i)planted|users\W+{Path(windows.HOME).name}\b", text_in(file))
     assert "C:/Users/user1/Downloads/cudnn/bin" in replay(file, "check", "--json").stdout.replace("\\\\", "/")
@@ -387,9 +419,10 @@ def test_version_1_opens():
     assert run([CUWHY, "diff", VERSION_1, VERSION_1]).returncode == 0
 
 
-def test_lines_and_blocks_of_a_later_release_are_passed_over(tmp_path):
+def test_cells_lines_and_blocks_of_a_later_release_are_passed_over(tmp_path):
     head, body = parts_of(VERSION_1)
     later = body.replace(b"\nstatus\t", b"\nowner\tx\nstatus\t") + b"[registry]\nstatus\tnew\n"
+    later = re.sub(rb"(?m)^((?:soname|interpreter|defines|size|release|link|text)\t.*)$", rb"\1\tnew", later)
     file = write_parts(tmp_path / "later", head + b"new\tx\n[more]\n", later)
     assert replay(file, "check").stdout == replay(VERSION_1, "check").stdout != ""
 
