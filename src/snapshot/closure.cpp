@@ -227,7 +227,8 @@ void ask_ahead(const Machine& machine, const Recorder& recorder, const Progress&
     for (const std::string& entry : files.path_list(files.is_windows() ? "PATH" : "LD_LIBRARY_PATH"))
       reach.add_folder(entry);
     try_asking([&] {
-      if (machine.python() && !files.is_windows()) reach.add_path_entry(path::join(machine.python()->prefix, "lib"));
+      if (const Python* python = machine.python())
+        reach.add_path_entry(files.is_windows() ? python->prefix : path::join(python->prefix, "lib"));
     });
     for (const std::string& folder : cuda_folders(machine)) {
       reach.add_path_entry(folder);
