@@ -51,6 +51,9 @@ class Reach {
     add_folder(folder);
     for (const std::string& beside : ahead()[files_->is_windows() ? "beside_on_windows" : "beside"].texts())
       files_->list_some(path::normalize(path::join(folder, beside)), "");
+    // Windows has one path for libraries and programs.
+    for (const std::string& name : files_->is_windows() ? ahead()["programs"].texts() : Strings{})
+      files_->head(path::join(folder, name + ".exe"), magic_size);
   }
 
   void add_file(const std::string& file) { pending_.push_back(file); }
