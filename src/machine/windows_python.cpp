@@ -106,7 +106,7 @@ std::string named_python(const Files& files, const std::string& wanted) {
 std::string program_of_venv(const Files& files, const std::string& executable, const std::string& settings) {
   if (version_in(files, path::parent(executable))) return executable;
   const std::string home = records::field(settings, "home", '=');
-  const std::string program = behind_alias(files, files.tidy(home + "/python.exe"));
+  std::string program = behind_alias(files, files.tidy(home + "/python.exe"));
   if (files.is_file(program)) return program;
   if (!files.context().live) return files.tidy(home + "/python.exe");  // a copy of a disk need not be whole
   throw Error(format("the environment is broken: {} starts the Python in {}, which is gone; make the environment again",

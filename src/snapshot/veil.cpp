@@ -52,7 +52,11 @@ std::string without_credentials(std::string text) {
     const auto end_of = [&](std::size_t from, const char* marks) {
       return std::min(text.find_first_of(marks, from), text.size());
     };
-    const std::size_t sign = text.rfind('@', end_of(start, "/ \t\n\"'"));
+    // After a colon comes a port or a password, and people leave slashes in those unescaped.
+    const std::string_view after_colon =
+        after(std::string_view(text).substr(start, end_of(start, "/ \t\n\"'") - start), ":");
+    const bool has_password = !after_colon.empty() && !parse_number(after_colon);
+    const std::size_t sign = text.rfind('@', end_of(start, has_password ? " \t\n\"'" : "/ \t\n\"'"));
     if (sign != std::string::npos && sign >= start) text.erase(start, sign + 1 - start);
     const std::size_t path = end_of(start, "/ \t\n\"'");
     if (text.compare(path, 3, "/t/") == 0) text.replace(path + 3, end_of(path + 3, "/ \t\n\"'") - path - 3, "removed");
@@ -216,12 +220,13 @@ std::string Veil::swapped(std::string text, const Swap& swap) {
 /// CUDA takes any start of a UUID, so a start of one must become the same start of its stand-in. Each digit becomes
 /// the count of the different digits that were seen in its place, which says nothing of its own value.
 std::string Veil::without_uuids(std::string text) const {
-  for (const std::string_view mark : {"GPU-", "MIG-"}) {
+  for (const std::string_view mark : {"GPU-", "MIG-", "gpu-", "mig-"}) {
     for (std::size_t at = text.find(mark); at != std::string::npos; at = text.find(mark, at + 1)) {
       const std::size_t start = at + mark.size();
       const std::size_t end = std::min(text.find_first_not_of(std::string(hex_digits) + "-", start), text.size());
       const bool is_word = end < text.size() && is_letter_or_digit(text[end]);
-      if (is_word && end - start < 8) continue;
+      // In lower case, a short one is a host's or a package's name.
+      if ((is_word || mark[0] >= 'a') && end - start < (mark[0] >= 'a' ? 13U : 8U)) continue;
       const std::string uuid = text.substr(start, end - start);
       for (std::size_t index = 0; index < uuid.size(); ++index) {
         if (uuid[index] == '-') continue;

@@ -253,7 +253,7 @@ def test_secrets_and_names_appear_nowhere(broken):
     )
     broken.write(f"{SITE}/hook.pth", "import os; os.environ['A'] = 'planted'\n")
     broken.write(
-        "/etc/apt/sources.list.d/cuda.list", "deb https://me:planted@x.test/compute/cuda/repos/ubuntu2204/x86_64 /\n"
+        "/etc/apt/sources.list.d/cuda.list", "deb https://me:a/planted@x.test/compute/cuda/repos/ubuntu2204/x86_64 /\n"
     )
     broken.write(
         f"{HOME}/.bashrc",
@@ -263,6 +263,7 @@ def test_secrets_and_names_appear_nowhere(broken):
     broken.write(
         "/proc/driver/nvidia/gpus/0000:01:00.0/information", f"Model: RTX\nGPU UUID: {UUID}\nSerial: planted\n"
     )
+    broken.env["NVIDIA_VISIBLE_DEVICES"] = UUID.lower()
     broken.write("/proc/sys/kernel/hostname", "quillfeather.lab.test\n")
     broken.write(f"{VENV}/pyvenv.cfg", "home = /usr/bin\nversion = 3.11.2\nprompt = planted\n")
     home = move_home(broken, "marguerite")
