@@ -12,11 +12,11 @@ std::string_view without_final_slashes(std::string_view path) {
 
 constexpr std::string_view share_root = "UNC:/";
 
+}  // namespace
+
 bool starts_with_drive(std::string_view path) {
   return path.size() >= 2 && path[1] == ':' && is_word_letter(path[0]) && !is_digit(path[0]) && path[0] != '_';
 }
-
-}  // namespace
 
 std::string_view root(std::string_view path) {
   if (path.starts_with('/')) return path.substr(0, 1);

@@ -12,6 +12,8 @@ namespace cuwhy::path {
 std::string_view root(std::string_view path);
 inline bool is_absolute(std::string_view path) { return !root(path).empty(); }
 inline bool is_root(std::string_view path) { return root(path) == path; }
+/// Whether it starts like "C:".
+bool starts_with_drive(std::string_view path);
 /// A path as Windows users write it, in the form above. What is relative stays so.
 std::string from_windows(std::string_view written);
 /// With backslashes, as Windows's own programs want it.

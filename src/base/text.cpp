@@ -52,6 +52,8 @@ Strings lines(std::string_view text) {
   return pieces;
 }
 
+Strings python_lines(std::string_view text) { return lines(replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n")); }
+
 std::string join(const Strings& pieces, std::string_view separator) {
   std::string text;
   for (const std::string& piece : pieces) {

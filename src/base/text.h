@@ -17,6 +17,8 @@ Strings split(std::string_view text, std::string_view separators);
 Strings words(std::string_view text, std::string_view separators = " \t\r\n");
 /// Lines without their LF or CRLF.
 Strings lines(std::string_view text);
+/// The same, where a lone CR also ends a line, as it does for Python.
+Strings python_lines(std::string_view text);
 std::string join(const Strings& pieces, std::string_view separator);
 /// "a, b and c"; past `most` items, "a, b and 3 more".
 std::string listed(const Strings& items, std::size_t most = 8);

@@ -44,22 +44,19 @@ Version version_in_resource(const VersionInfo& info, const std::string& name) {
 
 }  // namespace
 
-Binary::Binary(std::unique_ptr<Ranges> ranges, std::string_view name) : ranges_(std::move(ranges)) {
+Binary::Binary(std::unique_ptr<Ranges> ranges, std::string_view name) : ranges_(std::move(ranges)), name_(name) {
   const std::uint64_t size = ranges_->size();
   const bool small = size <= stream_head + stream_tail;
   ranges_->expect({0, small ? size : stream_head});
   if (!small) ranges_->expect({size - stream_tail, stream_tail});
   file_ = is_for_windows(*ranges_, name) ? read_pe(*ranges_) : read_elf(*ranges_);
   header_ = file_->header();
-  marks_ = catalog::version_marks(header_.soname.empty() ? name : header_.soname);
-  // Windows ignores the name inside a DLL, so builds leave odd ones there.
-  if (!marks_ && header_.format == Format::pe) marks_ = catalog::version_marks(name);
   if (!ranges_->is_sequential()) return;
 
   // The first pass over a stream has the tables in hand: take all that the second will need from them.
   imports();
-  if (marks_) {
-    for (const std::string& symbol : marks_->symbols()) located(symbol);
+  if (marks()) {
+    for (const std::string& symbol : marks()->symbols()) located(symbol);
   }
   if (small) read_stream_once();
   ranges_->release();
@@ -73,6 +70,14 @@ Binary::Binary(Header header, Literals literals, Release release) : header_(std:
   build_constants_.set({});
   gpu_code_.set({});
   loader_traits_.set({});
+}
+
+const catalog::VersionMarks* Binary::marks() const {
+  return marks_.get([&] {
+    const catalog::VersionMarks* own = catalog::version_marks(header_.soname.empty() ? name_ : header_.soname);
+    // Windows ignores the name inside a DLL, so builds leave odd ones there.
+    return !own && header_.format == Format::pe ? catalog::version_marks(name_) : own;
+  });
 }
 
 void Binary::read_stream_once() const {
@@ -137,8 +142,8 @@ bool Binary::uses_own_static_tls() const {
 const Literals& Binary::literals() const {
   read_stream_once();
   return literals_.get([&] {
-    const Strings marks = marks_ && !marks_->text.empty() ? Strings{marks_->text} : Strings{};
-    Literals found = or_empty([&] { return read_literals(*ranges_, file_->constant_data(), header_.format, marks); });
+    const Strings texts = marks() && !marks()->text.empty() ? Strings{marks()->text} : Strings{};
+    Literals found = or_empty([&] { return read_literals(*ranges_, file_->constant_data(), header_.format, texts); });
     // A PE file's tables lie among its strings.
     std::erase_if(found.library_names, [&](const std::string& name) {
       return header_.format == Format::pe &&
@@ -151,10 +156,10 @@ const Literals& Binary::literals() const {
 const Release& Binary::release() const {
   read_stream_once();
   return release_.get([&] {
-    Release found = marks_ ? or_empty([&] { return read_release(); }) : Release{};
+    Release found = marks() ? or_empty([&] { return read_release(); }) : Release{};
     if (found.version || header_.format != Format::pe || !catalog::library(header_.soname)) return found;
     found.version = version_in_resource(version_info(), header_.soname);
-    if (marks_ && marks_->numbering.is_cuda) found.version = found.cuda = found.version.first(2);
+    if (marks() && marks()->numbering.is_cuda) found.version = found.cuda = found.version.first(2);
     return found;
   });
 }
@@ -164,12 +169,12 @@ const BuildConstants& Binary::build_constants() const {
   return build_constants_.get([&] {
     return or_empty([&] {
       BuildConstants constants;
-      if (!marks_) return constants;
-      for (const std::string& name : marks_->cudnn_checks) {
+      if (!marks()) return constants;
+      for (const std::string& name : marks()->cudnn_checks) {
         if (const Located* function = located(name))
           append(constants.cudnn_checks, version_constants(*ranges_, *file_, *function));
       }
-      if (marks_->returns_build_versions) constants.returned = returned_constants(*ranges_, *file_);
+      if (marks()->returns_build_versions) constants.returned = returned_constants(*ranges_, *file_);
       return constants;
     });
   });
@@ -215,19 +220,19 @@ Version Binary::read_variable(const std::string& symbol) const {
 
 Release Binary::read_release() const {
   Release release;
-  if (!marks_->text.empty()) {
+  if (!marks()->text.empty()) {
     for (const std::string& text : literals().marks) {
-      const Version version = dotted(after(text, marks_->text));
+      const Version version = dotted(after(text, marks()->text));
       if (version.size() < 2 || release.version) continue;
       release = {version, Version::parse(after(text, "+cuda"))};
     }
   }
-  for (const std::string& variable : marks_->variables) {
+  for (const std::string& variable : marks()->variables) {
     if (!release.version) release.version = read_variable(variable);
   }
-  if (!release.version) release.version = read_number(marks_->function, marks_->stores, marks_->numbering);
-  if (!release.cuda) release.cuda = read_number(marks_->cuda_function, false, catalog::Numbering::cuda());
-  if (!release.cuda && marks_->numbering.is_cuda) release.cuda = release.version;
+  if (!release.version) release.version = read_number(marks()->function, marks()->stores, marks()->numbering);
+  if (!release.cuda) release.cuda = read_number(marks()->cuda_function, false, catalog::Numbering::cuda());
+  if (!release.cuda && marks()->numbering.is_cuda) release.cuda = release.version;
   return release;
 }
 

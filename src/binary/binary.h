@@ -47,6 +47,7 @@ class Binary {
   virtual const LoaderTraits& loader_traits() const;
 
  private:
+  const catalog::VersionMarks* marks() const;
   const Located* located(const std::string& symbol) const;
   Version read_number(const std::string& function, bool stored, const catalog::Numbering& numbering) const;
   Version read_variable(const std::string& symbol) const;
@@ -56,7 +57,8 @@ class Binary {
   std::unique_ptr<Ranges> ranges_;
   std::unique_ptr<ObjectFile> file_;
   Header header_;
-  const catalog::VersionMarks* marks_ = nullptr;
+  std::string name_;
+  Lazy<const catalog::VersionMarks*> marks_;
   mutable std::map<std::string, std::optional<Located>> located_;
   mutable bool stream_read_ = false;
   Lazy<std::vector<Import>> imports_;

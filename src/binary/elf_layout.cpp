@@ -142,7 +142,7 @@ void ElfLayout::read_version_definitions() {
     const std::uint32_t next = record.u32(16);
     const std::string name = allowance.copy(string(at(*offset + record.u32(12), 4).u32(0)));
     header_.defined_versions.push_back(name);
-    if (!is_file_name) version_names_[number] = {name, ""};
+    if (!is_file_name) name_version(number, {name, ""});
     if (next == 0) break;
     *offset += next;
   }
@@ -164,11 +164,17 @@ void ElfLayout::read_version_needs() {
       next = entry.u32(12);
       const std::string name = allowance.copy(string(entry.u32(8)));
       header_.version_needs.push_back({allowance.copy(file), name, weak});
-      version_names_[number] = {name, file};
+      name_version(number, {name, file});
     }
     if (next_file == 0) break;
     *offset += next_file;
   }
+}
+
+void ElfLayout::name_version(std::uint16_t number, VersionName name) {
+  version_names_.push_back(std::move(name));
+  if (version_places_.size() <= number) version_places_.resize(number + 1U);
+  version_places_[number] = static_cast<std::uint32_t>(version_names_.size());
 }
 
 void ElfLayout::read_sections() {
@@ -224,11 +230,6 @@ std::string_view ElfLayout::string(std::uint64_t index) const {
   const std::string_view usual = first(512).view();
   const std::size_t end = usual.find('\0');
   return end == std::string_view::npos ? first(64 * limits::kib).c_string(0) : usual.substr(0, end);
-}
-
-const ElfLayout::VersionName* ElfLayout::version_name(std::uint16_t number) const {
-  const auto found = version_names_.find(number);
-  return found == version_names_.end() ? nullptr : &found->second;
 }
 
 }  // namespace cuwhy

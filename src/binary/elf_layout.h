@@ -78,7 +78,10 @@ class ElfLayout {
   const Extent& strings() const { return strings_; }
   /// Valid until the next read.
   std::string_view string(std::uint64_t index) const;
-  const VersionName* version_name(std::uint16_t number) const;
+  const VersionName* version_name(std::uint16_t number) const {
+    const bool is_named = number < version_places_.size() && version_places_[number] != 0;
+    return is_named ? &version_names_[version_places_[number] - 1] : nullptr;
+  }
 
  private:
   void read_identity();
@@ -86,6 +89,7 @@ class ElfLayout {
   void read_dynamic(const Extent& extent);
   void read_version_definitions();
   void read_version_needs();
+  void name_version(std::uint16_t number, VersionName name);
   void read_sections();
 
   Ranges& ranges_;
@@ -95,7 +99,8 @@ class ElfLayout {
   std::vector<Section> sections_;
   std::map<std::uint64_t, std::uint64_t> dynamic_;
   Extent strings_;
-  std::map<std::uint16_t, VersionName> version_names_;
+  std::vector<VersionName> version_names_;
+  std::vector<std::uint32_t> version_places_;  ///< By number: the place in version_names_, from 1.
 };
 
 }  // namespace cuwhy

@@ -90,6 +90,19 @@ std::size_t find_fast(std::string_view window, std::string_view needle, std::siz
   return window.find(needle, from);
 }
 
+/// The default folders are one run of strings, each with a final slash; junk may precede the first.
+void read_loader_string(std::string_view text, bool& list_ended, LoaderTraits& traits) {
+  if (const Version glibc = Version::parse(after(text, " release version "))) traits.glibc = glibc;
+  if (list_ended) return;
+  const bool may_be_folder = text.ends_with('/') && !contains(text, " ");
+  const std::string folder(may_be_folder ? text.substr(0, text.size() - 1).substr(text.find('/')) : "");
+  if (contains(folder, "/lib") && !has(traits.default_folders, folder)) {
+    traits.default_folders.push_back(folder);
+  } else {
+    list_ended = !traits.default_folders.empty();
+  }
+}
+
 }  // namespace
 
 Literals read_literals(Ranges& ranges, const std::vector<Extent>& data, Format format, const Strings& marks) {
@@ -131,30 +144,20 @@ Literals read_literals(Ranges& ranges, const std::vector<Extent>& data, Format f
 
 LoaderTraits read_loader_traits(Ranges& ranges, const std::vector<Extent>& data) {
   ranges.expect_dense({0, std::min(ranges.size(), window_size)});
-  Strings strings;
-  for (const Extent& section : data) {
-    append(strings,
-           words(ranges.peek({section.offset, std::min(section.size, window_size)}), std::string_view("\0", 1)));
-  }
   LoaderTraits traits;
+  bool list_ended = false;
+  for (const Extent& section : data) {
+    for (std::string_view rest = ranges.peek({section.offset, std::min(section.size, window_size)}); !rest.empty();) {
+      const std::string_view text = rest.substr(0, rest.find('\0'));
+      rest.remove_prefix(std::min(rest.find_first_not_of('\0', text.size()), rest.size()));
+      if (!text.empty()) read_loader_string(text, list_ended, traits);
+    }
+  }
   const std::string_view whole = ranges.peek({0, std::min(ranges.size(), window_size)});
   const auto holds = [&](std::string_view text) { return find_fast(whole, text, 0) != std::string_view::npos; };
   traits.knows_hwcaps = holds("glibc-hwcaps");
   traits.takes_programs = !whole.empty() && !holds("position-independent executable");
   traits.stops_at_named_library = holds("with link time reference");
-  bool list_ended = false;
-  for (const std::string& text : strings) {
-    if (contains(text, " release version ")) traits.glibc = Version::parse(after(text, " release version "));
-    // The default folders are one run of strings, each with a final slash; junk may precede the first.
-    const std::string folder = text.substr(std::min(text.find('/'), text.size()));
-    const bool is_folder =
-        folder.size() > 2 && folder.ends_with('/') && contains(folder, "/lib") && !contains(text, " ");
-    if (is_folder && !list_ended && !has(traits.default_folders, folder.substr(0, folder.size() - 1))) {
-      traits.default_folders.push_back(folder.substr(0, folder.size() - 1));
-    } else {
-      list_ended = !traits.default_folders.empty();
-    }
-  }
   if (traits.default_folders.empty()) return traits;
   // $LIB is the first default folder's last part; Debian's patch makes it the whole path after the first slash.
   const std::string& first = traits.default_folders.front();

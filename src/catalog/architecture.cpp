@@ -1,4 +1,5 @@
 #include "catalog/architecture.h"
+#include "catalog/cuda.h"
 
 #include <tuple>
 
@@ -24,8 +25,8 @@ std::string Architecture::text() const {
 }
 
 bool Architecture::runs_on(const Version& gpu) const {
-  // Thor was 10.1 until CUDA 13 made it 11.0.
-  if (capability() == Version{10, 1} && gpu == Version{11, 0}) return true;
+  if (const catalog::GpuFamily* family = catalog::gpu_family(gpu); family && family->former == capability())
+    return true;
   if (suffix == 'a') return gpu == capability();
   return gpu >= capability() && ((ptx && suffix == 0) || gpu.major() == capability().major());
 }

@@ -21,6 +21,8 @@ const std::vector<CudaRelease>& cuda_releases() {
   return releases;
 }
 
+Version cuda_since(std::string_view feature) { return version_at(table("cuda")["since"], feature); }
+
 Version oldest_driver(const Version& cuda, Platform platform) {
   const std::string_view key = platform == Platform::windows ? "oldest_windows_driver" : "oldest_driver";
   const Version shared = table("cuda")[key][std::to_string(cuda.major())].version();
@@ -65,7 +67,7 @@ const std::vector<GpuFamily>& gpu_families() {
   static const auto families = rows(table("gpus")["gpu"], [](const Value& row) {
     return GpuFamily{row["capability"].version(), row["family"].text(),         row["cuda"].version(),
                      row["last_cuda"].version(),  row["last_driver"].version(), row["ids"].text(),
-                     row["chip"].text()};
+                     row["chip"].text(),          row["former"].version()};
   });
   return families;
 }

@@ -19,6 +19,8 @@ struct CudaRelease {
 };
 
 const std::vector<CudaRelease>& cuda_releases();
+/// The first major that has a feature, by its name in data/cuda.toml.
+Version cuda_since(std::string_view feature);
 /// The oldest driver that runs programs built with this CUDA, given machine code for the GPU.
 Version oldest_driver(const Version& cuda, Platform platform = Platform::gnu_linux);
 /// The driver that came with this release, which is the oldest that can compile its PTX.
@@ -40,6 +42,7 @@ struct GpuFamily {
   Version last_driver;
   std::string ids;
   std::string chip;
+  Version former;  ///< The capability that older toolkits gave it.
 };
 
 const std::vector<GpuFamily>& gpu_families();

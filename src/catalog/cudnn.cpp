@@ -1,6 +1,7 @@
 #include "catalog/cudnn.h"
 
 #include "base/format.h"
+#include "catalog/cuda.h"
 #include "catalog/embedded.h"
 
 namespace cuwhy::catalog {
@@ -37,10 +38,7 @@ Version cudnn_oldest_gpu(const Version& cudnn) {
   return oldest;
 }
 
-Version cudnn_build_for(const Version& cuda) {
-  constexpr int first_with_minor_compatibility = 11;
-  return cuda.first(cuda.major() >= first_with_minor_compatibility ? 1 : 2);
-}
+Version cudnn_build_for(const Version& cuda) { return cuda.first(cuda >= cuda_since("minor_compatibility") ? 1 : 2); }
 
 bool cudnn_suits_cuda(const Version& built_for, const Version& cuda) {
   if (built_for.size() < 2 || cuda.size() < 2) return built_for.major() == cuda.major();

@@ -1,4 +1,5 @@
 #include "catalog/embedded.h"
+#include "base/error.h"
 
 #include <toml++/toml.h>
 
@@ -32,6 +33,12 @@ const Value& table(std::string_view name) {
   const auto [entry, is_new] = parsed.try_emplace("data/" + std::string(name) + ".toml");
   if (is_new) entry->second = from_toml(toml::parse(embedded_text(entry->first)));
   return entry->second;
+}
+
+Version version_at(const Value& table, std::string_view name) {
+  const Version version = table[name].version();
+  if (!version) throw Error("the catalog has no version called " + std::string(name));
+  return version;
 }
 
 }  // namespace cuwhy::catalog

@@ -19,6 +19,10 @@ std::string_view embedded_text(std::string_view name);
 /// data/NAME.toml, parsed on first use.
 const Value& table(std::string_view name);
 
+/// The version under a name that the code spells. Throws Error if the table lacks it, since an unknown version
+/// would pass for the oldest.
+Version version_at(const Value& table, std::string_view name);
+
 /// A table's rows as structs.
 template <class Convert>
 auto rows(const Value& list, Convert convert) {

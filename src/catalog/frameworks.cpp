@@ -29,12 +29,14 @@ Strings stems_loaded_by(std::string_view framework, const Version& version) {
 }
 
 Version tensorflow_since(std::string_view behaviour) {
-  return table("frameworks")["tensorflow_since"][behaviour].version();
+  return version_at(table("frameworks")["tensorflow_since"], behaviour);
 }
 
 std::string torch_index(std::string_view version) {
   return table("frameworks")["torch"]["index"].text() + "/" + std::string(after(version, "+"));
 }
+
+Strings torch_companions() { return table("frameworks")["torch"]["companions"].texts(); }
 
 std::string conda_cuda_build(std::string_view framework) {
   return table("frameworks")["conda_cuda_builds"][framework].text();

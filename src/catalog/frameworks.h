@@ -27,6 +27,9 @@ Version tensorflow_since(std::string_view behaviour);
 /// Where a build such as "2.3.1+cu121" comes from; PyPI has no version with a label.
 std::string torch_index(std::string_view version);
 
+/// The packages that are released in step with torch.
+Strings torch_companions();
+
 struct OtherBuild {
   Version cuda;
   Version oldest_gpu;

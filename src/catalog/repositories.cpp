@@ -4,7 +4,7 @@
 
 namespace cuwhy::catalog {
 
-Version packaged_since(std::string_view way) { return table("repositories")["since"][way].version(); }
+Version packaged_since(std::string_view way) { return version_at(table("repositories")["since"], way); }
 
 Version glibc_of_tag(std::string_view tag) {
   if (contains(tag, "manylinux")) {

@@ -53,7 +53,7 @@ std::string with_guess(const std::string& message, const std::string& given, con
   return guess.empty() ? message : format("{}; did you mean {}?", message, guess);
 }
 
-/// Takes the command's name off the front. Without one the command is check, and so it is for `cuwhy torch`.
+/// Takes the command's name off the front. Without one the command is check.
 const Command& take_command(Strings& arguments) {
   const Command* command = arguments.empty() ? nullptr : command_named(arguments.front());
   if (command) {

@@ -33,12 +33,6 @@ Recipe recipe_for(const configure::Site& site, const Options& options) {
   return build == "cmake" ? configure::cmake_recipe(site, wish) : configure::torch_extension_recipe(site, wish);
 }
 
-Shell shell_for(const configure::Site& site, const Options& options) {
-  const auto named =
-      shell_named(options.given("--shell") ? options.value("--shell") : path::name(site.value_of("SHELL")));
-  return named.value_or(site.is_windows() ? Shell::cmd : Shell::sh);
-}
-
 /// Never over an earlier copy, which may be the only one of the user's own file.
 void keep_former_answers(const Files& files, const std::string& folder) {
   const std::string file = path::join(folder, ".tf_configure.bazelrc");
@@ -106,7 +100,8 @@ Report configure_build(const Options& options) {
   configure::judge_search_path(site, recipe);
   recipe.advise_settings();
   rank(recipe.findings);
-  return configure_report(recipe, shell_for(site, options), options.look());
+  const Shell shell = options.shell(site.value_of("SHELL")).value_or(site.is_windows() ? Shell::cmd : Shell::sh);
+  return configure_report(recipe, shell, options.look());
 }
 
 }  // namespace

@@ -1,5 +1,4 @@
 #include "base/format.h"
-#include "base/path.h"
 #include "base/unicode.h"
 #include "cli/subject.h"
 #include "report/plans.h"
@@ -11,8 +10,7 @@ namespace {
 Report env(const Options& options) {
   const Subject subject = open_installed_subject(options);
   const Plan plan = plan_variables(diagnose(*subject.machine, subject.target), subject.target, "");
-  const auto named = shell_named(options.given("--shell") ? options.value("--shell")
-                                                          : path::name(subject.machine->files().value_of("SHELL")));
+  const auto named = options.shell(subject.machine->files().value_of("SHELL"));
   // Standard output is for the shell to run, so words for the user go to standard error.
   for (const std::string& error : options.wants_json() ? Strings{} : plan.remaining) {
     host::print(host::Channel::error, format("cuwhy: no variable mends this: {}; see cuwhy fix\n", printable(error)));

@@ -1,5 +1,6 @@
 #include "cli/options.h"
 
+#include "base/path.h"
 #include "source/host.h"
 
 namespace cuwhy {
@@ -15,6 +16,10 @@ const Strings& format_names() {
 OutputFormat Options::output_format() const {
   if (!given("--format")) return given("--json") ? OutputFormat::json : OutputFormat::text;
   return static_cast<OutputFormat>(std::ranges::find(format_names(), value("--format")) - format_names().begin());
+}
+
+std::optional<Shell> Options::shell(const std::string& login) const {
+  return shell_named(given("--shell") ? value("--shell") : path::name(login));
 }
 
 Look Options::look() const {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/shell.h"
 #include "base/text.h"
 #include "report/report.h"
 
@@ -25,6 +26,8 @@ class Options {
   OutputFormat output_format() const;
   bool wants_json() const { return output_format() == OutputFormat::json; }
   Look look() const;
+  /// The one that --shell names, or else `login`, the value of SHELL; nothing if that is none that cuwhy writes for.
+  std::optional<Shell> shell(const std::string& login) const;
 
   /// If set, the machine to inspect, with its variables: a snapshot, or a recorder of one.
   std::shared_ptr<const Source> source;

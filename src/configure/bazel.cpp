@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/records.h"
 #include "configure/rules.h"
+#include "machine/dpkg.h"
 
 namespace cuwhy::configure {
 namespace {
@@ -46,8 +47,7 @@ Version bazel_version(const Files& files, const std::string& program) {
     if (package.name == "bazel") return Version::parse(package.version);
   }
   if (files.real(program) == "/usr/bin/bazel") {
-    const std::string installed = "\n" + files.text("/var/lib/dpkg/status");
-    const std::string_view record = before(after(installed, "\nPackage: bazel\n"), "\n\n");
+    const std::string record = dpkg_record(files, "bazel");
     if (const Version packaged = Version::parse(records::field(record, "Version", ':'))) return packaged;
   }
   return Version::parse(after(files.source()->ask({program, "--version"}).value_or(""), "bazel "));
@@ -131,12 +131,13 @@ void judge_flags(const Site& site, const Answers& answers, Recipe& recipe) {
 
 Strings bazel_command(const Site& site, const Checkout& checkout) {
   Strings command{"bazel", "build", "--config=opt"};
-  if (!checkout.is_from(1, 4)) command.emplace_back("--config=cuda");
+  if (!checkout.has("configure_py")) command.emplace_back("--config=cuda");
   if (checkout.era() == Era::hermetic) append(command, {"--config=cuda", "--config=cuda_wheel"});
-  if (checkout.is_from(2, 19)) command.emplace_back("--repo_env=USE_PYWRAP_RULES=1");
-  if (site.is_windows() && checkout.is_from(1, 12)) command.emplace_back("--define=no_tensorflow_py_deps=true");
+  if (checkout.has("pywrap_rules")) command.emplace_back("--repo_env=USE_PYWRAP_RULES=1");
+  if (site.is_windows() && checkout.has("no_py_deps_on_windows"))
+    command.emplace_back("--define=no_tensorflow_py_deps=true");
   const std::string targets = checkout.text(site, "tensorflow/tools/pip_package/BUILD");
-  const bool has_wheel = targets.empty() ? checkout.is_from(2, 17) : contains(targets, "name = \"wheel\"");
+  const bool has_wheel = targets.empty() ? checkout.has("wheel_target") : contains(targets, "name = \"wheel\"");
   if (has_wheel) command.emplace_back("--repo_env=WHEEL_NAME=tensorflow");
   command.push_back(format("//tensorflow/tools/pip_package:{}", has_wheel ? "wheel" : "build_pip_package"));
   return command;

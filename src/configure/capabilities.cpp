@@ -3,9 +3,12 @@
 #include "base/format.h"
 #include "catalog/architecture.h"
 #include "catalog/cuda.h"
+#include "configure/rules.h"
 
 namespace cuwhy::configure {
 namespace {
+
+Version capability_bound(std::string_view name) { return catalog::version_at(rules()["capabilities"], name); }
 
 bool is_too_new(const Version& capability, const Version& cuda) {
   const catalog::GpuFamily* family = catalog::gpu_family(capability);
@@ -30,7 +33,7 @@ Version newest_known(const Version& cuda, const Version& limit) {
 
 Version oldest_known(const Version& cuda) {
   const auto* family = find_where(catalog::gpu_families(), [&](const catalog::GpuFamily& each) {
-    return each.capability >= Version{5, 2} && !is_dropped(each.capability, cuda);
+    return each.capability >= capability_bound("default_from") && !is_dropped(each.capability, cuda);
   });
   return family ? family->capability : Version{};
 }
@@ -42,7 +45,7 @@ std::vector<Version> sound_capabilities(std::string_view list, const Version& cu
     const std::string plain(before(before(item, "+"), "-"));
     const auto named = Architecture::parse(contains(plain, "_") ? plain : "sm_" + plain);
     const Version capability = named ? named->capability() : Version::parse(plain);
-    if (capability.size() == 2 && capability >= Version{3} && catalog::gpu_family(capability) &&
+    if (capability.size() == 2 && capability >= capability_bound("oldest") && catalog::gpu_family(capability) &&
         !is_too_new(capability, cuda) && !is_dropped(capability, cuda))
       add_once(sound, capability);
   }
@@ -51,7 +54,7 @@ std::vector<Version> sound_capabilities(std::string_view list, const Version& cu
 
 /// Up to 2.17, Bazel's rule wants exactly two digits.
 bool is_too_long(const Checkout& checkout, const Version& capability) {
-  return checkout.era() != Era::hermetic && capability.major() >= 10;
+  return checkout.era() != Era::hermetic && capability.major() > capability_bound("last_of_two_digits").major();
 }
 
 }  // namespace
@@ -119,31 +122,34 @@ void judge_capability(const Given& given, const std::string& item, const Version
 std::string tensorflow_capabilities(const Checkout& checkout, std::vector<Version> capabilities, Recipe& recipe) {
   if (is_too_long(checkout, capabilities.back())) {
     std::erase_if(capabilities, [&](const Version& each) { return is_too_long(checkout, each); });
-    add_once(capabilities, {9, 0});
-    recipe.remarks.emplace_back(
-        "This release takes no capability after 9.0, whose code the driver compiles for later GPUs.");
+    add_once(capabilities, capability_bound("last_of_two_digits"));
+    recipe.remarks.push_back(
+        format("This release takes no capability after {}, whose code the driver compiles for later GPUs.",
+               capabilities.back()));
   }
   Strings items;
   for (const Version& each : capabilities) {
     const Architecture named{each.major() * 10 + each.minor(), each == capabilities.back()};
-    items.push_back(checkout.is_from(2, 4) ? named.text() : each.text());
+    items.push_back(checkout.has("compute_names_for_ptx") ? named.text() : each.text());
   }
   return join(items, ",");
 }
 
 void judge_tensorflow_capabilities(const Checkout& checkout, const Given& given, const Version& cuda, Recipe& recipe) {
-  const bool takes_names = checkout.is_from(2, 3);
+  const bool takes_names = checkout.has("capability_names");
   for (const std::string& item : split(join(words(given.value), ""), ",")) {
     const auto named = takes_names ? Architecture::parse(item) : std::nullopt;
     const Version plain = Version::parse_whole(item);
     Version capability = plain.size() == 2 ? plain : Version{};
     if (named && named->suffix != 'f') capability = named->capability();
-    if (capability && capability < Version{3} && catalog::gpu_family(capability) && checkout.is_from(1, 4)) {
+    if (capability && capability < capability_bound("oldest") && catalog::gpu_family(capability) &&
+        checkout.has("configure_py")) {
       recipe.add("build-invalid-capability", Severity::error,
-                 given.text() + ": TensorFlow needs capability 3.0 or more");
+                 format("{}: TensorFlow needs capability {} or more", given.text(), capability_bound("oldest")));
     } else if (is_too_long(checkout, capability)) {
       recipe.add("build-invalid-capability", Severity::error,
-                 format("{}: TensorFlow {} takes none after 9.0", given.text(), checkout.release));
+                 format("{}: TensorFlow {} takes none after {}", given.text(), checkout.release,
+                        capability_bound("last_of_two_digits")));
     } else {
       judge_capability(given, item, capability, cuda, takes_names ? "8.6, sm_86 or compute_86" : "X.Y, such as 6.1",
                        recipe);

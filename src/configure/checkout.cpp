@@ -4,6 +4,7 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "base/records.h"
+#include "configure/rules.h"
 
 namespace cuwhy::configure {
 namespace {
@@ -20,9 +21,11 @@ Version release_in(const Files& files, const std::string& folder) {
 
 }  // namespace
 
+bool Checkout::has(std::string_view feature) const { return release >= catalog::version_at(rules()["since"], feature); }
+
 Era Checkout::era() const {
-  if (is_from(2, 18)) return Era::hermetic;
-  return is_from(1, 14) ? Era::finder : Era::install_paths;
+  if (has("hermetic_cuda")) return Era::hermetic;
+  return has("finder") ? Era::finder : Era::install_paths;
 }
 
 std::vector<const Value*> Checkout::rows(const Value& list) const {

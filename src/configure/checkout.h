@@ -17,7 +17,8 @@ struct Checkout {
   Version release;
 
   Era era() const;
-  bool is_from(int major, int minor) const { return release >= Version{major, minor}; }
+  /// By its name under `since` in data/builds.toml.
+  bool has(std::string_view feature) const;
   /// The rows of a list in data/builds.toml that hold for this release.
   std::vector<const Value*> rows(const Value& list) const;
   /// Empty if the file or the checkout is absent.

@@ -29,7 +29,7 @@ std::vector<Variables> install_path_spellings(const Site& site, const Checkout& 
   Variables plain{{"TF_CUDA_VERSION", toolkit.version.text()},
                   {"CUDA_TOOLKIT_PATH", site.spelled(toolkit.root)},
                   {"TF_NEED_TENSORRT", "0"}};
-  plain["TF_NCCL_VERSION"] = checkout.is_from(1, 13) ? "" : "1.3";
+  plain["TF_NCCL_VERSION"] = checkout.has("own_nccl_2") ? "" : "1.3";
   for (const auto& [name, install] : extras_of(choice)) {
     plain[format("TF_{}_VERSION", name)] = install.version.first(1).text();
     plain[name + "_INSTALL_PATH"] = site.spelled(install.root);
@@ -157,7 +157,7 @@ Choice with_optional_libraries(const Site& site, const Checkout& checkout, const
     wider = attempt(site, checkout, toolkit, wider);
     if (wider.works() && wider.links.size() <= choice.links.size()) choice = wider;
   };
-  for (const Install& nccl : checkout.is_from(1, 8) ? installs.nccl : std::vector<Install>{}) add(&Choice::nccl, nccl);
+  for (const Install& nccl : checkout.has("nccl") ? installs.nccl : std::vector<Install>{}) add(&Choice::nccl, nccl);
   for (const Install& tensorrt : installs.tensorrt) {
     if (has(majors, tensorrt.version.first(1).text())) add(&Choice::tensorrt, tensorrt);
   }

@@ -36,10 +36,11 @@ class Finder {
     const bool has_cuda = find_cuda() && find_math_libraries();
     const bool has_cudnn =
         find_extra("cudnn", "cudnn", "CUDNN_", "PATCHLEVEL",
-                   checkout_.is_from(2, 3) ? Strings{"cudnn.h", "cudnn_version.h"} : Strings{"cudnn.h"});
+                   checkout_.has("cudnn_version_header") ? Strings{"cudnn.h", "cudnn_version.h"} : Strings{"cudnn.h"});
     if (!site_.is_windows() && is_yes(value("TF_NEED_TENSORRT"))) {
       find_extra("tensorrt", "nvinfer", "NV_TENSORRT_", "PATCH",
-                 checkout_.is_from(2, 11) ? Strings{"NvInferVersion.h"} : Strings{"NvInfer.h", "NvInferVersion.h"});
+                 checkout_.has("tensorrt_version_header_only") ? Strings{"NvInferVersion.h"}
+                                                               : Strings{"NvInfer.h", "NvInferVersion.h"});
     }
     if (!site_.is_windows() && !value("TF_NCCL_VERSION").empty())
       find_extra("nccl", "nccl", "NCCL_", "PATCH", {"nccl.h"});
@@ -62,7 +63,7 @@ class Finder {
           site_.variable("CUDA_PATH").value_or("/Program Files/NVIDIA GPU Computing Toolkit/CUDA/v" + version))};
     }
     Strings bases{"/usr/local/cuda-" + version, "/usr/local/cuda", "/usr"};
-    if (checkout_.is_from(2, 1)) bases.emplace_back("/usr/local/cudnn");
+    if (checkout_.has("usr_local_cudnn")) bases.emplace_back("/usr/local/cudnn");
     append(bases, site_.cached_folders());
     return bases;
   }
@@ -143,7 +144,7 @@ class Finder {
   }
 
   void keep_folder(const std::string& key, const std::string& folder) {
-    replay_.found[key] = site_.spelled(checkout_.is_from(2, 2) ? files_.real(folder) : path::normalize(folder));
+    replay_.found[key] = site_.spelled(checkout_.has("real_paths") ? files_.real(folder) : path::normalize(folder));
   }
 
   bool fail(const std::string& file, const std::string& problem, bool in_bazel = false) {
@@ -176,7 +177,7 @@ class Finder {
     if (!keep("cuda_binary_dir", nvcc)) return false;
     const Hit libdevice = seek(bases, "libdevice", {"libdevice*.10.bc"});
     if (!keep("nvvm_library_dir", libdevice) || !keep("cupti_include_dir", seek(bases, "headers", {"cupti.h"})) ||
-        (checkout_.is_from(2, 16) && !keep("nvml_header_dir", seek(bases, "headers", {"nvml.h"}))) ||
+        (checkout_.has("nvml") && !keep("nvml_header_dir", seek(bases, "headers", {"nvml.h"}))) ||
         !keep("cupti_library_dir", seek_library(bases, "cupti", wanted)))
       return false;
     const std::string root = path::normalize(nvcc.file + "/../..");
@@ -190,7 +191,7 @@ class Finder {
 
   bool find_math_libraries() {
     if (!find_math("cublas", "CUBLAS", "cublas_api.h", {10, 1})) return false;
-    if (checkout_.is_from(2, 3)) {
+    if (checkout_.has("cuda_11")) {
       return find_math("cusolver", "CUSOLVER", "cusolver_common.h", {11}) &&
              find_math("curand", "CURAND", "curand.h", {11}) && find_math("cufft", "CUFFT", "cufft.h", {11}) &&
              find_math("cusparse", "CUSPARSE", "cusparse.h", {11});
@@ -219,7 +220,7 @@ class Finder {
     const std::string upper(trim(prefix.starts_with("NV_") ? prefix.substr(3) : prefix, "_"));
     const std::string variable = format("TF_{}_VERSION", upper);
     const Strings bases = legacy_bases(upper + "_INSTALL_PATH");
-    const bool may_be_blank = name == "nccl" || (name == "cudnn" && !checkout_.is_from(2, 3));
+    const bool may_be_blank = name == "nccl" || (name == "cudnn" && !checkout_.has("cudnn_version_header"));
     const Hit header = seek(bases, "headers", headers, macros(prefix, last, may_be_blank), value(variable), variable);
     if (!keep(name + "_include_dir", header)) return false;
     replay_.found[name + "_version"] = name == "tensorrt" ? header.version : major_of(header.version);
@@ -241,11 +242,11 @@ class Finder {
 
   void check_toolkit_names() {
     component_ = "cuda";
-    const bool knows_11 = checkout_.is_from(2, 3);
+    const bool knows_11 = checkout_.has("cuda_11");
     const std::string exact = cuda_.text();
     const std::string major = major_of(exact);
-    const std::string cupti = cuda_.major() >= 12 && checkout_.is_from(2, 12) ? major : exact;
-    const std::string cudart = cuda_.major() == 11 && checkout_.is_from(2, 4) ? "11.0" : cupti;
+    const std::string cupti = cuda_.major() >= 12 && checkout_.has("cuda_12") ? major : exact;
+    const std::string cudart = cuda_.major() == 11 && checkout_.has("cudart_11_0") ? "11.0" : cupti;
     const bool windows = site_.is_windows();
     if (!check_file("cuda", windows ? "cuda.lib" : "stubs/libcuda.so", false) ||
         !check_name("cuda", "cudart", cudart) ||
@@ -253,7 +254,7 @@ class Finder {
         !check_name("cupti", "cupti", cupti))
       return;
     Strings stems{"cublas", "cusolver", "curand", "cufft", "cusparse"};
-    if (checkout_.is_from(2, 4)) stems.emplace_back("cublasLt");
+    if (checkout_.has("cublas_lt")) stems.emplace_back("cublasLt");
     for (const std::string& stem : stems) {
       const bool is_cublas = stem.starts_with("cublas");
       const std::string owner = is_cublas ? "cublas" : stem;

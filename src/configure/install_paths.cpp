@@ -107,7 +107,8 @@ class Check {
     in_bazel_ = saved_;
     if (!saved_) {
       const std::string given = value("TF_CUDNN_VERSION");
-      const std::string name = library("cudnn", checkout_.is_from(1, 7) ? std::string(before(given, ".")) : given);
+      const std::string name =
+          library("cudnn", checkout_.has("cudnn_major_only") ? std::string(before(given, ".")) : given);
       const std::string pattern = given.empty() && !site_.is_windows() ? name + "*" : name;
       const Strings below = site_.is_windows() ? Strings{"lib/x64"} : Strings{"lib64", ""};
       const std::string cached = site_.cached("libcudnn.so");
@@ -130,7 +131,7 @@ class Check {
     if (!version)
       return fail("cudnn.h", format("finds no version in {}, as with every cuDNN from 8", site_.spelled(header)));
     replay_.found["cudnn_version"] = version.first(1).text();
-    return matches("TF_CUDNN_VERSION", version, checkout_.is_from(1, 7) ? 1 : 3, header) &&
+    return matches("TF_CUDNN_VERSION", version, checkout_.has("cudnn_major_only") ? 1 : 3, header) &&
            need(root, folders("libraries"), library("cudnn", version.first(1).text()), "cudnn_library_dir");
   }
 
@@ -138,10 +139,10 @@ class Check {
     in_bazel_ = saved_;
     const std::string major(before(value("TF_NCCL_VERSION"), "."));
     // Until 1.13, NCCL 1 is built from source and needs no install.
-    if (site_.is_windows() || !checkout_.is_from(1, 8) || major.empty() || (major == "1" && !checkout_.is_from(1, 13)))
+    if (site_.is_windows() || !checkout_.has("nccl") || major.empty() || (major == "1" && !checkout_.has("own_nccl_2")))
       return true;
     const std::string cached = site_.cached("libnccl.so");
-    const bool is_flexible = checkout_.is_from(1, 12);
+    const bool is_flexible = checkout_.has("nccl_search");
     if (is_flexible && !saved_ && !cached.empty()) root = path::parent(cached);
     const Strings below = is_flexible ? Strings{"lib", "lib64", "lib/x86_64-linux-gnu", ""} : Strings{"lib"};
     if (!need(root, below, library("nccl", major), "nccl_library_dir")) return false;

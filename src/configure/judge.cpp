@@ -107,7 +107,7 @@ class Judge {
       if (!given.is_saved) misspelled(given, "has a backslash before a space, which stays in the name");
       entry = replace_all(entry, "\\ ", " ");
     }
-    const bool is_converted = is_finder() ? given.name == "CUDA_TOOLKIT_PATH" : checkout_.is_from(1, 4);
+    const bool is_converted = is_finder() ? given.name == "CUDA_TOOLKIT_PATH" : checkout_.has("configure_py");
     if (site_.is_windows() && contains(entry, "\\") && !contains(given.value, "\\")) {
       misspelled(given, format("has backslashes, which Bazel takes for escapes: it reads {}", given.value));
       // A last backslash takes the closing quote along.
@@ -142,7 +142,8 @@ class Judge {
         entries = pieces;
       }
     }
-    if (site_.is_windows() && contains(given.written, ",") && std::ranges::count_if(entries, has_drive) > 1) {
+    if (site_.is_windows() && contains(given.written, ",") &&
+        std::ranges::count_if(entries, path::starts_with_drive) > 1) {
       misspelled(given, "joins two drive paths with a comma");
       recipe_.findings.back().consequence =
           "configure passes, but MSYS2 fails to convert that value, and the build stops with \"Bad address\".";
@@ -217,7 +218,7 @@ class Judge {
           miss.bases.empty() && !version)
         finding.evidence.emplace_back(
             "CUDNN_INSTALL_PATH is not set, and Bazel's default is /usr/local/cuda on any system.");
-      if (miss.component == "nccl" && checkout_.is_from(1, 13))
+      if (miss.component == "nccl" && checkout_.has("own_nccl_2"))
         finding.evidence.emplace_back(
             "Any answer makes an installed NCCL of that version necessary; with none, Bazel builds its own.");
     }

@@ -48,7 +48,7 @@ void report_lack(const Site& site, const Checkout& checkout, const Answers& answ
     const Install& install = is_cudnn ? *choice.cudnn : *choice.toolkit;
     const bool is_too_new =
         is_cudnn ? install.version.major() > official.cudnn.major()
-                 : cuda > official.cuda && (cuda.major() > official.cuda.major() || !checkout.is_from(1, 14));
+                 : cuda > official.cuda && (cuda.major() > official.cuda.major() || !checkout.has("finder"));
     const std::string package = is_cudnn || site.is_windows() ? "" : package_of(miss.file, cuda);
     const std::string advice =
         package.empty() || is_too_new ? tested : format("In NVIDIA's apt repository that file is in {}.", package);

@@ -7,10 +7,6 @@
 
 namespace cuwhy::configure {
 
-bool has_drive(std::string_view text) {
-  return text.size() >= 2 && text[1] == ':' && is_word_letter(text[0]) && !is_digit(text[0]);
-}
-
 std::string Site::inside(std::string_view written) const {
   if (!is_windows()) return std::string(written);
   const std::string plain = path::from_windows(written);

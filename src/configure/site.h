@@ -45,7 +45,4 @@ class Site {
   Files files_;
 };
 
-/// Whether the text starts like "C:".
-bool has_drive(std::string_view text);
-
 }  // namespace cuwhy::configure

@@ -103,8 +103,7 @@ void choose_host_compiler(const Site& site, const Checkout& checkout, const Answ
 }
 
 std::string python_of(const Site& site) {
-  if (site.is_windows()) return site.spelled(site.which("python"));
-  return site.machine().python() ? site.machine().python()->executable : "";
+  return site.machine().python() ? site.spelled(site.machine().python()->executable) : "";
 }
 
 std::string typed_for(const Value& question, const std::string& value) {
@@ -157,10 +156,11 @@ void clear_leftovers(const Answers& answers, Recipe& recipe) {
 Recipe tensorflow_recipe(const Site& site, const Wish& wish) {
   const Checkout checkout = open_checkout(site, wish.folder, wish.tensorflow);
   Recipe recipe{format("TensorFlow {}", checkout.release), site.spelled(checkout.folder), site.is_windows()};
-  if (site.is_windows() && checkout.is_from(2, 11)) {
+  if (site.is_windows() && catalog::is_cpu_only_on_windows("tensorflow", checkout.release)) {
     recipe.add("build-tool-unsuitable", Severity::error,
                format("TensorFlow {} has no CUDA build for Windows", checkout.release),
-               "Build it inside WSL2, or check out 2.10, the last release that has one.");
+               format("Build it inside WSL2, or check out {}, the last release that has one.",
+                      catalog::table("windows")["last_tensorflow"]["version"].text()));
     return recipe;
   }
   const Answers answers = read_answers(site, checkout.folder, known_variables());
@@ -191,7 +191,7 @@ Recipe tensorflow_recipe(const Site& site, const Wish& wish) {
   clear_leftovers(answers, recipe);
   recipe.asker = {"./configure"};
   if (site.is_windows())
-    recipe.asker = checkout.is_from(1, 4) ? Strings{"python", "configure.py"} : Strings{"bash", "configure"};
+    recipe.asker = checkout.has("configure_py") ? Strings{"python", "configure.py"} : Strings{"bash", "configure"};
   recipe.commands = {bazel_command(site, checkout)};
   return recipe;
 }

@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "base/format.h"
 #include "base/path.h"
-#include "base/records.h"
 #include "configure/capabilities.h"
 #include "configure/compilers.h"
 #include "frameworks/target.h"
@@ -20,20 +19,8 @@ struct Torch {
 };
 
 Torch find_torch(const Site& site) {
-  if (!site.is_windows()) {
-    const std::vector<Package> packages = find_packages(site.machine(), {Target::Kind::package, "torch"});
-    const Package* torch = find_where(packages, [](const Package& each) { return each.name == "torch"; });
-    if (torch) return {torch->version, torch->cuda.value.first(2), torch->path};
-  }
-  const std::string python = site.which("python");
-  // A venv's python.exe lies in Scripts, and any other beside Lib.
-  for (const std::string_view below : {"Lib/site-packages/torch", "../Lib/site-packages/torch"}) {
-    const std::string folder = path::normalize(path::join(path::parent(python), below));
-    const std::string text = python.empty() ? "" : site.files().head(folder + "/version.py");
-    if (!text.empty())
-      return {records::python_value(text, "__version__"), Version::parse(records::python_value(text, "cuda")), folder};
-  }
-  throw Error("the python on PATH has no torch, and an extension is built against one");
+  const Package torch = find_packages(site.machine(), {Target::Kind::package, "torch"}).front();
+  return {torch.version, torch.cuda.value.first(2), torch.path};
 }
 
 /// The folder that torch takes for the toolkit, and why; both empty if it finds none.
@@ -193,8 +180,9 @@ Recipe torch_extension_recipe(const Site& site, const Wish& wish) {
     if (!cxx.empty()) append(recipe.settings, {{"CC", site.files().is_file(cc) ? cc : cxx}, {"CXX", cxx}});
   }
   // Build isolation would fetch another torch, with a CUDA of its own.
-  const Python* python = site.is_windows() ? nullptr : site.machine().python();
-  recipe.commands = {{python ? python->executable : "python", "-m", "pip", "install", "--no-build-isolation", "."}};
+  const Python* python = site.machine().python();
+  recipe.commands = {
+      {python ? site.spelled(python->executable) : "python", "-m", "pip", "install", "--no-build-isolation", "."}};
   return recipe;
 }
 

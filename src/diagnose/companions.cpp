@@ -1,6 +1,7 @@
 // Packages that must match another: torch's extensions, and JAX's plugins.
 #include "base/format.h"
 #include "base/path.h"
+#include "catalog/embedded.h"
 #include "catalog/frameworks.h"
 #include "diagnose/checks.h"
 
@@ -71,8 +72,7 @@ std::optional<Finding> by_binaries(const Analysis& analysis, const Package& torc
 }
 
 std::optional<Finding> by_labels(const Files& files, const Package& package, const Package& torch) {
-  // These two refuse another CUDA major themselves, and are released in step with torch.
-  const bool in_step = package.name == "torchvision" || package.name == "torchaudio";
+  const bool in_step = has(catalog::torch_companions(), package.name);
   Finding finding{"companion-mismatch", Severity::error, "", Layer::package, package.name};
   if (in_step && package.cuda.value && torch.cuda.value && package.cuda.value.major() != torch.cuda.value.major()) {
     finding.summary =
@@ -131,12 +131,14 @@ void check_extension(const Case& subject, const Analysis& analysis, const Analys
   // Holding torch where it is makes pip choose the matching release.
   finding->remedy = {.uninstall = {package.name},
                      .install = {package.name, "torch==" + std::string(before(torch.version, "+"))}};
+  const Value& builds = catalog::table("frameworks")["torch"];
+  const bool is_on_index =
+      has(catalog::torch_companions(), package.name) || has(builds["on_index"].texts(), package.name);
   // The others are compiled against the torch that is there, and pip must not reuse the last build.
-  if (!has(Strings{"torchvision", "torchaudio", "xformers", "bitsandbytes"}, package.name)) {
+  if (!is_on_index && !has(builds["on_pypi"].texts(), package.name)) {
     finding->remedy.install = {"--no-deps", "--no-build-isolation", "--no-cache-dir", package.name};
   }
-  if (has(Strings{"torchvision", "torchaudio", "xformers"}, package.name) && contains(torch.version, "+cu"))
-    finding->remedy.index = catalog::torch_index(torch.version);
+  if (is_on_index && contains(torch.version, "+cu")) finding->remedy.index = catalog::torch_index(torch.version);
   findings.push_back(std::move(*finding));
 }
 

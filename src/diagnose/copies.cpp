@@ -178,4 +178,9 @@ std::string describe_route(const Analysis& analysis, const Request& request) {
   return origin.empty() ? "LD_LIBRARY_PATH" : format("LD_LIBRARY_PATH (set in {})", origin);
 }
 
+std::string found_through(const Analysis& analysis, const Request& request) {
+  return format("{} is found through {}.", analysis.graph().objects[request.object].path,
+                describe_route(analysis, request));
+}
+
 }  // namespace cuwhy

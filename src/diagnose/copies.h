@@ -34,5 +34,7 @@ bool suits(const Analysis& analysis, const Release& cudnn);
 std::string describe_copy(const Analysis& analysis, const std::string& copy);
 /// "LD_LIBRARY_PATH, which ~/.bashrc, line 12 sets", for the route by which a request's library was found.
 std::string describe_route(const Analysis& analysis, const Request& request);
+/// The same as a sentence about the file that loads.
+std::string found_through(const Analysis& analysis, const Request& request);
 
 }  // namespace cuwhy

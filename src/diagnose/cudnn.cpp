@@ -176,8 +176,7 @@ std::optional<Finding> newer_front(const Case& subject, const Analysis& analysis
                           format("{} is of cuDNN {}, but it loads the parts of {}", cudnn.front->soname(),
                                  front.first(3), cudnn.release.version.first(3)));
   finding.severity = Severity::warning;
-  finding.evidence = {
-      format("{} is found through {}.", cudnn.core->path, describe_route(analysis, request_of(analysis, *cudnn.core)))};
+  finding.evidence = {found_through(analysis, request_of(analysis, *cudnn.core))};
   finding.consequence = "It works until a function of the newer release is called.";
   finding.advice.emplace_back("Leave one complete cuDNN within the loader's reach.");
   return finding;

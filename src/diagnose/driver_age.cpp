@@ -24,10 +24,10 @@ const Gpu* gpu_needing_ptx(const Case& subject, const Package& package) {
 void offer_compatibility_libraries(const Machine& machine, const Version& wanted, Finding& finding) {
   const auto is_for_data_centres = [](const Gpu& gpu) { return !is_geforce(gpu) && !gpu.address.empty(); };
   if (machine.hardware().gpus.empty() || !std::ranges::all_of(machine.hardware().gpus, is_for_data_centres)) return;
-  for (const std::string& copy : machine.survey().copies(std::string(driver_library))) {
+  for (const std::string& copy : machine.survey().copies(machine.driver_library())) {
     const DriverLibrary library = read_driver_library(machine.files(), copy);
     if (!library.is_compat || library.version < wanted) continue;
-    finding.remedy.wanted = {std::string(driver_library)};
+    finding.remedy.wanted = {machine.driver_library()};
     finding.remedy.copies = {copy};
     finding.advice.push_back(
         format("On a data-centre GPU, the compatibility libraries in {} also serve.", path::parent(copy)));
@@ -80,7 +80,8 @@ void check_driver_age(const Case& subject, Findings& findings) {
           gpu->text()));
       finding.consequence = "The first kernel will fail with error 222, \"unsupported PTX version\".";
     }
-    const bool runs_whole_major = too_old && newest.major() >= 11 && newest.major() < cuda.major();
+    const bool runs_whole_major =
+        too_old && newest >= catalog::cuda_since("minor_compatibility") && newest.major() < cuda.major();
     const std::string release = runs_whole_major ? format("{}.x", newest.major()) : newest.text();
     const std::string runnable = newest ? format("CUDA {} or older", release) : "an older CUDA";
     const std::vector<Gpu>& gpus = subject.machine->hardware().gpus;

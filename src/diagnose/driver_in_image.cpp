@@ -80,7 +80,7 @@ void check_driver_in_image(const Case& subject, const Analysis& analysis, const 
 
   Finding finding = analysis.finding("driver-mismatch", request, "");
   finding.severity = Severity::error;
-  finding.evidence = {format("{} is found through {}.", object.path, describe_route(analysis, request))};
+  finding.evidence = {found_through(analysis, request)};
   finding.remedy = {.wanted = {request.name}, .wrong = {object.path}};
   if (!is_compat) finding.remedy.commands = removal(subject.files(), object, library.is_stub);
   if (library.is_stub) {

@@ -44,7 +44,7 @@ void check_one(const Case& subject, const Analysis& analysis, const Request& req
   const auto start = [&](std::string code, std::string summary) -> Finding& {
     Finding& finding = findings.emplace_back(analysis.finding(std::move(code), request, std::move(summary)));
     finding.severity = Severity::error;
-    finding.evidence = {format("{} is found through {}.", object.path, describe_route(analysis, request))};
+    finding.evidence = {found_through(analysis, request)};
     finding.remedy = {.wanted = {request.name}, .copies = right_copies(analysis, request.name), .wrong = {object.path}};
     std::erase_if(finding.remedy.copies,
                   [&](const std::string& copy) { return machine.files().real(copy) == object.real_path; });
@@ -124,7 +124,7 @@ void check_one(const Case& subject, const Analysis& analysis, const Request& req
 Version driver_version(const Case& subject) {
   Version version = subject.machine->hardware().module_version;
   for (const Analysis& analysis : subject.analyses) {
-    const ObjectId id = version ? analysis.graph().find(driver_library) : no_object;
+    const ObjectId id = version ? analysis.graph().find(subject.machine->driver_library()) : no_object;
     if (id == no_object) continue;
     const DriverLibrary library = read_driver_library(subject.files(), analysis.graph().objects[id].path);
     if (library.is_compat && std::ranges::none_of(subject.machine->hardware().gpus, is_geforce))

@@ -31,7 +31,7 @@ std::string code_of(const Graph& graph, const Candidate& candidate) {
 std::optional<Candidate> broken_link_on_the_way(const Files& files, const Graph& graph, const Request& request) {
   if (files.is_windows() || catalog::group_of(request.name) != catalog::Group::toolkit) return std::nullopt;
   Strings places;
-  for (const Candidate& candidate : request.candidates) places.push_back(path::parent(candidate.path));
+  for (const Candidate& candidate : request.candidates) places.push_back(path::parent(files.absolute(candidate.path)));
   for (const std::size_t index : request.searched) {
     if (graph.folders[index].place == Place::library_path) places.push_back(graph.folders[index].path);
   }

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "catalog/cudnn.h"
 #include "catalog/embedded.h"
+#include "catalog/frameworks.h"
 #include "catalog/libraries.h"
 #include "diagnose/copies.h"
 #include "diagnose/jetson.h"
@@ -16,8 +17,9 @@ bool is_beyond_driver(const Version& cuda, const Version& driver) {
 }
 
 /// The CUDA of the libcuda that the package gets.
-Version tegra_driver_cuda(const Files& files, const Analysis& analysis, const Jetson& jetson) {
-  const ObjectId id = analysis.graph().find(driver_library);
+Version tegra_driver_cuda(const Machine& machine, const Analysis& analysis, const Jetson& jetson) {
+  const Files& files = machine.files();
+  const ObjectId id = analysis.graph().find(machine.driver_library());
   const std::string file = id == no_object ? "" : analysis.graph().objects[id].path;
   return !file.empty() && read_driver_library(files, file).is_compat ? cuda_of_compat(files, file) : jetson.cuda();
 }
@@ -63,7 +65,7 @@ void offer_jetson_build(const Machine& machine, const Jetson& jetson, const Pack
                        ? Strings{wheels->name}
                        : Strings{"--no-index", "--no-deps", "--pre", "--find-links=" + wheels->address, wheels->name};
   if (!wheels->is_index) finding.advice.emplace_back("Afterwards, pip check lists the dependencies that it lacks.");
-  for (const std::string name : {"torchvision", "torchaudio"}) {
+  for (const std::string& name : catalog::torch_companions()) {
     if (package.name != "torch" || !machine.distribution(name)) continue;
     if (wheels->is_index) {
       remedy.uninstall.push_back(name);
@@ -93,7 +95,7 @@ bool is_about_libraries(const Finding& finding) {
 
 void offer_cuda_upgrade(const Machine& machine, const Jetson& jetson, const Version& cuda, Finding& finding) {
   const Files& files = machine.files();
-  for (const std::string& copy : machine.survey().copies(std::string(driver_library))) {
+  for (const std::string& copy : machine.survey().copies(machine.driver_library())) {
     const Version brought = read_driver_library(files, copy).is_compat ? cuda_of_compat(files, copy) : Version{};
     if (brought && !is_beyond_driver(cuda, brought) && tegra_driver_misfit(machine, copy).empty())
       finding.remedy.copies.push_back(copy);
@@ -108,13 +110,13 @@ void offer_cuda_upgrade(const Machine& machine, const Jetson& jetson, const Vers
   } else {
     return;
   }
-  finding.remedy.wanted = {std::string(driver_library)};
+  finding.remedy.wanted = {machine.driver_library()};
 }
 
 bool judge_newer_cuda(const Case& subject, const Analysis& analysis, const Jetson& jetson, Findings& findings) {
   const Package& package = analysis.package;
   const Version cuda = analysis.cuda();
-  const Version driver = tegra_driver_cuda(subject.files(), analysis, jetson);
+  const Version driver = tegra_driver_cuda(*subject.machine, analysis, jetson);
   const auto is_unfit = [&](const Finding& each) {
     return each.code == "platform-unsupported" && each.package == package.name;
   };

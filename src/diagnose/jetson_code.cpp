@@ -47,7 +47,7 @@ std::optional<Finding> server_library(const Case& subject, const Analysis& analy
     finding.library = object.soname();
     finding.path = object.path;
     finding.chain = chain_to(graph, request);
-    finding.evidence = {format("{} is found through {}.", object.path, describe_route(analysis, request))};
+    finding.evidence = {found_through(analysis, request)};
     finding.advice = {
         format("Remove {}, so that JetPack's cuBLAS loads.", owner.manager.empty() ? "it" : owner.text())};
     finding.remedy = {

@@ -78,7 +78,7 @@ void check_tegra_libcuda(const Case& subject, const Analysis& analysis, const Re
   Finding finding = analysis.finding(is_compat ? "driver-compat-misused" : "driver-mismatch", request,
                                      "the libcuda that loads is not for this Jetson: " + misfit);
   finding.severity = Severity::error;
-  finding.evidence = {format("{} is found through {}.", object.path, describe_route(analysis, request))};
+  finding.evidence = {found_through(analysis, request)};
   finding.consequence = "CUDA will find no GPU.";
   finding.remedy = {.wanted = {request.name}, .copies = right_copies(analysis, request.name), .wrong = {object.path}};
   if (!finding.remedy.copies.empty()) finding.advice = {describe_copy(analysis, finding.remedy.copies.front())};

@@ -219,7 +219,7 @@ Finding describe_failures(const Case& subject, const Analysis& analysis, const L
   }
   Strings folders;
   for (const Failure& failure : failures) {
-    if (!failure.copies.empty()) add_once(folders, path::parent(failure.copies.front()));
+    if (!failure.copies.empty()) add_once(folders, path::parent(subject.files().absolute(failure.copies.front())));
   }
   std::string common = folders.empty() ? "" : folders.front();
   while (!path::is_root(common) &&

@@ -69,8 +69,7 @@ std::string cuda_text(const Analysis& analysis) {
 
 std::string jetson_text(const Machine& machine) {
   const Jetson jetson = read_jetson(machine.files(), machine.system().is_container);
-  return format("{}{}{}", jetson.board.empty() ? "" : jetson.board + ", ", jetson.title(),
-                jetson.contents().empty() ? "" : ", which comes with " + jetson.contents());
+  return (jetson.board.empty() ? "" : jetson.board + ", ") + jetson.description();
 }
 
 }  // namespace

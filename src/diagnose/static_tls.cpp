@@ -1,6 +1,7 @@
 // Some libraries want their thread-local data in the block that the loader lays out at start-up.
 // Opened later, they must fit into the little room that it keeps spare.
 #include "base/format.h"
+#include "catalog/glibc.h"
 #include "diagnose/checks.h"
 
 namespace cuwhy {
@@ -24,8 +25,10 @@ void check_static_tls(const Case& subject, Findings& findings) {
     const LoaderSetup& setup = analysis.process->setup();
     const bool certain =
         total > spare + alignment_slack && !contains(subject.files().value_of("GLIBC_TUNABLES"), "static_tls");
-    // Before 2.32, glibc on aarch64 hands the spare room to any library that comes first.
-    const bool possible = setup.cpu.machine == Cpu::aarch64 && setup.traits.glibc < Version{2, 32};
+    // An old glibc on aarch64 hands the spare room to any library that comes first.
+
+    const bool possible =
+        setup.cpu.machine == Cpu::aarch64 && setup.traits.glibc < catalog::glibc_since("guards_static_tls");
     if (!certain && !possible) continue;
     Finding finding = analysis.finding("static-tls-exhausted", graph.requests[largest->request],
                                        format("{} {} not fit in the loader's spare thread-local memory",

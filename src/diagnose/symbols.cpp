@@ -1,6 +1,7 @@
 // Libraries that are all found, but do not fit each other.
 #include "base/format.h"
 #include "base/path.h"
+#include "catalog/embedded.h"
 #include "catalog/libraries.h"
 #include "diagnose/checks.h"
 #include "diagnose/copies.h"
@@ -61,7 +62,7 @@ Finding too_old(const Analysis& analysis, const Unresolved& missing, const Strin
   finding.remedy = {.wanted = {old.soname()}, .copies = copies, .wrong = {old.path}};
   if (const Python* python = analysis.process ? analysis.process->machine().python() : nullptr;
       python && python->kind == Python::Kind::conda && path::is_within(old.path, python->prefix))
-    finding.remedy.conda_install = "libstdcxx-ng>=13";
+    finding.remedy.conda_install = catalog::table("repositories")["conda_libstdcxx"].text();
   if (!copies.empty()) finding.advice.push_back(describe_copy(analysis, copies.front()));
   finding.advice.emplace_back(
       "Update the package that owns the old copy; in conda that is libstdcxx-ng. Do not copy the file by hand.");

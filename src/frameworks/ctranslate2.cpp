@@ -3,8 +3,26 @@
 #include "base/path.h"
 #include "catalog/libraries.h"
 #include "frameworks/readers.h"
+#include "frameworks/windows_loads.h"
 
 namespace cuwhy {
+namespace {
+
+void load_ctranslate2_on_windows(const Package& package, Process& process) {
+  const Files& files = process.machine().files();
+  process.dll_search().add_folder(package.path);
+  // The bundled cuDNN matters only if ctranslate2.dll links it.
+  for (const std::string& file : files.glob(package.path, "*.dll"))
+    process.open(file, {.need = catalog::library(file) ? Need::optional : Need::required});
+  import_module(process, package.path + "/_ext");
+  if (const std::string toolkit = files.value_of("CUDA_PATH"); !toolkit.empty())
+    process.dll_search().set_folder(toolkit + "/bin");
+  const ObjectId caller = process.loaded("ctranslate2.dll");
+  for (const std::string& name : package.libraries) open_unless_asked(process, name, {caller, Moment::first_use});
+  open_driver(process, caller);
+}
+
+}  // namespace
 
 std::optional<Package> read_ctranslate2(const Reading& reading) {
   if (!reading.files().is_file(path::join(reading.site, "ctranslate2/__init__.py"))) return std::nullopt;
@@ -28,6 +46,7 @@ std::optional<Package> read_ctranslate2(const Reading& reading) {
   reading.infer_from_binaries(package);
   if (reading.machine.distribution("torch")) package.preload_tip = "import torch before ctranslate2";
 
+  package.windows_load = load_ctranslate2_on_windows;
   package.load = [entry, libraries = package.libraries](Process& process) {
     process.open(entry, {});
     const ObjectId caller = process.graph().find("libctranslate2*");

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "catalog/libraries.h"
 #include "frameworks/readers.h"
+#include "frameworks/windows_loads.h"
 
 namespace cuwhy {
 namespace {
@@ -46,6 +47,28 @@ void open_as_pathfinder(Process& process, const std::string& name, const Version
   process.open(places.front(), blamed);
 }
 
+void load_cupy_on_windows(const Package& package, Process& process) {
+  const Files& files = process.machine().files();
+  const std::string backends = package.site + "/cupy_backends/cuda";
+  const bool has_pathfinder = contains(files.text(backends + "/libs/__init__.py"), "pathfinder");
+  std::string toolkit = files.value_of("CUDA_PATH");
+  if (toolkit.empty() || !files.is_folder(toolkit + "/bin")) toolkit = path::parent(path::parent(files.which("nvcc")));
+  Strings folders = toolkit == "." ? Strings{} : Strings{toolkit + "/bin", toolkit + "/bin/x64"};
+  folders.push_back(package.path + "/.data/lib");
+  for (const std::string& folder : folders) {
+    if (files.is_folder(folder)) process.dll_search().add_folder(folder);
+  }
+  const ObjectId module = import_module(process, backends + "/api/runtime");
+  for (const std::string& name : package.libraries) {
+    const catalog::Library* library = catalog::library(name);
+    Opening how{no_object, Moment::first_use};
+    if (library && library->stem != "nvrtc")
+      how = {no_object, Moment::first_use, Need::feature, "what uses " + library->title};
+    has_pathfinder ? find_as_pathfinder(process, name, how) : static_cast<void>(process.open(name, how));
+  }
+  open_driver(process, module);
+}
+
 }  // namespace
 
 std::optional<Package> read_cupy(const Reading& reading) {
@@ -70,6 +93,7 @@ std::optional<Package> read_cupy(const Reading& reading) {
   std::erase(package.libraries, "");
 
   const bool has_pathfinder = contains(files.text(backends + "/libs/__init__.py"), "pathfinder");
+  package.windows_load = load_cupy_on_windows;
   package.load = [runtime, has_pathfinder, libraries = package.libraries, cuda = package.cuda.value](Process& process) {
     const ObjectId caller = process.open(runtime, {});
     for (const std::string& library : libraries) {

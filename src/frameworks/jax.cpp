@@ -1,6 +1,7 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "base/records.h"
+#include "catalog/cudnn.h"
 #include "catalog/libraries.h"
 #include "catalog/marks.h"
 #include "frameworks/readers.h"
@@ -16,7 +17,7 @@ void read_build_versions(const Reading& reading, const std::string& module, Pack
   for (const std::uint32_t number : binary->build_constants().returned) {
     package.cuda.refine({catalog::Numbering::cuda().decode(number), module, Basis::binary});
     const Version version = cudnn.decode(number);
-    if (package.cudnn.value || version.major() == 8 || version.major() == 9)
+    if (package.cudnn.value || !catalog::cudnn_parts(version.major()).empty())
       package.cudnn.refine({version, module, Basis::binary});
   }
 }
@@ -57,7 +58,8 @@ std::optional<Package> read_jax(const Reading& reading) {
   package.cudnn_rule = CudnnRule::minor_at_least;
   for (const std::string_view stem : {"cudart", "cublas", "cufft", "cusparse", "cupti", "cusolver"})
     package.libraries.push_back(catalog::soname(stem, package.cuda.value));
-  if (package.cudnn.value) package.libraries.push_back(format("libcudnn.so.{}", package.cudnn.value.major()));
+  if (package.cudnn.value)
+    package.libraries.push_back(catalog::cudnn_name(package.cudnn.value.major(), package.platform));
   std::erase(package.libraries, "");
   package.xla = XlaSearch{{path::join(reading.site, "nvidia/cuda_nvcc"),
                            format("{}/nvidia/cu{}", reading.site, package.cuda.value.major()), "/usr/local/cuda",

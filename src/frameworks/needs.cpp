@@ -93,9 +93,9 @@ Needs needs_of(const Machine& machine, const Package& package, bool deep, const 
   std::ranges::sort(needs.bundled);
   if (needs.platform.empty() && package.is_for_windows()) needs.platform = "windows";
   const catalog::Platform platform = needs.platform.starts_with("win") ? catalog::Platform::windows : package.platform;
-  // Before CUDA 11, Jetsons were the only Arm machines that had it.
-  const bool for_jetson = needs.platform.ends_with("aarch64") && package.cuda.value &&
-                          (package.cuda.value.major() < 11 || catalog::only_for_tegra(needs.targets.architectures));
+  const bool for_jetson =
+      needs.platform.ends_with("aarch64") && package.cuda.value &&
+      (package.cuda.value < catalog::cuda_since("arm_servers") || catalog::only_for_tegra(needs.targets.architectures));
   if (for_jetson) {
     needs.jetpack =
         catalog::jetpacks_with(package.cuda.value, [&](const Version& cudnn) { return package.accepts_cudnn(cudnn); });

@@ -1,10 +1,30 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "base/records.h"
+#include "catalog/cudnn.h"
 #include "catalog/libraries.h"
 #include "frameworks/readers.h"
+#include "frameworks/windows_loads.h"
 
 namespace cuwhy {
+namespace {
+
+void load_onnxruntime_on_windows(const Package& package, Process& process) {
+  const std::string folder = package.path + "/capi";
+  const ObjectId module = import_module(process, folder + "/onnxruntime_pybind11_state");
+  for (const std::string_view provider : {"shared", "cuda"}) {
+    open_unless_asked(process, format("{}/onnxruntime_providers_{}.dll", folder, provider),
+                      {.by = module, .moment = Moment::first_use, .mode = DllMode::altered});
+  }
+  const ObjectId caller = process.loaded("onnxruntime_providers_cuda.dll");
+  if (package.cudnn.value) {
+    open_unless_asked(process, catalog::cudnn_name(package.cudnn.value.major(), catalog::Platform::windows),
+                      {caller, Moment::first_use, Need::feature, "operators that need cuDNN"});
+  }
+  open_driver(process, caller);
+}
+
+}  // namespace
 
 std::optional<Package> read_onnxruntime(const Reading& reading) {
   const Files& files = reading.files();
@@ -38,6 +58,7 @@ std::optional<Package> read_onnxruntime(const Reading& reading) {
     package.preload_tip = "import torch before onnxruntime";
   }
 
+  package.windows_load = load_onnxruntime_on_windows;
   package.load = [provider, shared = folder + "/libonnxruntime_providers_shared.so",
                   entry = reading.module(package, folder + "/onnxruntime_pybind11_state"),
                   cudnn = package.cudnn.value](Process& process) {
@@ -47,7 +68,7 @@ std::optional<Package> read_onnxruntime(const Reading& reading) {
     const ObjectId caller = process.graph().find("libonnxruntime_providers_cuda.so");
     if (caller == no_object) return;
     // Later releases no longer link cuDNN, and run without it where they can.
-    const std::string name = format("libcudnn.so.{}", cudnn.major());
+    const std::string name = catalog::cudnn_name(cudnn.major(), process.machine().platform());
     if (cudnn && !process.has_asked(caller, name))
       process.open(name, {caller, Moment::first_use, Need::feature, "operators that need cuDNN"});
     if (!process.has_asked(caller, process.machine().driver_library()))

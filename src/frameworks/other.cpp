@@ -1,6 +1,7 @@
 // Packages, programs and libraries that cuwhy has no reader for, judged from their binaries alone.
 #include "base/path.h"
 #include "base/records.h"
+#include "catalog/frameworks.h"
 #include "catalog/libraries.h"
 #include "frameworks/nvidia_library.h"
 #include "frameworks/readers.h"
@@ -139,7 +140,7 @@ Strings libraries_below(const Files& files, const std::string& folder) {
 std::optional<Package> read_other(const Reading& reading, const Distribution& distribution, bool thorough) {
   const Files& files = reading.files();
   const auto matters = [](const Header& header) { return uses_cuda(header) || links_torch(header); };
-  const bool is_companion = distribution.name == "torchvision" || distribution.name == "torchaudio";
+  const bool is_companion = has(catalog::torch_companions(), distribution.name);
   if (!thorough && !is_companion) {
     if (contains(files.head(distribution.folder + "/WHEEL"), "Root-Is-Purelib: true")) return std::nullopt;
     if (those_that(files, files_of(reading, distribution, false), matters).empty()) return std::nullopt;

@@ -56,6 +56,7 @@ struct Package {
   std::string program;  ///< What the process starts from, if not Python.
   std::string host;     ///< The package that must be imported first.
   std::function<void(Process&)> load;
+  void (*windows_load)(const Package&, Process&) = nullptr;  ///< In place of `load`, if it has a way of its own there.
   bool load_is_guessed = false;  ///< Its Python code may load things in ways that cuwhy does not know.
   std::string preload_tip;       ///< How a program can make it use NVIDIA's wheels without any path.
   std::string unfit;             ///< Why this Python cannot import it at all.
@@ -104,7 +105,5 @@ void complete_from_table(const Files& files, Package& package);
 /// Loads a library from NVIDIA's wheels by its full path, as frameworks' Python code does. False if no wheel has it.
 /// `folder` is the one below nvidia/.
 bool preload_wheel(Process& process, const std::string& folder, const std::string& pattern);
-
-inline constexpr std::string_view driver_library = "libcuda.so.1";
 
 }  // namespace cuwhy

@@ -3,9 +3,11 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "base/records.h"
+#include "catalog/embedded.h"
 #include "catalog/frameworks.h"
 #include "catalog/libraries.h"
 #include "frameworks/readers.h"
+#include "frameworks/windows_loads.h"
 
 namespace cuwhy {
 namespace {
@@ -78,8 +80,7 @@ void read_cudnn_minor(const Reading& reading, Package& package) {
 }
 
 std::string library_name(const Records& records, const Package& package, const std::string& stem) {
-  std::string macro = stem == "cublasLt" ? "cublas" : stem;
-  std::ranges::transform(macro, macro.begin(), [](char letter) { return static_cast<char>(letter - 'a' + 'A'); });
+  const std::string macro = upper(stem == "cublasLt" ? "cublas" : stem);
   std::string suffix = records::macro(records.config, format("TF_{}_VERSION", macro));
   if (suffix.empty() && stem == "cudnn") suffix = package.cudnn.value.first(1).text();
   if (suffix.empty() && stem != "cudart") suffix = records::macro(records.config, "TF_CUDA_LIB_VERSION");
@@ -112,6 +113,18 @@ std::optional<Package> read_empty_windows_wheel(const Reading& reading) {
   return package;
 }
 
+void load_tensorflow_on_windows(const Package& package, Process& process) {
+  // Its import starts by trying Microsoft's runtime, also parts that it does not link.
+  const std::string record = process.machine().files().text(package.path + "/python/platform/build_info.py");
+  for (const std::string_view key : {"msvcp_dll_names", "msvcp_dll_name"}) {
+    for (const std::string& name : words(records::python_value(record, key), ",")) process.open(name, {});
+  }
+  const ObjectId module = import_module(process, package.path + "/python/_pywrap_tensorflow_internal");
+  for (const std::string& name : package.libraries)
+    open_unless_asked(process, name, {module, name == package.libraries.front() ? Moment::import : Moment::first_use});
+  open_driver(process, module);
+}
+
 }  // namespace
 
 CudnnRule tensorflow_cudnn_rule(const Version& version) {
@@ -128,7 +141,9 @@ std::optional<Package> read_tensorflow(const Reading& reading) {
   Package package = reading.start(
       "tensorflow", path::parent(path::parent(python_folder)),
       {"tensorflow-gpu", "tensorflow", "tensorflow-cpu*", "tensorflow-intel", "tensorflow-rocm", "tf-nightly*"});
-  const Version version = package.version.empty() ? Version{2, 13} : Version::parse(package.version);
+  const Version version = package.version.empty()
+                              ? catalog::version_at(catalog::table("frameworks")["tensorflow"], "if_unlabelled")
+                              : Version::parse(package.version);
   Records records;
   records.info_file = package.path + "/python/platform/build_info.py";
   records.info = files.text(records.info_file);
@@ -166,6 +181,7 @@ std::optional<Package> read_tensorflow(const Reading& reading) {
   if (version >= catalog::tensorflow_since("needs_xla_tools")) package.xla = xla_search(reading, records, version);
 
   const std::string guard = reading.first(package.path, {"python/platform/_pywrap_cpu_feature_guard.so"});
+  package.windows_load = load_tensorflow_on_windows;
   package.load = [guard, entry = entry.empty() ? package.path + "/python/_pywrap_tensorflow_internal.so" : entry,
                   libraries = package.libraries](Process& process) {
     // The feature guard is imported first and may be the one to bring in the core, but the main module tells the story.

@@ -1,7 +1,21 @@
 #include "base/path.h"
 #include "frameworks/readers.h"
+#include "frameworks/windows_loads.h"
 
 namespace cuwhy {
+namespace {
+
+void load_tensorrt_on_windows(const Package& package, Process& process) {
+  const std::string folder = package.site + "/tensorrt_libs";
+  process.dll_search().extend_path({folder}, true);
+  for (const std::string& file : process.machine().files().glob(folder, "nvinfer*.dll"))
+    process.open(file, {.need = Need::optional, .mode = DllMode::altered});
+  // Its __init__.py looks along PATH for what it needs, and loads that by its full path.
+  for (const std::string& file : package.binaries) process.open(file, {.mode = DllMode::altered});
+  open_driver(process, process.graph().find_library("nvinfer"));
+}
+
+}  // namespace
 
 std::optional<Package> read_tensorrt(const Reading& reading) {
   const std::string bindings =
@@ -21,6 +35,7 @@ std::optional<Package> read_tensorrt(const Reading& reading) {
   std::erase(package.binaries, "");
   if (!package.cuda.value) reading.infer_from_binaries(package);
 
+  package.windows_load = load_tensorrt_on_windows;
   package.load = [bindings, wheel_folder](Process& process) {
     // tensorrt_libs loads its own files by path, and tries twice so that their order does not matter.
     for (const std::string_view pattern : {"libnvinfer.so.*", "libnvinfer_plugin.so.*", "libnvonnxparser.so.*"}) {

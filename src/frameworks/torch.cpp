@@ -1,9 +1,11 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "base/records.h"
+#include "catalog/cudnn.h"
 #include "catalog/libraries.h"
 #include "catalog/repositories.h"
 #include "frameworks/readers.h"
+#include "frameworks/windows_loads.h"
 
 namespace cuwhy {
 namespace {
@@ -113,8 +115,61 @@ void read_libraries_from_wheels(const Reading& reading, Package& package) {
     package.libraries.push_back(catalog::soname(library.stem, package.cuda.value));
   }
   if (contains(wanted, "nvidia-cudnn") && package.cudnn.value)
-    package.libraries.push_back(format("libcudnn.so.{}", package.cudnn.value.major()));
+    package.libraries.push_back(catalog::cudnn_name(package.cudnn.value.major(), package.platform));
   std::erase(package.libraries, "");
+}
+
+Strings torch_dll_folders(const Package& package, const Process& process, std::string_view code) {
+  const Files& files = process.machine().files();
+  const Python* python = process.machine().python();
+  Strings folders{package.path + "/lib"};
+  if (python)
+    append(folders,
+           {python->prefix + "/Library/bin", python->base_prefix + "/Library/bin", python->user_base + "/Library/bin"});
+  if (python && contains(code, "py_root_bin_path")) folders.push_back(python->prefix + "/bin");
+  const auto any_holds = [&](std::string_view pattern) {
+    return std::ranges::any_of(folders, [&](const std::string& each) { return !files.glob(each, pattern).empty(); });
+  };
+  const std::string programs = files.variable("ProgramFiles").value_or("C:/Program Files");
+  const bool lacks_runtime = package.cuda.value && !any_holds("cudart64*.dll");
+  if (!any_holds("nvToolsExt64_1.dll"))
+    folders.push_back(files.variable("NVTOOLSEXT_PATH").value_or(programs + "/NVIDIA Corporation/NvToolsExt") +
+                      "/bin/x64");
+  if (lacks_runtime) {
+    const std::string cuda = package.cuda.value.text();
+    folders.push_back(files.variable("CUDA_PATH_V" + replace_all(cuda, ".", "_"))
+                          .value_or(format("{}/NVIDIA GPU Computing Toolkit/CUDA/v{}", programs, cuda)) +
+                      "/bin");
+  }
+  std::erase_if(folders, [&](const std::string& each) { return !files.is_folder(each); });
+  return folders;
+}
+
+/// Most releases load every DLL in torch/lib, and fall back on PATH for one that fails. The newest leave NVIDIA's to
+/// cuda-pathfinder and the rest to Windows.
+void load_torch_on_windows(const Package& package, Process& process) {
+  const Files& files = process.machine().files();
+  const std::string code = files.text(package.path + "/__init__.py");
+  const bool has_pathfinder = contains(code, "load_nvidia_dynamic_lib");
+  if (has_pathfinder && package.cuda.value && process.machine().distribution("cuda-pathfinder")) {
+    for (const std::string& stem : catalog::core_stems())
+      find_as_pathfinder(process, catalog::dll_name(stem, package.cuda.value), {.need = Need::optional});
+    find_as_pathfinder(process, catalog::cudnn_name(package.cudnn.value.major(), catalog::Platform::windows),
+                       {.need = Need::optional});
+  }
+  const Strings folders = torch_dll_folders(package, process, code);
+  for (const std::string& folder : folders) process.dll_search().add_folder(folder);
+  const bool loads_all = !contains(code, "\"cudnn*.dll\"");
+  bool is_on_path = false;
+  for (const std::string& file : files.glob(package.path + "/lib", loads_all ? "*.dll" : "cudnn*.dll")) {
+    const Need need = loads_all ? Need::required : Need::optional;
+    if (process.attempt(file, {.need = need, .mode = DllMode::restricted}) != no_object || !loads_all) continue;
+    if (!std::exchange(is_on_path, true)) process.dll_search().extend_path(folders, true);
+    process.open(file, {.mode = DllMode::standard});
+  }
+  const ObjectId module = import_module(process, package.path + "/_C");
+  const ObjectId core = process.loaded("torch_cuda.dll");
+  if (package.cuda.value) open_driver(process, core == no_object ? module : core);
 }
 
 }  // namespace
@@ -142,6 +197,7 @@ std::optional<Package> read_torch(const Reading& reading) {
     package.cudnn_rule = unchecked ? CudnnRule::same_major : CudnnRule::minor_at_least;
   }
 
+  package.windows_load = load_torch_on_windows;
   package.load = [folder = package.path, entry, cuda = package.cuda.value](Process& process) {
     load_global_dependencies(process, folder, cuda);
     process.open(entry, {});

@@ -108,6 +108,7 @@ struct Object {
   bool incomplete = false;  ///< A library that it links was not found.
   bool lacks_driver = false;
   bool unloaded = false;
+  bool is_windows_own = false;
 
   const Header& header() const { return binary->header(); }
   std::string file_name() const;

@@ -4,6 +4,7 @@
 
 #include "base/format.h"
 #include "base/path.h"
+#include "catalog/glibc.h"
 #include "catalog/libraries.h"
 #include "catalog/windows.h"
 
@@ -29,7 +30,8 @@ bool kills_the_loader(const Request& preload) {
 /// Before glibc 2.30, the search for a versioned symbol ended in an error at the library that the version was asked
 /// of, even if the import was weak. Distributions backported the change, so the message itself is the test.
 bool stops_at_named_library(const LoaderSetup& setup) {
-  return setup.traits.glibc && setup.traits.glibc < Version{2, 30} && setup.traits.stops_at_named_library;
+  return setup.traits.stops_at_named_library && setup.traits.glibc &&
+         setup.traits.glibc < catalog::glibc_since("seeks_past_named_library");
 }
 
 /// Adds the versioned imports that such a loader refuses and a newer one does not.
@@ -99,7 +101,8 @@ ObjectId Process::add_object(const std::string& path, ObjectId linked_by, Need n
   const ObjectId id = graph_.objects.size();
   graph_.objects.push_back({path, files.real(path), files.binary(path), graph_.requests.size(), need, linked_by});
   by_file_.emplace(file_key(path), id);
-  const Object& object = graph_.objects.back();
+  Object& object = graph_.objects.back();
+  object.is_windows_own = id != 0 && is_windows() && belongs_to_windows(path);
   if (is_windows() || !object.header().soname.empty())
     by_name_.emplace(is_windows() ? lower(object.file_name()) : object.header().soname, id);
   return id;

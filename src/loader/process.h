@@ -43,7 +43,7 @@ class Process {
   ObjectId loaded(const std::string& name) const;
   bool is_loaded(const std::string& name) const { return loaded(name) != no_object; }
   /// A DLL of Windows or of the driver. What it needs in turn is not followed.
-  bool is_windows_own(ObjectId id) const;
+  bool is_windows_own(ObjectId id) const { return graph_.objects[id].is_windows_own; }
   bool has_asked(ObjectId by, const std::string& name) const;
   /// Whether the program would start.
   bool started() const { return started_; }
@@ -70,8 +70,10 @@ class Process {
   void set_up_python();
   /// One that would be there, whatever files the source shows.
   bool is_taken_for_granted(const Request& request) const;
-  /// The DLL whose exports decide about an import, or no_object.
-  ObjectId exporter(const Import& symbol) const;
+  bool belongs_to_windows(const std::string& file) const;
+  /// Sees an import, the DLL that must export it, and the name of the DLL to which that one passes it on, if any.
+  using ExportVisitor = std::function<void(const Import&, ObjectId, const std::string&)>;
+  void follow_imports(ObjectId id, const ExportVisitor& visit) const;
   /// Loads the DLLs to which this one's imports are passed on.
   void link_forwarded(ObjectId id, const Opening& how);
   std::vector<Unresolved> missing_exports(ObjectId id) const;

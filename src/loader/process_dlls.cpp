@@ -57,9 +57,10 @@ void Process::set_up_python() {
   const Files& files = machine_->files();
   python_mode_ = DllMode::altered;
   if (!python) return;
-  // conda's Python kept to PATH for two more releases.
   const bool is_conda = files.is_folder(python->base_prefix + "/conda-meta");
-  const bool ignores_path = !python->version || python->version >= Version{3, is_conda ? 10 : 8};
+  const bool ignores_path =
+      !python->version ||
+      python->version >= catalog::version_at(catalog::table("windows")["ignores_path"], is_conda ? "conda" : "usual");
   if (ignores_path) python_mode_ = DllMode::restricted;
   if (python->from_store) dlls_.make_packaged();
   if (is_conda && ignores_path) {
@@ -73,49 +74,42 @@ void Process::set_up_python() {
   dlls_.extend_path(startup.last_on_path, false);
 }
 
-bool Process::is_windows_own(ObjectId id) const {
-  if (id == 0 || !is_windows()) return false;
-  const Object& object = graph_.objects[id];
-  const std::string name = object.file_name();
+bool Process::belongs_to_windows(const std::string& file) const {
+  const std::string name = path::name(file);
   return (catalog::is_part_of_windows(name) || catalog::group_of(name) == catalog::Group::driver) &&
-         path::is_within(object.path, windows_folder(machine_->files()));
+         path::is_within(file, windows_folder(machine_->files()));
 }
 
-ObjectId Process::exporter(const Import& symbol) const {
-  const ObjectId id = loaded(symbol.file);
-  return id == no_object || is_windows_own(id) ? no_object : id;
-}
-
-void Process::link_forwarded(ObjectId id, const Opening& how) {
+void Process::follow_imports(ObjectId id, const ExportVisitor& visit) const {
   const BinaryPtr binary = graph_.objects[id].binary;
   for (Import symbol : binary->imports()) {
     if (binary->binding(symbol) != Binding::at_load) continue;
-    for (int left = most_forwards; left != 0 && exporter(symbol) != no_object; --left) {
-      const ObjectId provider = exporter(symbol);
+    for (int left = most_forwards; left != 0; --left) {
+      const ObjectId provider = loaded(symbol.file);
+      if (provider == no_object || is_windows_own(provider)) break;
       const std::string forwarder = graph_.objects[provider].binary->forwarder(symbol);
-      if (forwarder.empty()) break;
-      symbol = forwarded(forwarder);
-      if (has_asked(provider, symbol.file)) continue;
-      link(symbol.file, provider, how);
-      if (is_loaded(symbol.file)) add_once(graph_.objects[id].dependencies, loaded(symbol.file));
+      const std::optional<Import> next = forwarder.empty() ? std::nullopt : std::optional(forwarded(forwarder));
+      visit(symbol, provider, next ? next->file : "");
+      if (!next) break;
+      symbol = *next;
     }
   }
 }
 
+void Process::link_forwarded(ObjectId id, const Opening& how) {
+  follow_imports(id, [&](const Import& /*symbol*/, ObjectId provider, const std::string& passed_to) {
+    if (passed_to.empty() || has_asked(provider, passed_to)) return;
+    link(passed_to, provider, how);
+    if (is_loaded(passed_to)) add_once(graph_.objects[id].dependencies, loaded(passed_to));
+  });
+}
+
 std::vector<Unresolved> Process::missing_exports(ObjectId id) const {
-  const Binary& binary = *graph_.objects[id].binary;
   std::vector<Unresolved> missing;
   if (is_windows_own(id)) return missing;
-  for (Import symbol : binary.imports()) {
-    if (binary.binding(symbol) != Binding::at_load) continue;
-    for (int left = most_forwards; left != 0 && exporter(symbol) != no_object; --left) {
-      const Binary& provider = *graph_.objects[exporter(symbol)].binary;
-      if (!provider.defines(symbol)) missing.push_back({id, symbol.name, "", exporter(symbol)});
-      const std::string forwarder = provider.forwarder(symbol);
-      if (forwarder.empty()) break;
-      symbol = forwarded(forwarder);
-    }
-  }
+  follow_imports(id, [&](const Import& symbol, ObjectId provider, const std::string& /*passed_to*/) {
+    if (!graph_.objects[provider].binary->defines(symbol)) missing.push_back({id, symbol.name, "", provider});
+  });
   return missing;
 }
 

@@ -1,6 +1,7 @@
 #include "loader/search.h"
 
 #include "base/path.h"
+#include "catalog/glibc.h"
 #include "loader/dll_search.h"
 
 namespace cuwhy {
@@ -27,7 +28,7 @@ bool is_relative(std::string_view entry) { return !entry.starts_with('/') && tok
 /// Before glibc 2.30, or a distribution's backport, a position-independent program could be loaded as a library.
 bool is_taken_for_a_library(const Files& files, const std::string& path, const LoaderSetup& setup) {
   const BinaryPtr binary = files.binary(path);
-  if (!setup.traits.glibc || setup.traits.glibc >= Version{2, 30} || !binary) return false;
+  if (!setup.traits.glibc || setup.traits.glibc >= catalog::glibc_since("refuses_programs") || !binary) return false;
   if (binary->header().kind != ObjectKind::program || !binary->header().damage.empty()) return false;
   return binary->header().is_position_independent && setup.traits.takes_programs;
 }
@@ -201,7 +202,9 @@ void Search::run(Graph& graph, Request& request) {
   try_cache(graph, request, no_default_folders);
   if (!no_default_folders) try_list(graph, list(graph, Place::default_folder, no_object), request);
 
+  if (request.candidates.size() < 2) return;
   // One file is often reached by several routes; only the first tells anything.
+
   Strings seen;
   std::erase_if(request.candidates, [&](const Candidate& candidate) {
     const std::string place = files_->in_real_folder(candidate.path);

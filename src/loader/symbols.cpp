@@ -43,9 +43,20 @@ std::vector<Unresolved> unresolved_in(const Graph& graph, ObjectId object, const
   std::vector<ObjectId> order = graph.objects[object].dependencies;
   bool has_whole_scope = false;
   std::vector<BinaryPtr> providers;
+  std::vector<std::pair<std::string, ObjectId>> asked_files;
+  const auto asked_of = [&](const std::string& file) {
+    const auto* known = find_where(asked_files, [&](const auto& each) { return each.first == file; });
+    if (!known) known = &asked_files.emplace_back(file, has(order, named(file)) ? named(file) : no_object);
+    return known->second;
+  };
   const auto look_up = [&](const Import& symbol) {
     if (symbol.weak) return;
     const auto defines = [&](ObjectId id) { return graph.objects[id].binary->defines(symbol); };
+    if (const ObjectId asked = symbol.file.empty() ? no_object : asked_of(symbol.file);
+        asked != no_object && defines(asked)) {
+      add_once(providers, graph.objects[asked].binary);
+      return;
+    }
     auto found = std::ranges::find_if(order, defines);
     if (found == order.end() && !has_whole_scope) {
       has_whole_scope = true;

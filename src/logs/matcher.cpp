@@ -34,8 +34,7 @@ struct Line {
 struct Pattern {
   const Signature* signature;
   const std::string* source;
-  std::unique_ptr<RE2> compiled{};
-  int matches = 0;
+  mutable std::unique_ptr<RE2> compiled{};  ///< On its first match.
 };
 
 /// A block's text with some of its line breaks taken out.
@@ -54,6 +53,29 @@ RE2::Options options(std::int64_t memory) {
   chosen.set_log_errors(false);
   chosen.set_max_mem(memory);
   return chosen;
+}
+
+/// Compiling takes longer than searching most logs, so all the logs of one run share this.
+struct Patterns {
+  Patterns() : together(options(48 * limits::mib), RE2::UNANCHORED) {
+    for (const Signature& each : signatures()) {
+      for (const std::string& source : each.patterns) {
+        (each.weight == Weight::guess ? guesses : sure).push_back({&each, &source});
+        if (std::string fault; each.weight != Weight::guess && together.Add(source, &fault) < 0)
+          throw Error(format("a pattern of message {} is wrong: {}", each.id, fault));
+      }
+    }
+    if (!together.Compile()) throw Error("the patterns of the catalog are too large");
+  }
+
+  RE2::Set together;
+  std::vector<Pattern> sure;  ///< Those of `together`, in its order.
+  std::vector<Pattern> guesses;
+};
+
+const Patterns& patterns() {
+  static const Patterns only;
+  return only;
 }
 
 /// Equal for lines that differ only in numbers, other than those of library names and error codes.
@@ -76,21 +98,6 @@ std::uint64_t likeness(std::string_view text) {
 
 class Matcher::Search {
  public:
-  Search() : all_(options(48 * limits::mib), RE2::UNANCHORED) {
-    for (const Signature& each : signatures()) {
-      for (const std::string& source : each.patterns) {
-        if (each.weight == Weight::guess) {
-          guesses_.push_back({&each, &source});
-          continue;
-        }
-        std::string fault;
-        if (all_.Add(source, &fault) < 0) throw Error(format("a pattern of message {} is wrong: {}", each.id, fault));
-        patterns_.push_back({&each, &source});
-      }
-    }
-    if (!all_.Compile()) throw Error("the patterns of the catalog are too large");
-  }
-
   void add(std::string_view text, std::uint64_t number, std::size_t width) {
     const auto known = has_repeats_ ? known_.find(likeness(text)) : known_.end();
     if (known != known_.end() && known->second.matches >= matches_before_counting) {
@@ -126,11 +133,11 @@ class Matcher::Search {
     std::vector<std::pair<int, const BlockReading*>> present;
     for (const BlockReading& reading : readings) {
       std::vector<int> found;
-      all_.Match(reading.text, &found);
+      patterns().together.Match(reading.text, &found);
       for (const int index : found) present.emplace_back(index, &reading);
     }
     std::ranges::sort(present);
-    for (const auto& [index, reading] : present) run(patterns_[index], *reading);
+    for (const auto& [index, reading] : present) run(patterns().sure[index], *reading);
     if (is_last) guess();
 
     block_.erase(0, limit_);
@@ -150,7 +157,7 @@ class Matcher::Search {
       const std::size_t size = text_of(index).size();
       if (contains(std::string_view(taken_).substr(start, size), "x")) taken_.replace(start, size, size, 'x');
     }
-    for (Pattern& pattern : guesses_) {
+    for (const Pattern& pattern : patterns().guesses) {
       if (std::ranges::none_of(sightings_, is_message)) run(pattern, {block_, {}});
     }
   }
@@ -179,13 +186,13 @@ class Matcher::Search {
     return is_likely ? std::vector{unbroken, plain} : std::vector{plain, unbroken};
   }
 
-  void run(Pattern& pattern, const BlockReading& reading) {
+  void run(const Pattern& pattern, const BlockReading& reading) {
     if (!pattern.compiled) pattern.compiled = std::make_unique<RE2>(*pattern.source, options(limits::mib));
     const RE2& expression = *pattern.compiled;
     const Signature& kind = *pattern.signature;
     std::vector<re2::StringPiece> groups(static_cast<std::size_t>(expression.NumberOfCapturingGroups()) + 1);
     const int enough = groups.size() == 1 ? 1 : most_clue_matches;
-    for (std::size_t at = 0; at < reading.text.size() && !(kind.is_clue() && pattern.matches >= enough);) {
+    for (std::size_t at = 0; at < reading.text.size() && !(kind.is_clue() && clue_matches_[&pattern] >= enough);) {
       if (!expression.Match(reading.text, at, reading.text.size(), RE2::UNANCHORED, groups.data(),
                             static_cast<int>(groups.size())))
         return;
@@ -202,7 +209,7 @@ class Matcher::Search {
       if (!kind.fields.passes_all(fields) || kind.except.passes_any(fields)) continue;
       const std::size_t end = reading.in_block(at - 1) + 1;
       if (kind.is_clue()) {
-        ++pattern.matches;
+        ++clue_matches_[&pattern];
       } else if (!take(start, end)) {
         continue;
       }
@@ -257,9 +264,7 @@ class Matcher::Search {
     return before(std::string_view(block_).substr(lines_[line].start), "\n");
   }
 
-  RE2::Set all_;
-  std::vector<Pattern> patterns_;  ///< Those of `all_`, in its order.
-  std::vector<Pattern> guesses_;
+  std::map<const Pattern*, int> clue_matches_;
   std::string block_;
   std::string taken_;  ///< 'x' for each byte of the block that belongs to a match.
   std::vector<Line> lines_;

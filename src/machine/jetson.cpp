@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "base/format.h"
-#include "base/records.h"
 #include "catalog/embedded.h"
+#include "machine/dpkg.h"
 
 namespace cuwhy {
 namespace {
@@ -99,6 +99,10 @@ std::string Jetson::contents() const {
   return format("CUDA {}{}", cuda(), release ? format(" and cuDNN {}", release->cudnn.first(2)) : "");
 }
 
+std::string Jetson::description() const {
+  return title() + (contents().empty() ? "" : ", which comes with " + contents());
+}
+
 bool runs_on_tegra(const Files& files) {
   return !tegra_soc(files).empty() || contains(device_tree(files, "compatible"), "nvidia,tegra") ||
          contains(files.text(kernel_release_file), "-tegra");
@@ -129,15 +133,6 @@ Jetson read_jetson(const Files& files, bool in_container) {
 bool has_tegra_nodes(const Files& files) {
   return std::ranges::any_of(catalog::table("jetson")["gpu_nodes"].texts(),
                              [&](const std::string& pattern) { return !files.glob("/dev", pattern).empty(); });
-}
-
-std::string dpkg_version(const Files& files, const std::string& package) {
-  // Asking for the file list first spares every other machine the reading of the status file.
-  const std::string info = "/var/lib/dpkg/info/" + package;
-  if (!files.exists(info + ".list") && !files.exists(info + ":arm64.list")) return "";
-  const std::string status = "\n" + files.text("/var/lib/dpkg/status");
-  const std::string_view record = before(after(status, format("\nPackage: {}\n", package)), "\n\n");
-  return records::field(record, "Status", ':').ends_with(" installed") ? records::field(record, "Version", ':') : "";
 }
 
 }  // namespace cuwhy

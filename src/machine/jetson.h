@@ -23,6 +23,8 @@ struct Jetson {
   std::string title() const;
   /// "CUDA 12.6 and cuDNN 9.3.0"; empty if unknown.
   std::string contents() const;
+  /// Its title, and what that comes with.
+  std::string description() const;
   bool runs_server_builds() const { return generation && generation->server_builds; }
 };
 
@@ -31,8 +33,5 @@ bool runs_on_tegra(const Files& files);
 bool is_jetson(const Files& files);
 Jetson read_jetson(const Files& files, bool in_container);
 bool has_tegra_nodes(const Files& files);
-
-/// Empty unless dpkg has the package installed.
-std::string dpkg_version(const Files& files, const std::string& package);
 
 }  // namespace cuwhy

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/records.h"
+#include "catalog/glibc.h"
 
 namespace cuwhy {
 namespace {
@@ -29,7 +30,7 @@ Processor read_processor(const Files& files, const Cpu& cpu, const Version& glib
   constexpr std::uint64_t tls_bit = std::uint64_t{1} << 63U;
   Processor processor{{}, cpu.name(), {}, tls_bit};
   const std::string info = files.head("/proc/cpuinfo", 4 * limits::kib);
-  if (cpu.machine == Cpu::aarch64 && glibc >= Version{2, 28} &&
+  if (cpu.machine == Cpu::aarch64 && glibc >= catalog::glibc_since("atomics_folder") &&
       has(words(records::field(info, "Features", ':')), "atomics")) {
     processor.features.emplace_back("atomics");
     processor.cache_bits |= 0x100U;
@@ -39,13 +40,11 @@ Processor read_processor(const Files& files, const Cpu& cpu, const Version& glib
   const auto has_all = [&](std::string_view names) {
     return std::ranges::all_of(words(names), [&](const std::string& name) { return has(flags, name); });
   };
-  for (const auto& [level, needs] : {std::pair{"x86-64-v2", "cx16 lahf_lm popcnt pni sse4_1 sse4_2 ssse3"},
-                                     std::pair{"x86-64-v3", "avx avx2 bmi1 bmi2 f16c fma abm movbe"},
-                                     std::pair{"x86-64-v4", "avx512f avx512bw avx512cd avx512dq avx512vl"}}) {
-    if (!has_all(needs)) break;
-    processor.levels.insert(processor.levels.begin(), level);
+  for (const Value& level : catalog::table("glibc")["levels"].items()) {
+    if (!has_all(level["flags"].text())) break;
+    processor.levels.insert(processor.levels.begin(), level["name"].text());
   }
-  if (glibc && glibc < Version{2, 26}) return processor;
+  if (glibc && glibc < catalog::glibc_since("x86_feature_folders")) return processor;
   const bool intel = records::field(info, "vendor_id", ':') == "GenuineIntel";
   if (intel && has_all("avx2 fma bmi1 bmi2 abm movbe popcnt")) {
     processor.platform = "haswell";
@@ -92,6 +91,7 @@ void read_cache(const Files& files, const Processor& processor, LoaderSetup& set
   } catch (const Malformed& fault) {
     setup.cache_damage = fault.what();
   }
+  setup.cache.reserve(entries.size());
   const std::uint32_t flags = cache_flags(setup.cpu);
   for (const std::string& level : processor.levels) {
     for (const CacheEntry& entry : entries) {
@@ -141,14 +141,13 @@ LoaderSetup read_loader_setup(const Files& files, const Cpu& cpu, const std::str
 
   const Version& glibc = setup.traits.glibc;
   Processor processor = read_processor(files, cpu, glibc);
-  // Red Hat added glibc-hwcaps to its 2.28, so the version alone does not tell.
-  const bool may_be_backported = glibc >= Version{2, 28} && glibc < Version{2, 33};
-  const bool backported = may_be_backported && setup.traits.knows_hwcaps;
-  if (glibc < Version{2, 33} && !backported) processor.levels.clear();
-  if (glibc >= Version{2, 37}) processor.cache_bits = 0;
+  if (glibc < catalog::glibc_since(setup.traits.knows_hwcaps ? "hwcaps_by_backport" : "hwcaps"))
+    processor.levels.clear();
+  const bool has_legacy_folders = glibc < catalog::glibc_since("no_legacy_folders");
+  if (!has_legacy_folders) processor.cache_bits = 0;
   setup.platform = processor.platform;
   for (const std::string& level : processor.levels) setup.hardware_folders.push_back("glibc-hwcaps/" + level);
-  if (glibc < Version{2, 37}) append(setup.hardware_folders, legacy_folders(processor));
+  if (has_legacy_folders) append(setup.hardware_folders, legacy_folders(processor));
   read_cache(files, processor, setup);
 
   setup.preloads = words(files.value_of("LD_PRELOAD"), " :");

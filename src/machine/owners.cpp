@@ -3,6 +3,7 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "base/records.h"
+#include "machine/dpkg.h"
 #include "machine/packages.h"
 
 namespace cuwhy {
@@ -52,9 +53,7 @@ Owner dpkg_owner(const Files& files, const std::string& path) {
   for (const std::string& list : files.glob("/var/lib/dpkg/info", "*.list")) {
     const std::string package(before(before(path::name(list), ".list"), ":"));
     if (!may_own_gpu_files(package) || !lists("\n" + files.text(list), path, "\n/")) continue;
-    const std::string status = "\n" + files.text("/var/lib/dpkg/status");
-    return {"dpkg", package,
-            records::field(before(after(status, format("\nPackage: {}\n", package)), "\n\n"), "Version", ':')};
+    return {"dpkg", package, records::field(dpkg_record(files, package), "Version", ':')};
   }
   return {};
 }

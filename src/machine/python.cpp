@@ -2,7 +2,6 @@
 
 #include "base/format.h"
 #include "base/path.h"
-#include "base/records.h"
 #include "machine/windows.h"
 
 namespace cuwhy {
@@ -70,14 +69,11 @@ std::string locate(const Files& files, const std::string& wanted) {
 
 /// Such as "python3.13t".
 std::string library_folder_name(const Files& files, const std::string& executable, const std::string& prefix,
-                                const std::string& settings) {
+                                const VenvSettings& settings) {
   const std::string name = path::name(files.real(executable));
   if (const Version named = Version::parse(after(name, "python")); named.size() >= 2)
     return "python" + named.text() + (name.ends_with('t') ? "t" : "");
-  for (const std::string_view key : {"version", "version_info"}) {
-    if (const Version recorded = Version::parse(records::field(settings, key, '=')))
-      return "python" + recorded.first(2).text();
-  }
+  if (settings.version()) return "python" + settings.version().text();
   const std::string major = Version::parse(after(name, "python")).text();
   for (const std::string& folder : files.glob(prefix, "lib*/python" + major + "*.*")) {
     if (files.exists(folder + "/os.py") || !settings.empty()) return path::name(folder);
@@ -119,6 +115,16 @@ Strings system_sites(const Files& files, const std::string& prefix, const std::s
 
 }  // namespace
 
+VenvSettings::VenvSettings(const Files& files, const std::string& prefix) {
+  for (const std::string& line : python_lines(files.text(path::join(prefix, "pyvenv.cfg")))) {
+    if (contains(line, "=")) values_[lower(trim(before(line, "=")))] = trim(after(line, "="));
+  }
+}
+
+Version VenvSettings::version() const {
+  return Version::parse((*this)[values_.contains("version") ? "version" : "version_info"]).first(2);
+}
+
 void Python::add_folder(const Files& files, const std::string& folder, Origin origin) {
   const auto same = [&](const SiteFolder& each) { return files.real(each.path) == files.real(folder); };
   if (!files.is_folder(folder) || find_where(sites, same)) return;
@@ -128,7 +134,7 @@ void Python::add_folder(const Files& files, const std::string& folder, Origin or
 void Python::add_site(const Files& files, const std::string& folder, Origin origin) {
   add_folder(files, folder, origin);
   for (const std::string& file : files.glob(folder, "*.pth")) {
-    for (const std::string& line : lines(files.text(file))) {
+    for (const std::string& line : python_lines(files.text(file))) {
       const bool is_path = !trim(line).empty() && !line.starts_with('#') && !line.starts_with("import ") &&
                            !line.starts_with("import\t");
       if (is_path)
@@ -152,7 +158,7 @@ std::optional<Python> find_python(const Files& files, const std::string& wanted)
   python.program = python.executable = locate(files, wanted);
   if (python.executable.empty()) return std::nullopt;
   const std::string above = path::parent(path::parent(python.executable));
-  const std::string settings = files.text(path::join(above, "pyvenv.cfg"));
+  const VenvSettings settings(files, above);
   const std::string library = library_folder_name(files, python.executable, above, settings);
   if (lower(python.executable).ends_with(".exe"))
     throw Error(format("{} is for Windows; to judge it, give --root the folder that holds Windows/System32",
@@ -164,16 +170,16 @@ std::optional<Python> find_python(const Files& files, const std::string& wanted)
   const std::string own_library = path::join(above, "lib/" + library);
   const std::string old_origin(trim(files.text(own_library + "/orig-prefix.txt")));
   const bool is_venv = files.is_file(path::join(above, "pyvenv.cfg")) || !old_origin.empty();
-  const std::string home = records::field(settings, "home", '=');
+  const std::string home = settings["home"];
   std::string base = base_prefix_of(files, python.executable, library);
   if (!old_origin.empty()) base = old_origin;
   if (!home.empty() && base == files.real(above)) base = path::parent(home);
-  bool sees_base = !is_venv || lower(records::field(settings, "include-system-site-packages", '=')) == "true";
+  bool sees_base = !is_venv || settings.sees_base();
   if (!old_origin.empty()) sees_base = !files.exists(own_library + "/no-global-site-packages.txt");
 
   python.prefix = is_venv || files.real(above) == base ? above : base;
   python.base_prefix = base;
-  python.made_by_uv = !records::field(settings, "uv", '=').empty();
+  python.made_by_uv = !settings["uv"].empty();
   if (is_venv) {
     python.kind = Python::Kind::venv;
   } else if (files.is_folder(python.prefix + "/conda-meta")) {
@@ -186,7 +192,8 @@ std::optional<Python> find_python(const Files& files, const std::string& wanted)
 
   for (const std::string& folder : words(files.value_of("PYTHONPATH"), ":"))
     python.add_folder(files, folder, Origin::python_path);
-  python.user_base = files.variable("PYTHONUSERBASE").value_or(files.value_of("HOME") + "/.local");
+  python.user_base = files.value_of("PYTHONUSERBASE");
+  if (python.user_base.empty()) python.user_base = files.value_of("HOME") + "/.local";
   const std::string user_site = format("{}/lib/{}/site-packages", python.user_base, library);
   python.install_site =
       python.kind == Python::Kind::system ? user_site : format("{}/lib/{}/site-packages", python.prefix, library);

@@ -38,6 +38,21 @@ struct Python {
   void add_site(const Files& files, const std::string& folder, SiteFolder::Origin origin);
 };
 
+/// A venv's pyvenv.cfg. As for Python, its keys heed no letter case and the last of a name counts.
+class VenvSettings {
+ public:
+  VenvSettings(const Files& files, const std::string& prefix);
+  bool empty() const { return values_.empty(); }
+  /// Empty if absent.
+  std::string operator[](const std::string& key) const { return values_.contains(key) ? values_.at(key) : ""; }
+  /// X.Y.
+  Version version() const;
+  bool sees_base() const { return lower((*this)["include-system-site-packages"]) == "true"; }
+
+ private:
+  Variables values_;
+};
+
 /// Works out from files alone what the interpreter would have on its path. `wanted` is an interpreter, a command name
 /// or an environment's folder, and an Error if it is none of these. If it is empty, `python` and then `python3` are
 /// sought.

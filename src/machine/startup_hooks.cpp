@@ -76,13 +76,14 @@ StartupFolders read_startup_folders(const Files& files, const Strings& sites) {
   StartupFolders folders;
   for (const std::string& site : sites) {
     for (const std::string& file : files.glob(site, "*.pth")) {
-      for (const std::string& line : lines(files.text(file))) {
+      for (const std::string& line : python_lines(files.text(file))) {
         if (line.starts_with("import ")) read_hook(line, folders);
       }
     }
   }
   for (const std::string& site : sites) {
-    for (const std::string& line : lines(files.text(site + "/sitecustomize.py"))) read_hook(before(line, "#"), folders);
+    for (const std::string& line : python_lines(files.text(site + "/sitecustomize.py")))
+      read_hook(before(line, "#"), folders);
   }
   return folders;
 }

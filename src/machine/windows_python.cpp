@@ -2,7 +2,6 @@
 
 #include "base/format.h"
 #include "base/path.h"
-#include "base/records.h"
 #include "catalog/embedded.h"
 #include "machine/system.h"
 #include "machine/windows.h"
@@ -28,10 +27,8 @@ Version version_in(const Files& files, const std::string& folder) {
 }
 
 /// A copy of a disk may hold an environment without its interpreter. The packages can be judged all the same.
-Version version_by_traces(const Files& files, const std::string& prefix, const std::string& settings) {
-  for (const std::string_view key : {"version", "version_info"}) {
-    if (const Version recorded = Version::parse(records::field(settings, key, '='))) return recorded.first(2);
-  }
+Version version_by_traces(const Files& files, const std::string& prefix, const VenvSettings& settings) {
+  if (settings.version()) return settings.version();
   for (const std::string& record : files.glob(prefix, "conda-meta/python-?.*.json"))
     return Version::parse(after(path::name(record), "-")).first(2);
   for (const std::string& record : files.glob(prefix, "Lib/site-packages/*.dist-info/WHEEL")) {
@@ -103,9 +100,9 @@ std::string named_python(const Files& files, const std::string& wanted) {
 
 /// A venv's python.exe only starts its base's, whose folder is then the one that Windows searches first.
 /// Before Python 3.7.2 it was a copy of the real one, with the DLL beside it.
-std::string program_of_venv(const Files& files, const std::string& executable, const std::string& settings) {
+std::string program_of_venv(const Files& files, const std::string& executable, const VenvSettings& settings) {
   if (version_in(files, path::parent(executable))) return executable;
-  const std::string home = records::field(settings, "home", '=');
+  const std::string home = settings["home"];
   std::string program = behind_alias(files, files.tidy(home + "/python.exe"));
   if (files.is_file(program)) return program;
   if (!files.context().live) return files.tidy(home + "/python.exe");  // a copy of a disk need not be whole
@@ -120,7 +117,8 @@ std::string user_base_of(const Files& files, const Python& python) {
     base = format("{}/Packages/{}{}_qbz5n2kfra8p0/LocalCache/local-packages",
                   files.variable("LOCALAPPDATA").value_or(home + "/AppData/Local"), store_package, python.version);
   }
-  return files.tidy(files.variable("PYTHONUSERBASE").value_or(base));
+  const std::string chosen = files.value_of("PYTHONUSERBASE");
+  return files.tidy(chosen.empty() ? base : chosen);
 }
 
 }  // namespace
@@ -140,19 +138,18 @@ std::optional<Python> find_windows_python(const Files& files, const std::string&
   if (python.executable.empty()) return std::nullopt;
 
   const std::string folder = path::parent(python.executable);
-  const std::string settings = files.text(path::join(path::parent(folder), "pyvenv.cfg"));
+  const VenvSettings settings(files, path::parent(folder));
   const bool is_venv = !settings.empty();
   python.program = is_venv ? program_of_venv(files, python.executable, settings) : python.executable;
-  python.base_prefix = is_venv && python.program == python.executable
-                           ? files.tidy(records::field(settings, "home", '='))
-                           : path::parent(python.program);
+  python.base_prefix =
+      is_venv && python.program == python.executable ? files.tidy(settings["home"]) : path::parent(python.program);
   python.version = version_in(files, path::parent(python.program));
   python.prefix = is_venv ? path::parent(folder) : folder;
   if (!python.version) python.version = version_by_traces(files, python.prefix, settings);
   if (!python.version && !files.is_folder(python.prefix + "/Lib/site-packages"))
     throw Error(format("{} does not look like a Python interpreter", python.executable));
   python.from_store = contains(python.program, store_package);
-  python.made_by_uv = !records::field(settings, "uv", '=').empty();
+  python.made_by_uv = !settings["uv"].empty();
   if (is_venv) {
     python.kind = Python::Kind::venv;
   } else if (files.is_folder(folder + "/conda-meta")) {
@@ -168,7 +165,7 @@ std::optional<Python> find_windows_python(const Files& files, const std::string&
   python.install_site =
       python.kind == Python::Kind::system ? user_site : files.tidy(python.prefix + "/Lib/site-packages");
   if (is_venv) python.add_site(files, python.install_site, Origin::environment);
-  if (is_venv && lower(records::field(settings, "include-system-site-packages", '=')) != "true") return python;
+  if (is_venv && !settings.sees_base()) return python;
   if (files.value_of("PYTHONNOUSERSITE").empty()) python.add_site(files, user_site, Origin::user);
   python.add_site(files, python.base_prefix + "/Lib/site-packages", is_venv ? Origin::base : Origin::environment);
   return python;

@@ -120,11 +120,11 @@ std::vector<DescribedFile> describe_compiler_tools(const std::string& root) {
 
 std::vector<DescribedFile> describe_wheel(const Machine& machine, const std::string& site, const std::string& name,
                                           const Version& version, const Version& cuda) {
-  const std::string runpath =
-      "$ORIGIN:$ORIGIN/../../cublas/lib:$ORIGIN/../../nvjitlink/lib:$ORIGIN/../../cusparse/lib:$ORIGIN/../../cu13/lib";
   const Version suffixed = wheel_cuda(name);
   const std::string base = wheel_family(name);
   const Version release = cuda.starts_with(suffixed) ? cuda : suffixed;
+  const std::string runpath = format("$ORIGIN:{0}/cublas/lib:{0}/nvjitlink/lib:{0}/cusparse/lib:{0}/cu{1}/lib",
+                                     "$ORIGIN/../..", release.major());
   const std::string shared = format("{}/nvidia/cu{}", site, release.major());
   const std::string lib = machine.is_windows() ? "bin" : "lib";
   if (base == "nvidia-cudnn")

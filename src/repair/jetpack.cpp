@@ -9,6 +9,7 @@
 #include "catalog/libraries.h"
 #include "diagnose/copies.h"
 #include "diagnose/jetson.h"
+#include "machine/dpkg.h"
 #include "machine/toolkits.h"
 #include "repair/commands.h"
 #include "repair/nvidia_packages.h"
@@ -24,7 +25,7 @@ class JetPackBasket {
       : order_(order), machine_(*order.machine), jetson_(jetson), release_(*jetson.release) {}
 
   bool add(const Item& item) {
-    if (item.name == driver_library) return add_upgrade(item);
+    if (item.name == machine_.driver_library()) return add_upgrade(item);
     if (item.is_cudnn()) return add_cudnn(item);
     return catalog::group_of(item.name) == catalog::Group::extra ? add_tensorrt(item) : add_toolkit(item);
   }

@@ -9,7 +9,9 @@ namespace {
 
 std::string toolkit_root(const Version& cuda) { return format("/usr/local/cuda-{}", cuda); }
 
-Version cudnn_since(std::string_view way) { return catalog::table("repositories")["cudnn_since"][way].version(); }
+Version cudnn_since(std::string_view way) {
+  return catalog::version_at(catalog::table("repositories")["cudnn_since"], way);
+}
 
 }  // namespace
 

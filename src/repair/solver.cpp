@@ -38,6 +38,15 @@ bool lets_in(const Move& move, const std::string& file) {
   });
 }
 
+/// Whether an install would bring each wanted library just where a right copy lies already.
+bool only_renews(const Action& install, const Remedy& remedy) {
+  return std::ranges::all_of(remedy.wanted, [&](const std::string& name) {
+    return std::ranges::any_of(install.adds, [&](const DescribedFile& file) {
+      return path::name(file.path) == name && has(remedy.copies, file.path);
+    });
+  });
+}
+
 /// What this plan installs goes before any other copy.
 Finding preferring_installed(Finding finding, const Offer& install) {
   Strings installed;
@@ -97,7 +106,8 @@ std::optional<Solver::State> Solver::with_install(State state, const Finding& fi
   }
   if (state.items.size() == ordered) return std::nullopt;
   state.install = route.offer({diagnosis_->subject.machine, state.items, for_build_});
-  if (state.install.action) return state;
+  if (state.install.action)
+    return only_renews(*state.install.action, finding.remedy) && !for_build_ ? std::nullopt : std::optional(state);
   if (refusal_.empty()) refusal_ = state.install.refusal;
   return std::nullopt;
 }

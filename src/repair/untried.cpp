@@ -121,7 +121,7 @@ std::optional<Plan> other_build_plan(const Case& subject, const Finding& finding
     if (machine.python()->version < build.oldest_python) continue;
     Remedy wheels{.install = build.install, .index = build.index, .other_build = true};
     if (package.distribution) wheels.uninstall = {package.distribution->name};
-    for (const std::string name : {"torchvision", "torchaudio"}) {
+    for (const std::string& name : catalog::torch_companions()) {
       if (package.name != "torch" || !machine.distribution(name)) continue;
       wheels.uninstall.push_back(name);
       wheels.install.push_back(name);

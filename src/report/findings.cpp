@@ -94,8 +94,7 @@ void write_findings(Page& page, const Findings& findings, const std::vector<Plan
     shown.push_back(plan);
     page.labelled({{"  fix ", Tone::good}}, {format("({})", describe_trial_and_rights(*plan))});
     for (const std::string& command : plan->commands()) page.line("    " + command, Tone::command);
-    for (const std::string& note : plan->trial() == Trial::untried ? plan->notes : Strings{}) page.paragraph(note, 2);
-    page.paragraph(reach_of_variables(*plan), 2);
+    for (const std::string& note : remarks_on(*plan)) page.paragraph(note, 2);
   }
 }
 
@@ -136,30 +135,37 @@ void write_verdict(Page& page, const Findings& findings) {
 
 int exit_status(const Findings& findings) { return count(findings, Severity::error) == 0 ? 0 : 1; }
 
-Report check_report(const Diagnosis& diagnosis, const std::vector<Plan>& plans, const Strings& remarks,
-                    const Look& look) {
-  Page page(look);
+Value write_diagnosis(Page& page, const Diagnosis& diagnosis, const std::vector<Plan>& plans, const Strings& remarks) {
   const std::vector<Status> statuses = overview(diagnosis);
   write_overview(page, diagnosis, statuses);
   Strings said = remarks;
-  if (look.verbose) append(said, explanations(diagnosis));
+  if (page.verbose()) append(said, explanations(diagnosis));
   if (!said.empty()) page.gap();
   for (const std::string& sentence : said) page.paragraph(sentence);
   write_findings(page, diagnosis.findings, plans);
-  if (!diagnosis.subject.analyses.empty() || !diagnosis.findings.empty()) write_verdict(page, diagnosis.findings);
-  if (!plans.empty()) page.line("All fixes, and how to undo each: cuwhy fix (same target and options)");
 
   const Python* python = diagnosis.subject.machine->python();
   const Value stack = Value::each(statuses, [](const Status& status) {
     return Value::Map{
         {"name", status.title}, {"text", status.text}, {"status", status.worst ? name_of(*status.worst) : "ok"}};
   });
-  return report_of(page,
-                   Value::Map{{"python", python ? Value(python->executable) : Value()},
-                              {"stack", stack},
-                              {"remarks", said},
-                              {"findings", findings_data(diagnosis.findings, plans)}},
-                   exit_status(diagnosis.findings));
+  return Value::Map{{"python", python ? Value(python->executable) : Value()},
+                    {"stack", stack},
+                    {"remarks", said},
+                    {"findings", findings_data(diagnosis.findings, plans)}};
+}
+
+void write_conclusion(Page& page, const Diagnosis& diagnosis, const std::vector<Plan>& plans) {
+  if (!diagnosis.subject.analyses.empty() || !diagnosis.findings.empty()) write_verdict(page, diagnosis.findings);
+  if (!plans.empty()) page.line("All fixes, and how to undo each: cuwhy fix (same target and options)");
+}
+
+Report check_report(const Diagnosis& diagnosis, const std::vector<Plan>& plans, const Strings& remarks,
+                    const Look& look) {
+  Page page(look);
+  Value data = write_diagnosis(page, diagnosis, plans, remarks);
+  write_conclusion(page, diagnosis, plans);
+  return report_of(page, std::move(data), exit_status(diagnosis.findings));
 }
 
 }  // namespace cuwhy

@@ -19,7 +19,11 @@ Value findings_data(const Findings& findings, const std::vector<Plan>& plans);
 void write_verdict(Page& page, const Findings& findings);
 int exit_status(const Findings& findings);
 
-/// `remarks` are shown under the overview.
+/// The overview, then `remarks` and the findings. Gives the same as data.
+Value write_diagnosis(Page& page, const Diagnosis& diagnosis, const std::vector<Plan>& plans, const Strings& remarks);
+/// The verdict, and where to go on.
+void write_conclusion(Page& page, const Diagnosis& diagnosis, const std::vector<Plan>& plans);
+/// Those two.
 Report check_report(const Diagnosis& diagnosis, const std::vector<Plan>& plans, const Strings& remarks,
                     const Look& look);
 

@@ -53,8 +53,7 @@ std::string fix_markup(const FindingView& view) {
                            is_untried ? "warning" : "good", escaped(describe_trial(plan)),
                            plan.needs_root() ? format(R"( <span class="tag">needs {}</span>)", plan.superuser()) : "");
   fix += script(plan.commands());
-  for (const std::string& note : is_untried ? plan.notes : Strings{}) fix += paragraph(note);
-  if (const std::string reach = reach_of_variables(plan); !reach.empty()) fix += paragraph(reach);
+  for (const std::string& note : remarks_on(plan)) fix += paragraph(note);
   return fix;
 }
 

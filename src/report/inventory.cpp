@@ -26,7 +26,7 @@ Value write_jetson(Page& page, const Machine& machine) {
   const Jetson jetson = read_jetson(machine.files(), machine.system().is_container);
   page.line("Jetson", Tone::strong);
   if (!jetson.board.empty()) page.line("  " + jetson.board);
-  page.line("  " + jetson.title() + (jetson.contents().empty() ? "" : ", which comes with " + jetson.contents()));
+  page.line("  " + jetson.description());
   if (!jetson.source.empty()) page.line("  from " + jetson.source, Tone::faint);
   page.gap();
   return Value::Map{{"board", Value::or_null(jetson.board)},

@@ -131,8 +131,7 @@ std::string fix_of(const FindingView& view) {
   const Plan& plan = *view.plan;
   std::string fix = format("**Fix** ({})\n\n", describe_trial_and_rights(plan));
   fix += fenced(plan.commands(), "shell");
-  for (const std::string& note : plan.trial() == Trial::untried ? plan.notes : Strings{}) fix += paragraph(note);
-  if (const std::string reach = reach_of_variables(plan); !reach.empty()) fix += paragraph(reach);
+  for (const std::string& note : remarks_on(plan)) fix += paragraph(note);
   return fix;
 }
 

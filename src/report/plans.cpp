@@ -42,10 +42,13 @@ std::string describe_trial_and_rights(const Plan& plan) {
   return describe_trial(plan) + (plan.needs_root() ? "; needs " + plan.superuser() : "");
 }
 
-std::string reach_of_variables(const Plan& plan) {
-  if (plan.variables.empty() || plan.for_image) return "";
-  return format("The change holds only in that {}, so start your program there.",
-                plan.shell == Shell::sh ? "shell" : "window");
+Strings remarks_on(const Plan& plan) {
+  Strings remarks = plan.trial() == Trial::untried ? plan.notes : Strings{};
+  if (!plan.variables.empty() && !plan.for_image) {
+    remarks.push_back(format("The change holds only in that {}, so start your program there.",
+                             plan.shell == Shell::sh ? "shell" : "window"));
+  }
+  return remarks;
 }
 
 void write_plan(Page& page, const Plan& plan, const std::string& title, const Strings& undo) {

@@ -11,8 +11,8 @@ namespace cuwhy {
 std::string describe_trial(const Plan& plan);
 /// The same, and "needs root" if it does.
 std::string describe_trial_and_rights(const Plan& plan);
-/// Empty if the plan sets no variable in a shell.
-std::string reach_of_variables(const Plan& plan);
+/// The sentences that go below a plan's commands in a finding.
+Strings remarks_on(const Plan& plan);
 void write_plan(Page& page, const Plan& plan, const std::string& title, const Strings& undo);
 Value plan_data(const Plan& plan);
 

@@ -65,26 +65,22 @@ Report probe_report(Diagnosis diagnosis, const std::vector<Probe>& probes, const
     ++bad;
     add_findings(diagnosis, probe);
   }
-  Report report = check_report(diagnosis, plans, remarks, look);
-
-  // The probes go above the verdict, which is the report's last line.
-  if (look.format == OutputFormat::text) report.text.erase(report.text.rfind('\n', report.text.size() - 2) + 1);
   Page page(look);
+  Value data = write_diagnosis(page, diagnosis, plans, remarks);
+  page.gap();
   for (const Probe& probe : probes) write_probe(page, probe);
   if (probes.empty()) page.line("Nothing was probed: there is no framework here that cuwhy can run.");
-  if (bad != 0 && report.status == 0) {
+  const int status = exit_status(diagnosis.findings);
+  if (bad != 0 && status == 0) {
     page.gap();
     const std::string failure = format("{} failed, for a reason that cuwhy does not know.", counted(bad, "probe"));
     page.line(failure, Tone::error);
     write_banner(page, {Tone::error, "", failure});
-    report.status = 1;
   } else {
-    write_verdict(page, diagnosis.findings);
+    write_conclusion(page, diagnosis, plans);
   }
-  report.text += page.text();
-  append(report.blocks, page.blocks());
-  report.data.set("probes", Value::each(probes, probe_data));
-  return report;
+  data.set("probes", Value::each(probes, probe_data));
+  return report_of(page, std::move(data), bad != 0 ? 1 : status);
 }
 
 }  // namespace cuwhy

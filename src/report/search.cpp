@@ -31,8 +31,11 @@ void write_search(Page& page, const Graph& graph, const Request& request) {
   if (!request.candidates.empty()) page.line("  Files of that name in those places:");
   for (const Candidate& candidate : request.candidates) {
     const Tone tone = candidate.verdict == Verdict::outranked ? Tone::faint : Tone::error;
+    const bool is_only_listed = (candidate.verdict == Verdict::dangling || candidate.verdict == Verdict::absent) &&
+                                graph.folders[candidate.folder].place == Place::cache;
     page.row({{"    " + candidate.path},
-              {"  " + describe(candidate), candidate.verdict == Verdict::chosen ? Tone::good : tone}},
+              {(is_only_listed ? "  listed in the cache, but " : "  ") + describe(candidate),
+               candidate.verdict == Verdict::chosen ? Tone::good : tone}},
              "    ");
   }
 }

@@ -23,6 +23,8 @@ Report tree_report(const Case& subject, const Look& look) {
     for (std::size_t index = analysis.first_request; index < graph.requests.size(); ++index) {
       const Request& request = graph.requests[index];
       if (!is_listed(graph, request, false)) continue;
+      fails = fails || (request.failed() && request.how.need == Need::required && layer_of(request.name) != Layer::gpu);
+      if (look.format != OutputFormat::json) continue;
       const std::string path = path_of(graph, request);
       const SearchFolder* folder = graph.found_in(request);
       objects.emplace_back(
@@ -36,7 +38,6 @@ Report tree_report(const Case& subject, const Look& look) {
                      {"when", name_of(request.how.moment)},
                      {"need", name_of(request.how.need)},
                      {"found_through", folder ? Value(name_of(folder->place)) : Value()}});
-      fails = fails || (request.failed() && request.how.need == Need::required && layer_of(request.name) != Layer::gpu);
     }
     for (const Unresolved& missing : graph.unresolved) {
       const bool on_its_own = graph.objects.front().header().kind == ObjectKind::library && missing.version.empty();

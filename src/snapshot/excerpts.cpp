@@ -108,16 +108,24 @@ std::string bazel_settings(const std::string& text, const std::string& file) {
 
 /// Python code is written anew from the folders that it adds, and a .pth file's other lines are folders themselves.
 std::string python_hooks(const std::string& text, bool is_pth) {
-  Strings kept = lines(text);
+  Strings kept = python_lines(text);
   for (std::string& line : kept) {
     if (is_pth && !matches_any({"#*", "import *", "import\t*"}, line)) continue;
     StartupFolders folders;
     if (!is_pth || line.starts_with("import ")) read_hook(is_pth ? line : before(line, "#"), folders);
     line = folders.on_path.empty() ? "" : format("import os; os.environ['PATH'] = r\"{}\"", join(folders.on_path, ";"));
+    if (!folders.last_on_path.empty())
+      line += format("\nimport os; os.environ['PATH'] += r\";{}\"", join(folders.last_on_path, ";"));
     for (const std::string& folder : folders.added)
       line += format("\nimport os; os.add_dll_directory(r\"{}\")", folder);
   }
   return joined_lines(kept);
+}
+
+std::string with_lower_keys(const std::string& settings) {
+  Strings all = python_lines(settings);
+  for (std::string& line : all) line.replace(0, before(line, "=").size(), lower(before(line, "=")));
+  return joined_lines(all);
 }
 
 /// A damaged cache becomes a stub that is damaged in the same way.
@@ -187,6 +195,7 @@ std::string excerpt_by(const Value& rule, const std::string& file, const std::st
   if (keep == "all") return bytes;
   const std::string text = decode_text(bytes);
   if (keep == "conda-record") return conda_record(text, rule);
+  if (keep == "venv-settings") return chosen_lines(with_lower_keys(text), rule);
   if (keep == "python-hooks") return python_hooks(text, lower(file).ends_with("pth"));
   if (keep == "bazel-settings") return bazel_settings(text, file);
   return keep == "packages" ? chosen_packages(text, rule) : chosen_lines(text, rule);

@@ -127,7 +127,7 @@ void add_diagnosis(const Machine& machine, const Target& target, Traits& traits)
   // With no package to load it, the driver's library still tells machines apart.
   if (auto bare =
           diagnosis.subject.analyses.empty() && !machine.files().is_windows() ? bare_process(machine) : std::nullopt) {
-    bare->attempt(std::string(driver_library), {.need = Need::optional});
+    bare->attempt(machine.driver_library(), {.need = Need::optional});
     add_loads(machine.files(), bare->graph(), traits);
   }
 }

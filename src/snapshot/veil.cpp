@@ -2,48 +2,12 @@
 
 #include "base/format.h"
 #include "base/path.h"
-#include "catalog/embedded.h"
-#include "snapshot/excerpts.h"
+#include "snapshot/words.h"
 
 namespace cuwhy::snapshot {
 namespace {
 
 constexpr std::string_view hex_digits = "0123456789abcdefABCDEF";
-
-Strings name_rule(std::string_view name) { return catalog::table("snapshot")["names"][name].texts(); }
-
-bool is_letter_or_digit(char letter) { return letter != '_' && is_word_letter(letter); }
-
-bool is_in_a_name(char letter) {
-  return is_word_letter(letter) || letter == '-' || letter == '.' || static_cast<unsigned char>(letter) >= 0x80;
-}
-
-/// What cuwhy's tables say, without their comments.
-const std::string& vocabulary() {
-  static const std::string all = [] {
-    std::string text;
-    for (const catalog::EmbeddedFile& file : catalog::embedded_files()) {
-      if (!has(name_rule("vocabulary"), file.name)) continue;
-      for (const std::string& line : lines(file.text)) {
-        if (!line.starts_with('#') && !line.starts_with("source")) text += line + "\n";
-      }
-    }
-    return text;
-  }();
-  return all;
-}
-
-bool stands_alone(std::string_view text, std::size_t at, std::size_t size) {
-  return (at == 0 || !is_letter_or_digit(text[at - 1])) &&
-         (at + size == text.size() || !is_letter_or_digit(text[at + size]));
-}
-
-bool holds_word(std::string_view text, std::string_view word) {
-  for (std::size_t at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
-    if (stands_alone(text, at, word.size())) return true;
-  }
-  return false;
-}
 
 /// "https://name:token@host/t/token/path" becomes "https://host/t/removed/path".
 std::string without_credentials(std::string text) {
@@ -66,90 +30,7 @@ std::string without_credentials(std::string text) {
   return text;
 }
 
-bool is_home_folder(const std::string& folder) {
-  return has(name_rule("above_homes"), lower(path::name(path::parent(folder))));
-}
-
-/// Every string of a snapshot in which paths are written.
-Strings texts_with_paths(const Snapshot& snapshot) {
-  Strings texts{snapshot.context.working_folder};
-  for (const auto& [name, value] : snapshot.context.variables) texts.push_back(value);
-  for (const auto& [path, entry] : snapshot.entries) {
-    if (entry.status && *entry.status) texts.push_back(path);
-    if (entry.link) texts.push_back(entry.link->value);
-    if (entry.excerpt) texts.push_back(entry.excerpt->text);
-    if (!entry.loader_cache) continue;
-    for (const CacheEntry& each : *entry.loader_cache) texts.push_back(each.path);
-  }
-  for (const Description& each : snapshot.descriptions)
-    append(texts, {each.header.rpath.value_or(""), each.header.runpath.value_or("")});
-  return texts;
-}
-
-/// Such as /nfs/home/NAME, or WSL's /mnt/c/Users/NAME, whether they exist or not. Any program may have a folder called
-/// home, so those count only near the root, and only if NAME means nothing to cuwhy.
-void add_homes_named_in(const std::string& text, Strings& homes) {
-  constexpr std::size_t deepest = 2;
-  static const Strings above_homes = name_rule("above_homes");
-  for (const std::string& piece : words(replace_all(text, "\\", "/"), ":;,=\n\t\"'")) {
-    const Strings parts = words(after(piece, "/"), "/");
-    for (std::size_t depth = 0; depth <= deepest && depth + 1 < parts.size(); ++depth) {
-      if (!has(above_homes, lower(parts[depth]))) continue;
-      // Only Windows's names have blanks, and one at the end may as well start another word.
-      const bool may_have_blanks = lower(parts[depth]) == "users" && depth + 2 < parts.size();
-      const std::string name(may_have_blanks ? std::string_view(parts[depth + 1]) : before(parts[depth + 1], " "));
-      const std::string home = format("/{}/{}", parts[depth], name);
-      if (name.empty() || !is_in_a_name(name.front()) || name.front() == '.' || is_named_like_a_library(name) ||
-          has(homes, home) || holds_word(vocabulary(), lower(before(name, "-"))))
-        continue;
-      homes.push_back(home);
-    }
-  }
-}
-
 }  // namespace
-
-Identity identity_of(const Files& files, const Snapshot& snapshot) {
-  constexpr std::size_t shortest_secret = 8;
-  Identity identity;
-  for (const std::string& variable : name_rule("user_variables")) add_once(identity.users, files.value_of(variable));
-  for (const std::string& variable : name_rule("home_variables")) {
-    const std::string written = files.value_of(variable);
-    const std::string home = files.is_windows() ? path::from_windows(written) : written;
-    if (!path::is_absolute(home)) continue;
-    for (const std::string& folder : {path::normalize(home), files.real(home)}) {
-      add_once(identity.users, path::name(folder));
-      if (folder == "/root" || is_home_folder(folder)) add_once(identity.homes, folder);
-    }
-  }
-  std::erase_if(identity.users, [](const std::string& name) { return name.empty() || contains(name, "/"); });
-  for (const auto& [path, entry] : snapshot.entries) {
-    // Right below /home and C:/Users, any name is a user's.
-    const std::string above = path::parent(path::parent(path));
-    if (above != path::root(path) || !is_home_folder(path)) continue;
-    // cuwhy itself looks for such things as /home/conda-meta.
-    const auto names_it = [&, &folder = path](const auto& variable) {
-      return contains(lower(replace_all(variable.second, "\\", "/")), lower(folder));
-    };
-    if ((entry.status && *entry.status) || std::ranges::any_of(snapshot.context.variables, names_it))
-      add_once(identity.homes, path);
-  }
-  for (const std::string& text : texts_with_paths(snapshot)) add_homes_named_in(text, identity.homes);
-
-  Strings hosts;
-  for (const std::string& file : name_rule("host_files")) append(hosts, words(before(files.head(file), "\n")));
-  for (const std::string& variable : name_rule("host_variables")) append(hosts, words(files.value_of(variable)));
-  for (const std::string& host : hosts) add_once(identity.hosts, host);
-  for (const std::string& host : hosts) add_once(identity.hosts, std::string(before(host, ".")));
-
-  for (const auto& [name, value] : files.context().variables) {
-    // Such a variable may also name the file or the folder that holds the secret.
-    if (sounds_secret(name) && value.size() >= shortest_secret && !(path::is_absolute(value) && files.exists(value)) &&
-        !contains(vocabulary(), value))
-      identity.secrets.push_back(value);
-  }
-  return identity;
-}
 
 Veil::Veil(const Identity& identity, Reach reach, bool ignores_case, std::string_view plain) : reach_(reach) {
   for (const std::string& secret : identity.secrets) swaps_.push_back({secret, "removed", Where::anywhere, false});

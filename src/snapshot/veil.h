@@ -1,23 +1,8 @@
 #pragma once
 
-#include <map>
-#include <string>
-
-#include "snapshot/snapshot.h"
-#include "source/files.h"
+#include "snapshot/identity.h"
 
 namespace cuwhy::snapshot {
-
-/// What a snapshot must not give away.
-struct Identity {
-  Strings users;  ///< The user's own names.
-  Strings homes;  ///< Every home folder that the snapshot names.
-  Strings hosts;  ///< The longest first.
-  Strings secrets;
-};
-
-/// `files` is the machine itself and not its recorder: this reading is no part of the snapshot.
-Identity identity_of(const Files& files, const Snapshot& snapshot);
 
 /// Rewrites each string of a snapshot, the same name in the same way everywhere, so that its answers stay.
 class Veil {

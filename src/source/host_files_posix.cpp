@@ -16,6 +16,7 @@
 #include "base/limits.h"
 #include "base/path.h"
 #include "source/host.h"
+#include "source/host_posix.h"
 #include "source/host_start.h"
 
 namespace cuwhy::host {
@@ -36,22 +37,6 @@ FileKind kind_of(mode_t mode) {
   if (S_ISDIR(mode)) return FileKind::folder;
   return S_ISLNK(mode) ? FileKind::link : FileKind::special;
 }
-
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() {
-    const int reason = errno;
-    if (number_ >= 0) close(number_);
-    errno = reason;
-  }
-  int number() const { return number_; }
-
- private:
-  int number_;
-};
 
 /// Without blocking, in case a FIFO has taken a file's place.
 int open_to_read(const std::string& path) { return open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY); }

@@ -14,6 +14,7 @@
 #include "base/error.h"
 #include "base/format.h"
 #include "base/limits.h"
+#include "source/host_posix.h"
 #include "source/host_streams.h"
 
 namespace cuwhy::host {
@@ -24,35 +25,9 @@ constexpr std::size_t piece_size = 64 * limits::kib;
 constexpr int killed_status = 128;
 constexpr int poll_milliseconds = 100;
 
-class Stream {
- public:
-  explicit Stream(int number = -1) : number_(number) {}
-  Stream(const Stream&) = delete;
-  Stream& operator=(const Stream&) = delete;
-  ~Stream() { reset(); }
-
-  int number() const { return number_; }
-  void reset(int number = -1) {
-    if (number_ >= 0) close(number_);
-    number_ = number;
-  }
-
-  /// Empty at the end; nothing on an error.
-  std::optional<std::string_view> read(std::string& buffer) const {
-    ssize_t got = 0;
-    while ((got = ::read(number_, buffer.data(), buffer.size())) < 0) {
-      if (errno != EINTR) return std::nullopt;
-    }
-    return std::string_view(buffer.data(), static_cast<std::size_t>(got));
-  }
-
- private:
-  int number_;
-};
-
 struct Pipe {
-  Stream from;
-  Stream into;
+  Descriptor from;
+  Descriptor into;
 
   Pipe() {
     std::array<int, 2> ends{};
@@ -116,7 +91,7 @@ pid_t start(const Strings& command, const Variables& variables, bool detached, s
 }
 
 /// open() would wait for ever for a FIFO that nobody writes to. Gives the byte that had to be read to find out, if any.
-std::string await_writer(const Stream& file, const std::string& path) {
+std::string await_writer(const Descriptor& file, const std::string& path) {
   constexpr int patience_in_milliseconds = 5000;
   struct stat info{};
   pollfd waited{file.number(), POLLIN, 0};
@@ -131,7 +106,8 @@ std::string await_writer(const Stream& file, const std::string& path) {
 }  // namespace
 
 void stream(const std::string& path, const std::function<void(std::string_view)>& take) {
-  const Stream file(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  const Descriptor file(path == "-" ? dup(STDIN_FILENO)
+                                    : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
   if (path != "-" && file.number() >= 0) {
     if (const std::string first = await_writer(file, path); !first.empty()) take(first);
     fcntl(file.number(), F_SETFL, 0);

@@ -7,7 +7,7 @@ pytest.register_assert_rewrite("stand_in", "stand_in_jetson")
 import stand_in_packages as packages  # noqa: E402
 from layouts import Root, Templates  # noqa: E402
 from output_schema import check_output  # noqa: E402
-from stand_in import LIB, SITE, StandIn  # noqa: E402
+from stand_in import SITE, StandIn  # noqa: E402
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -43,9 +43,7 @@ def box(bare):
 @pytest.fixture
 def tf(box):
     """A sound TensorFlow 2.12 on the system's CUDA 11.8 and cuDNN 8.6."""
-    box.put(SITE, packages.tensorflow())
-    box.put(LIB, packages.cudnn("8.6.0.163", "11.8"))
-    box.toolkit("11.8")
+    box.tensorflow()
     return box
 
 

@@ -15,7 +15,7 @@ import stand_in_packages as packages
 import stand_in_windows as windows
 import test_archives as archives
 from image_files import COMPRESS, FOLDER, HardLink, Layout, docker_save, named, oci, tar
-from stand_in import LIB, SITE, StandIn, run
+from stand_in import LIB, StandIn, run
 from stand_in_builds import Disk
 from stand_in_dll import dll
 from stand_in_elf import built_for_aarch64, calls, gpu_code, libc, library, program, returns
@@ -135,9 +135,7 @@ def snapshot(work):
     machine.gpu()
     machine.driver()
     machine.venv()
-    machine.put(SITE, packages.tensorflow())
-    machine.put(LIB, packages.cudnn("8.6.0.163", "12.2"))
-    machine.toolkit("11.8")
+    machine.tensorflow(cudnn_for="12.2")
     seeds = [(Path(__file__).parent / "version-1.cuwhy").read_bytes(), machine.snapshot().read_bytes()]
     for whole in seeds[:]:
         first = zlib.decompressobj(31)

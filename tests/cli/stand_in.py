@@ -187,6 +187,12 @@ class StandIn:
         self.link("/usr/local/cuda", f"cuda-{cuda}")
         self.ldconfig(f"/usr/local/cuda-{cuda}/lib64")
 
+    def tensorflow(self, cudnn_for="11.8"):
+        """TensorFlow 2.12 in the venv, on the system's CUDA 11.8 and cuDNN 8.6."""
+        self.put(SITE, packages.tensorflow())
+        self.put(LIB, packages.cudnn("8.6.0.163", cudnn_for))
+        self.toolkit("11.8")
+
     def pci(self, slot, device, kind=0x030000, bound_to="", vendor=0x10DE):
         folder = f"/sys/bus/pci/devices/0000:{slot:02x}:00.0"
         self.put(folder, {"vendor": f"{vendor:#06x}\n", "device": f"{device:#06x}\n", "class": f"{kind:#08x}\n"})

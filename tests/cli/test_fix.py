@@ -240,3 +240,11 @@ def test_env_sets_xla_flags_and_keeps_those_there(tf):
 def test_env_speaks_each_shell(lacking, shell, pattern):
     lacking.put("/opt/dnn", packages.cudnn("8.6.0.163", "11.8"))
     assert re.fullmatch(pattern + "\n", lacking.cuwhy("env", "--shell", shell).stdout)
+
+
+def test_a_wheel_that_is_only_off_the_path_is_not_installed_again(lacking):
+    lacking.put(SITE, packages.cudnn_wheel("8.6.0.163", "11.8"))
+    for options in ([], ["--via", "pip"]):
+        plans = lacking.json("fix", *options)["plans"]
+        assert plans[0]["env"] == {"LD_LIBRARY_PATH": RIGHT}
+        assert "pip" not in [plan["via"] for plan in plans]

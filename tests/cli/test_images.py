@@ -24,7 +24,7 @@ from image_files import (
     tar_of,
     umoci,
 )
-from stand_in import CUWHY, DRIVER, LIB, SITE, assert_refused, contents, put, run
+from stand_in import CUWHY, DRIVER, LIB, assert_refused, contents, put, run
 from stand_in_elf import calls, defines, library, program, stores
 from stand_in_packages import Link, below
 
@@ -37,9 +37,7 @@ WRONG_CUDNN = ("8.9.7.29", "12.3")
 def base(bare):
     """A sound TensorFlow with no driver, as an image holds it."""
     bare.venv()
-    bare.put(SITE, packages.tensorflow())
-    bare.put(LIB, packages.cudnn("8.6.0.163", "11.8"))
-    bare.toolkit("11.8")
+    bare.tensorflow()
     return bare
 
 

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 import tomllib
 from stand_in import CUWHY, REPOSITORY, answer_of, run
 
@@ -60,3 +61,18 @@ def test_every_command_has_help():
         usage = run([CUWHY, name, "--help"])
         assert usage.returncode == 0 and f"cuwhy {name}" in usage.stdout
         assert name in run([CUWHY, "help", name]).stdout
+
+
+@pytest.mark.parametrize(
+    ("table", "section", "call"),
+    [
+        ("builds", "since", r"checkout_?\.has|\bif \(has|return has"),
+        ("glibc", "since", "glibc_since"),
+        ("cuda", "since", "cuda_since"),
+        ("frameworks", "tensorflow_since", "tensorflow_since"),
+    ],
+)
+def test_each_named_version_is_in_its_table_and_is_used(table, section, call):
+    named = set(tomllib.loads((REPOSITORY / f"data/{table}.toml").read_text())[section])
+    calls = re.findall(rf'(?:{call})\(\s*(?:[\w.]+ \? )?("\w+"(?: : "\w+")?)\)', text_below("src", "*.cpp"))
+    assert set(re.findall(r"\w+", " ".join(calls))) == named

@@ -6,6 +6,8 @@ import subprocess
 import sys
 
 import pytest
+from stand_in import CUWHY, put, run
+from stand_in_elf import library
 
 TORCH = """
 import types
@@ -88,3 +90,13 @@ def test_nothing_runs_without_the_option(tmp_path):
 @pytest.mark.parametrize("options", [["--timeout", "5"], ["--probe", "--timeout", "0"], ["--probe", "--gpu", "8.6"]])
 def test_refusals(tmp_path, options):
     assert check(tmp_path, "", *options).returncode == 2
+
+
+def test_probes_stand_before_the_one_verdict(tmp_path):
+    check(tmp_path, "")
+    package = next(tmp_path.glob("lib/python*/site-packages")) / "torch"
+    put(package, {"_C.so": library("_C.so", needs=["libcudnn.so.9"])})
+    shown = run([CUWHY, "check", "--python", tmp_path, "--probe"]).stdout.splitlines()
+    assert [line for line in shown if "More: cuwhy help" in line] == [shown[-2]]
+    assert "probe: torch" in shown[-4]
+    assert shown[-1].startswith("All fixes")

@@ -1,5 +1,8 @@
 """Which Python and which site folder cuwhy takes, and where it says that a variable comes from."""
 
+import subprocess
+import sys
+
 import pytest
 import stand_in_packages as packages
 from stand_in import CONDA, CONDA_SITE, HOME, LIB, SITE, VENV, assert_refused
@@ -164,3 +167,40 @@ def test_a_file_that_sets_another_entry_is_not_blamed(tf):
     tf.write(f"{HOME}/.bashrc", f"export LD_LIBRARY_PATH=/mnt{OLD}\nexport MY_LD_LIBRARY_PATH_BACKUP={OLD}\n")
     tf.env["LD_LIBRARY_PATH"] = OLD
     assert ".bashrc" not in " ".join(tf.assert_finds("error", "cudnn-version-mismatch")["evidence"])
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_pythons_own_files_are_read_as_python_reads_them(bare, tmp_path, ending):
+    settings = ["include-system-site-packages = false", "Include-System-Site-Packages=TRUE", ""]
+    real = tmp_path / "real"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", real], check=True)
+    (real / "pyvenv.cfg").write_text(ending.join(settings))
+    (next(real.glob("lib/python*/site-packages")) / "a.pth").write_text(ending.join(["# mine", str(tmp_path)]))
+    asked = [
+        real / "bin/python",
+        "-c",
+        "import site, sys; print(len(site.PREFIXES), sys.argv[1] in sys.path)",
+        tmp_path,
+    ]
+    assert subprocess.check_output(asked, text=True).split() == ["3", "True"]
+
+    bare.venv(settings=ending.join(settings))
+    bare.write(f"{SITE}/a.pth", ending.join(["# mine", "/srv/extra"]))
+    install(bare, "/srv/extra", DEBIAN_SITES[0])
+    for site in ("/srv/extra", DEBIAN_SITES[0]):
+        assert site_of(bare) == site
+        bare.assert_replays(["needs"], bare.cuwhy("needs"))
+        bare.remove(f"{site}/tensorflow*")
+
+
+def test_an_empty_user_base_counts_as_unset(bare):
+    install(bare, USER_SITE)
+    assert site_of(bare, "--env", "PYTHONUSERBASE=") == USER_SITE
+
+
+def test_a_folder_named_like_a_library_does_not_make_python_one(bare):
+    prefix = "/home/j.sorensen/my.so.called/venv"
+    bare.venv(prefix)
+    install(bare, f"{prefix}/lib/python3.11/site-packages")
+    bare.env["PATH"] = "/usr/bin"
+    assert bare.needs(f"{prefix}/bin/python")["name"] == "tensorflow"

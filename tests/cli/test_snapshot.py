@@ -499,3 +499,12 @@ def test_command_lines_that_make_no_sense(tf, tmp_path):
     assert_refused(tf.cuwhy("snapshot"), "-o")
     assert_refused(tf.cuwhy("snapshot", "-o", tmp_path), "not a regular file")
     assert_refused(tf.cuwhy("snapshot", "-o", tmp_path / "no/file"), "there is no folder")
+
+
+def test_homes_beside_ones_own_in_a_group_folder_are_replaced(broken):
+    broken.put("/home/physics/ondine/lib", packages.cuda_libraries("12.3"))
+    broken.write("/home/physics/ida/.bashrc", "")
+    broken.env |= {"HOME": "/home/physics/ida", "LD_LIBRARY_PATH": "/home/physics/ondine/lib"}
+    file = broken.snapshot()
+    assert not re.findall(r"physics|/ondine|/ida\b", text_in(file))
+    assert "libcublas.so.12" in replay(file, "tree", "--json").stdout

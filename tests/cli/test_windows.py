@@ -338,3 +338,34 @@ def test_list_why_and_explain(tf, tmp_path):
     log = tmp_path / "log.txt"
     log.write_text("Could not load dynamic library 'cudart64_110.dll'; dlerror: cudart64_110.dll not found\n")
     assert "cudart64_12.dll is another version" in text_of(tf.json("explain", log)["findings"])
+
+
+def test_of_two_spellings_of_a_variable_the_later_counts(tf):
+    right, wrong = tf.env.pop("Path"), backslashed(PYTHON)
+    for first, second in (("Path", "PATH"), ("PATH", "Path")):
+        tf.assert_sound("--env", f"{first}={wrong}", "--env", f"{second}={right}")
+        tf.assert_finds(
+            "error", "library-not-on-path", given=["--env", f"{first}={right}", "--env", f"{second}={wrong}"]
+        )
+
+
+def test_cupy_adds_its_own_folder_without_a_toolkit(pc):
+    files = {"cupy/__init__.py": "", "cupy/.data/_wheel.json": '{"cuda": "11.x"}'}
+    files["cupy_backends/cuda/api/runtime.cp310-win_amd64.pyd"] = dll("runtime.pyd", ["cudart64_110.dll"])
+    pc.put(SITE, files)
+    pc.put(f"{SITE}/cupy/.data/lib", windows.toolkit())
+    assert pc.loaded()["cudart64_110.dll"] == f"{SITE}/cupy/.data/lib/cudart64_110.dll"
+
+
+def test_a_hook_that_appends_to_path_is_kept_in_a_snapshot(tf):
+    tf.on_path(PYTHON)
+    tf.write(f"{SITE}/hook.pth", f"import os; os.environ['PATH'] += r';{backslashed(CUDA)}'\n")
+    tf.assert_sound()
+    tf.assert_replays(["check"], tf.cuwhy("check"))
+
+
+def test_configure_builds_against_the_python_that_is_named(pc):
+    other = f"{HOME}/other"
+    pc.python(other)
+    pc.put(f"{other}/Lib/site-packages", windows.torch())
+    assert pc.json("configure", "--for", "torch-extension", "--python", other)["build"].endswith("2.4.0+cu118")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import stand_in_packages as packages
-from stand_in import LIB, REPOSITORY, SITE, StandIn, answer_of
+from stand_in import LIB, REPOSITORY, StandIn, answer_of
 from test_archives import cudnn_file
 
 BUILD = REPOSITORY / "build"
@@ -43,9 +43,7 @@ def tensorflow(tmp_path):
     machine.gpu()
     machine.driver()
     machine.venv()
-    machine.put(SITE, packages.tensorflow())
-    machine.put(LIB, packages.cudnn("8.6.0.163", "11.8"))
-    machine.toolkit("11.8")
+    machine.tensorflow()
     make_links_relative(machine.root)
     return machine
 

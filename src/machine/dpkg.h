@@ -1,0 +1,12 @@
+#pragma once
+
+#include "source/files.h"
+
+namespace cuwhy {
+
+/// A package's stanza in dpkg's status file; empty if it has none.
+std::string dpkg_record(const Files& files, const std::string& package);
+/// Empty unless dpkg has the package installed.
+std::string dpkg_version(const Files& files, const std::string& package);
+
+}  // namespace cuwhy

@@ -1,0 +1,39 @@
+#include "snapshot/words.h"
+
+#include "catalog/embedded.h"
+
+namespace cuwhy::snapshot {
+
+bool is_letter_or_digit(char letter) { return letter != '_' && is_word_letter(letter); }
+
+bool is_in_a_name(char letter) {
+  return is_word_letter(letter) || letter == '-' || letter == '.' || static_cast<unsigned char>(letter) >= 0x80;
+}
+
+const std::string& vocabulary() {
+  static const std::string all = [] {
+    std::string text;
+    for (const catalog::EmbeddedFile& file : catalog::embedded_files()) {
+      if (!has(catalog::table("snapshot")["names"]["vocabulary"].texts(), file.name)) continue;
+      for (const std::string& line : lines(file.text)) {
+        if (!line.starts_with('#') && !line.starts_with("source")) text += line + "\n";
+      }
+    }
+    return text;
+  }();
+  return all;
+}
+
+bool stands_alone(std::string_view text, std::size_t at, std::size_t size) {
+  return (at == 0 || !is_letter_or_digit(text[at - 1])) &&
+         (at + size == text.size() || !is_letter_or_digit(text[at + size]));
+}
+
+bool holds_word(std::string_view text, std::string_view word) {
+  for (std::size_t at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
+    if (stands_alone(text, at, word.size())) return true;
+  }
+  return false;
+}
+
+}  // namespace cuwhy::snapshot
