@@ -95,7 +95,8 @@ def test_refusals(tmp_path, options):
 def test_probes_stand_before_the_one_verdict(tmp_path):
     check(tmp_path, "")
     package = next(tmp_path.glob("lib/python*/site-packages")) / "torch"
-    put(package, {"_C.so": library("_C.so", needs=["libcudnn.so.9"])})
+    put(package, {"_C.so": library("_C.so", needs=["libnccl.so.99"])})
+    put(package.parent, {"nvidia/nccl/lib/libnccl.so.99": library("libnccl.so.99")})
     shown = run([CUWHY, "check", "--python", tmp_path, "--probe"]).stdout.splitlines()
     assert [line for line in shown if "More: cuwhy help" in line] == [shown[-2]]
     assert "probe: torch" in shown[-4]
