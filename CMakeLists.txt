@@ -78,8 +78,8 @@ set_source_files_properties(src/base/format.cpp src/base/json.cpp src/catalog/em
 file(GLOB windows_sources CONFIGURE_DEPENDS src/source/host_*_windows.cpp)
 set_source_files_properties(${windows_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} data/*.toml docs/codes/*.md src/report/*.css
-     src/report/*.js)
+file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} data/*.toml docs/codes/*.md docs/glossary.md
+     src/report/*.css src/report/*.js)
 add_custom_command(
   OUTPUT embedded_files.cpp
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${embedded}" -DOUTPUT=embedded_files.cpp

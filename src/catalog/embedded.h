@@ -12,7 +12,7 @@ struct EmbeddedFile {
   std::string_view text;
 };
 
-/// data/*.toml and docs/codes/*.md, compiled in by cmake/embed.cmake.
+/// The tables, the pages of help and the parts of the web page, compiled in by cmake/embed.cmake.
 std::span<const EmbeddedFile> embedded_files();
 /// Empty if there is no such file.
 std::string_view embedded_text(std::string_view name);

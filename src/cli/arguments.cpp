@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/format.h"
 #include "cli/options.h"
+#include "cli/target_word.h"
 #include "report/page.h"
 
 namespace cuwhy {
@@ -63,6 +64,7 @@ const Command& take_command(Strings& arguments) {
   Strings names;
   for (const Command& each : commands()) names.push_back(each.name);
   if (!arguments.empty() && !arguments.front().starts_with('-')) {
+    refuse_script(arguments.front());
     const std::string message = format("there is no command {}", arguments.front());
     throw Error(closest(arguments.front(), names).empty()
                     ? format("{}; to check it, run: cuwhy check {}", message, arguments.front())

@@ -25,6 +25,7 @@ Slot slot_of(const Parameter& parameter) {
   slot.choices = parameter.choices;
   if (slot.label == "TOPIC") {
     slot.choices = catalog::finding_codes();
+    slot.choices.emplace_back("glossary");
     for (const Command& command : commands()) slot.choices.push_back(command.name);
   }
   slot.takes = slot.choices.empty() ? taken_by(slot.label) : Slot::Takes::choice;

@@ -39,8 +39,15 @@ void ask_machine(Explanation& explanation, Options options) {
       subject = open_subject(options);
     }
     Explanation confirmed = explanation;
-    confirm_and_plan(confirmed, diagnose(*subject.machine, subject.target), subject.target);
+    const Diagnosis diagnosis = diagnose(*subject.machine, subject.target);
+    confirm_and_plan(confirmed, diagnosis, subject.target);
     explanation = std::move(confirmed);
+    if (diagnosis.subject.analyses.empty() && subject.machine->python()) {
+      explanation.remarks.push_back(format(
+          "{} has no package that uses CUDA. If the log is from another Python, activate it or name it with --python.",
+          subject.machine->python()->executable));
+      return;
+    }
   } catch (const NotRecorded& gap) {
     explanation.remarks.push_back(format("Whether this machine confirms it is unknown: {}.", std::string(gap.what())));
     return;

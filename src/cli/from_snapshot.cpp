@@ -15,6 +15,8 @@ Options with_snapshot(Options options) {
   for (const std::string name : {"--python", "--gpu", "--driver", "TARGET"}) {
     if (!options.given(name) && recorded.options.contains(name)) options.set(name, {recorded.options[name]});
   }
+  // They say what was assumed of the machine, which other variables may overrule.
+  if (!options.given("--env")) options.set("REMARKS", lines(recorded.options["REMARKS"]));
   for (const std::string& setting : options.values("--env")) {
     const std::string name(before(setting, "="));
     recorded.context.variables[recorded.context.windows ? upper(name) : name] = after(setting, "=");

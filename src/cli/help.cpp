@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "base/format.h"
 #include "catalog/codes.h"
+#include "catalog/embedded.h"
 #include "cli/options.h"
 #include "report/manual.h"
 
@@ -11,7 +12,13 @@ Report help(const Options& options) {
   const std::string topic = options.value("TOPIC");
   Strings topics = catalog::finding_codes();
   for (const Command& command : commands()) topics.push_back(command.name);
+  topics.emplace_back("glossary");
   Page page(options.look());
+  if (topic == "glossary") {
+    const std::string_view glossary = catalog::embedded_text("docs/glossary.md");
+    write_manual(page, glossary);
+    return report_of(page, Value::Map{{"page", glossary}});
+  }
   if (const std::string_view manual = catalog::page_of(topic); !manual.empty()) {
     write_manual(page, manual);
     return report_of(page, Value::Map{{"code", topic}, {"page", manual}});
@@ -24,13 +31,18 @@ Report help(const Options& options) {
   }
   page.line("Finding codes, for cuwhy help CODE:");
   page.paragraph(join(catalog::finding_codes(), ", "), 2);
+  page.gap();
+  page.line("The words of the reports, for those new to CUDA: cuwhy help glossary");
   return {usage("") + "\n" + page.text(), Value::Map{{"codes", catalog::finding_codes()}}};
 }
 
 }  // namespace
 
 Command help_command() {
-  return {"help", "The page of a finding code or a command", {{"TOPIC", "", "A finding code or a command"}}, help};
+  return {"help",
+          "The page of a finding code or a command",
+          {{"TOPIC", "", "A finding code, a command, or glossary"}},
+          help};
 }
 
 }  // namespace cuwhy

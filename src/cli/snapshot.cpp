@@ -74,6 +74,7 @@ Variables subject_options(const Options& options, const Subject& subject) {
   for (const std::string name : {"--python", "--gpu", "--driver"}) {
     if (options.given(name)) kept[name] = options.value(name);
   }
+  if (!subject.remarks.empty()) kept["REMARKS"] = join(subject.remarks, "\n");
   if (subject.target.is_named()) kept["TARGET"] = subject.target.text;
   const bool names_python = !subject.target.is_named() && (options.given("TARGET") || options.given("--pid"));
   if (names_python && !subject.python.empty()) kept["--python"] = subject.python;

@@ -46,6 +46,25 @@ std::shared_ptr<const Source> with_usual_variables(const std::shared_ptr<const S
   return overlay;
 }
 
+/// Empty if there is no sign of packages that the Python cannot see.
+std::string why_packages_are_unseen(const Machine& machine) try {
+  const Files& files = machine.files();
+  const Python& python = *machine.python();
+  for (const std::string& site : machine.site_folders()) {
+    if (files.source()->list(files.real(site)).presence == Presence::unreadable)
+      return format("this user may not read {}", site);
+  }
+  if (python.kind != Python::Kind::venv || !machine.distributions().empty()) return "";
+  for (const std::string& site : files.glob(python.prefix, "lib/python*/site-packages")) {
+    if (files.real(site) == files.real(python.install_site)) continue;
+    return format("{} is now Python {}, but the environment's packages are in {}; make the environment again",
+                  python.executable, python.version, site);
+  }
+  return "";
+} catch (const NotRecorded&) {
+  return "";
+}
+
 Assumed assumed_of(const Options& options) {
   Assumed assumed{.shell = shell_named(options.value("--shell"))};
   if (const std::string text = options.value("--gpu"); options.given("--gpu")) {
@@ -81,7 +100,7 @@ Subject open_subject(const Options& options) {
   const bool is_windows =
       options.given("--root") ? holds_windows(DiskSource(root, {})) : context.live && host::is_windows();
   if (is_windows) context = windows_context(context);
-  Subject subject{.python = options.value("--python")};
+  Subject subject{.python = options.value("--python"), .remarks = options.values("REMARKS")};
   std::string target = options.value("TARGET");
   if (options.given("--pid") && !options.given("--image")) {
     const std::string program = read_process(Files(open_disk(root, context)), options.value("--pid"), context);
@@ -150,6 +169,7 @@ Subject open_subject_of_command(Options options, const std::string& command,
 
 std::string describe_no_packages(const Machine& machine) {
   if (!machine.python()) return "there is no Python on PATH; name one with --python, or give a program or library";
+  if (const std::string reason = why_packages_are_unseen(machine); !reason.empty()) return reason;
   return format("{} has no package that uses CUDA; name another Python with --python, or give a program or library",
                 machine.python()->executable);
 }

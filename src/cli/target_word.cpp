@@ -35,6 +35,11 @@ bool is_path_word(const std::string& word, const Files& files) {
          (files.is_windows() && (contains(word, "\\") || lower(word).ends_with(".exe")));
 }
 
+/// "python3.11", but not the package python-dateutil.
+bool is_python_command(const std::string& word) {
+  return word.starts_with("python") && after(word, "python").find_first_not_of("0123456789.t") == std::string::npos;
+}
+
 /// Empty unless the folder stands for one.
 std::string python_of_folder(const std::string& word, const Files& files) {
   if (!interpreter_in(files, word).empty()) return word;
@@ -44,6 +49,9 @@ std::string python_of_folder(const std::string& word, const Files& files) {
 }
 
 Target target_of_name(const std::string& word, const Files& files) {
+  if (const std::size_t sign = word.find_first_of("=<>~"); sign != std::string::npos && !contains(word, "=="))
+    throw Error(format("{} names no one release; write it like {}=={}", word, word.substr(0, sign),
+                       trim(word.substr(sign), "=<>~")));
   if (contains(word, "==") && !Version::parse(after(word, "==")))
     throw Error(format("{} has no version after ==", word));
   if (files.is_recorded(word) && matches_any({"\177ELF", "MZ*"}, files.head(word, 4)))
@@ -53,6 +61,8 @@ Target target_of_name(const std::string& word, const Files& files) {
 
 Target target_of_path(const std::string& word, const Files& files) {
   if (const Resolved& place = files.resolve(word); !place) {
+    if (place.fault == Resolved::Fault::denied)
+      throw Error(format("this user may not look into {}", path::parent(place.path)));
     throw Error(place.is_link ? format("{} is a link to {}, which does not exist", word, place.path)
                               : format("there is no file or folder {}", word));
   }
@@ -69,16 +79,24 @@ Target target_of_path(const std::string& word, const Files& files) {
 
 bool is_python_name(const std::string& program) { return lower(path::name(program)).starts_with("python"); }
 
+void refuse_script(const std::string& word) {
+  if (!matches_any({"*?.py", "*?.ipynb"}, word)) return;
+  throw Error(format("cuwhy judges what is installed, not {}; run plain cuwhy in that environment, or {}", word,
+                     word.ends_with(".py") ? "cuwhy trace -- python " + quote(word) : "cuwhy explain " + quote(word)));
+}
+
 void read_target_word(const std::string& word, const Files& files, const HostRoot& root, Subject& subject) {
   const bool is_path = is_path_word(word, files);
   // A bare name is a package's, and a package file this computer's, unless the machine is known to have such a file.
   const bool is_folder = ((is_path && !is_archive_name(word)) || files.is_recorded(word)) && files.is_folder(word);
+  if (!is_folder) refuse_script(word);
   if (is_archive_name(word) && !is_folder) {
     subject.archive = open_archive(package_file(word, files, root), progress_bar());
     subject.archive_name = word;
   } else if (const std::string python = is_folder ? python_of_folder(word, files) : ""; !python.empty()) {
     subject.python = python;
-  } else if (is_path && !is_folder && is_python_name(files.absolute(word)) && !is_library_word(word)) {
+  } else if (is_path ? !is_folder && is_python_name(files.absolute(word)) && !is_library_word(word)
+                     : is_python_command(word)) {
     subject.python = word;
   } else {
     subject.target = is_path ? target_of_path(word, files) : target_of_name(word, files);

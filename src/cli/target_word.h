@@ -10,6 +10,8 @@ using HostRoot = std::optional<std::string>;
 /// Sets the subject's target, Python or archive, by what the TARGET argument turns out to be.
 /// Throws Error if it names nothing that can be judged.
 void read_target_word(const std::string& word, const Files& files, const HostRoot& root, Subject& subject);
+/// Throws Error, with the commands that do take one, if the word names a script or a notebook.
+void refuse_script(const std::string& word);
 bool is_python_name(const std::string& program);
 
 }  // namespace cuwhy

@@ -190,21 +190,24 @@ class Finder {
   }
 
   bool find_math_libraries() {
-    if (!find_math("cublas", "CUBLAS", "cublas_api.h", {10, 1})) return false;
+    if (!find_math("cublas", "CUBLAS", "cublas_api.h", "own_cublas")) return false;
     if (checkout_.has("cuda_11")) {
-      return find_math("cusolver", "CUSOLVER", "cusolver_common.h", {11}) &&
-             find_math("curand", "CURAND", "curand.h", {11}) && find_math("cufft", "CUFFT", "cufft.h", {11}) &&
-             find_math("cusparse", "CUSPARSE", "cusparse.h", {11});
+      return find_math("cusolver", "CUSOLVER", "cusolver_common.h", "own_maths") &&
+             find_math("curand", "CURAND", "curand.h", "own_maths") &&
+             find_math("cufft", "CUFFT", "cufft.h", "own_maths") &&
+             find_math("cusparse", "CUSPARSE", "cusparse.h", "own_maths");
     }
     const std::string cublas = major_of(replay_.found["cublas_version"]);
     return cuda_.text().starts_with(cublas) ||
            fail("cublas_api.h", format("finds cuBLAS {}, which does not match CUDA {}", cublas, cuda_));
   }
 
-  /// From CUDA `own_from` on, the library has a version of its own and CUDA_TOOLKIT_PATH no longer covers it.
-  bool find_math(const std::string& stem, const std::string& macro, const std::string& file, const Version& own_from) {
+  /// From the CUDA that has `own_version` on, the library has a version of its own and CUDA_TOOLKIT_PATH no longer
+  /// covers it.
+  bool find_math(const std::string& stem, const std::string& macro, const std::string& file,
+                 std::string_view own_version) {
     const std::string variable = format("TF_{}_VERSION", macro);
-    const bool is_own = cuda_ >= own_from;
+    const bool is_own = cuda_ >= first_cuda_with(own_version);
     const Strings bases = is_own ? bases_ : listed_in("CUDA_TOOLKIT_PATH", bases_);
     const Hit header =
         is_own ? seek(bases, "headers", {file}, macros(macro + "_VER_", "PATCH", true), value(variable), variable)
@@ -243,10 +246,12 @@ class Finder {
   void check_toolkit_names() {
     component_ = "cuda";
     const bool knows_11 = checkout_.has("cuda_11");
+    const Version one_runtime = first_cuda_with("one_runtime_suffix");
     const std::string exact = cuda_.text();
     const std::string major = major_of(exact);
-    const std::string cupti = cuda_.major() >= 12 && checkout_.has("cuda_12") ? major : exact;
-    const std::string cudart = cuda_.major() == 11 && checkout_.has("cudart_11_0") ? "11.0" : cupti;
+    const std::string cupti = cuda_ >= first_cuda_with("major_suffixes") && checkout_.has("cuda_12") ? major : exact;
+    const std::string cudart =
+        cuda_.major() == one_runtime.major() && checkout_.has("cudart_11_0") ? one_runtime.text() : cupti;
     const bool windows = site_.is_windows();
     if (!check_file("cuda", windows ? "cuda.lib" : "stubs/libcuda.so", false) ||
         !check_name("cuda", "cudart", cudart) ||
@@ -258,8 +263,8 @@ class Finder {
     for (const std::string& stem : stems) {
       const bool is_cublas = stem.starts_with("cublas");
       const std::string owner = is_cublas ? "cublas" : stem;
-      std::string suffix = cuda_ >= Version{10, 1} ? major : exact;
-      if (knows_11 && cuda_.major() >= 11) suffix = major_of(replay_.found[owner + "_version"]);
+      std::string suffix = cuda_ >= first_cuda_with("own_cublas") ? major : exact;
+      if (knows_11 && cuda_ >= first_cuda_with("own_maths")) suffix = major_of(replay_.found[owner + "_version"]);
       if (!check_name(is_cublas || knows_11 ? owner : "cuda", stem, suffix)) return;
     }
   }

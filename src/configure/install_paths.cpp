@@ -86,7 +86,8 @@ class Check {
     const std::string suffix = version ? version.first(2).text() : value("TF_CUDA_VERSION");
     if (!saved_ && !need(root, folders("runtime"), library("cudart", suffix))) return false;
     in_bazel_ = true;
-    if (version.major() >= 11) return fail("nvcc", format("cannot read the version that nvcc {} prints", version));
+    if (version >= first_cuda_with("build_line_in_nvcc"))
+      return fail("nvcc", format("cannot read the version that nvcc {} prints", version));
     const Strings libraries = folders("libraries");
     if (!need(root, libraries, library("cudart", suffix), "cuda_library_dir") ||
         !need(root, libraries, library("cuda", "")) ||

@@ -102,8 +102,15 @@ void choose_host_compiler(const Site& site, const Checkout& checkout, const Answ
   }
 }
 
+/// The build only has to start it, so a shim or MSYS2's Python will do, whose packages cuwhy cannot find.
 std::string python_of(const Site& site) {
-  return site.machine().python() ? site.spelled(site.machine().python()->executable) : "";
+  try {
+    return site.machine().python() ? site.spelled(site.machine().python()->executable) : "";
+  } catch (const NotRecorded&) {
+    throw;
+  } catch (const Error&) {
+    return site.spelled(site.which("python"));
+  }
 }
 
 std::string typed_for(const Value& question, const std::string& value) {

@@ -19,8 +19,11 @@ struct Torch {
 };
 
 Torch find_torch(const Site& site) {
-  const Package torch = find_packages(site.machine(), {Target::Kind::package, "torch"}).front();
-  return {torch.version, torch.cuda.value.first(2), torch.path};
+  if (const auto torch = find_framework(site.machine(), "torch"))
+    return {torch->version, torch->cuda.value.first(2), torch->path};
+  throw Error(
+      format("torch is not installed for {}, and an extension is built against one; name another Python with --python",
+             site.machine().python() ? site.machine().python()->executable : "any Python on PATH"));
 }
 
 /// The folder that torch takes for the toolkit, and why; both empty if it finds none.

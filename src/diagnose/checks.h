@@ -24,6 +24,7 @@ void check_cpp_runtime(const Case& subject, Findings& findings);
 void check_static_tls(const Case& subject, Findings& findings);
 void check_xla_tools(const Case& subject, Findings& findings);
 void check_overwritten(const Case& subject, Findings& findings);
+void check_incomplete_packages(const Case& subject, Findings& findings);
 void check_shadowed_packages(const Case& subject, Findings& findings);
 
 /// Whether a finding so far accounts for trouble with this request: it is about this file or one above it.

@@ -27,6 +27,22 @@ Version toolkit_of(const Files& files, const std::string& copy) {
   return wheel_cuda(owner_of(files, copy).package);
 }
 
+/// A framework's own libraries fit only the very build that they came with, and their names do not tell which that is.
+bool is_of_another_install(const Package& package, const Machine& machine, const std::string& name,
+                           const std::string& copy) {
+  const Files& files = machine.files();
+  if (!machine.python() || package.site.empty() || catalog::library(name)) return false;
+  const std::string real = files.real(copy);
+  const std::string site = site_of(real);
+  const std::string home = site.empty() ? conda_prefix_of(files, real) : site;
+  if (home == files.real(site.empty() ? machine.python()->prefix : package.site)) return false;
+  if (!home.empty() && name.ends_with(".so")) return true;
+  return package.distribution &&
+         std::ranges::any_of(recorded_libraries(files, *package.distribution),
+                             [&](const RecordedFile& row) { return path::name(row.path) == name; }) &&
+         !(files.is_windows() && catalog::windows_runtime(name));
+}
+
 bool is_right(const Analysis& analysis, const Process& process, const std::string& name, const std::string& copy) {
   const Files& files = process.machine().files();
   if (judge_candidate(files, copy, process.setup().cpu).verdict != Verdict::chosen ||
@@ -39,6 +55,7 @@ bool is_right(const Analysis& analysis, const Process& process, const std::strin
   // What has an installer of its own is not to be borrowed from another program.
   const Value* runtime = files.is_windows() ? catalog::windows_runtime(name) : nullptr;
   if (is_other || (runtime && !(*runtime)["command"].text().empty())) return false;
+  if (is_of_another_install(analysis.package, process.machine(), name, copy)) return false;
   const catalog::Group group = catalog::group_of(name);
   if (group == catalog::Group::driver) {
     const DriverLibrary driver = read_driver_library(files, copy);

@@ -50,7 +50,7 @@ Diagnosis diagnose(const Machine& machine, const Target& target) {
   for (const auto check : {check_driver_age, check_devices, check_visible_devices, check_platform, check_backend,
                            check_architectures, check_tegra_code, check_companions, check_renamed, check_cudnn,
                            check_failed_loads, check_symbols, check_cpp_runtime, check_static_tls, check_xla_tools,
-                           check_overwritten, check_shadowed_packages, check_jetpack}) {
+                           check_overwritten, check_incomplete_packages, check_shadowed_packages, check_jetpack}) {
     check(diagnosis.subject, diagnosis.findings);
   }
   rank(diagnosis.findings);

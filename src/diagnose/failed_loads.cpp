@@ -11,6 +11,7 @@
 #include "diagnose/load_failure.h"
 #include "diagnose/search_path.h"
 #include "machine/ldconfig.h"
+#include "machine/owners.h"
 
 namespace cuwhy {
 namespace {
@@ -64,6 +65,9 @@ Failure classify(const Case& subject, const Analysis& analysis, const LoaderSetu
     if (auto link = broken_link_on_the_way(files, analysis.graph(), request)) failure.culprit = std::move(link);
   }
   if (failure.culprit) failure.code = code_of(analysis.graph(), *failure.culprit);
+  // A wheel's libraries belong together, so another copy of one is no cure.
+  if (failure.code == "corrupt-library" && owner_of(files, failure.culprit->path).manager == "pip")
+    failure.copies.clear();
   if (!failure.code.empty() && failure.code != "stale-loader-cache") return failure;
   if (failure.code.empty()) failure.code = failure.copies.empty() ? "library-missing" : "library-not-on-path";
   const std::vector<ConfiguredFolder> configured =

@@ -60,7 +60,8 @@ bool explain_missing_links(const Machine& machine, const Strings& names, Finding
   return false;
 }
 
-void explain_missing(const Case& subject, const Analysis& analysis, const Strings& names, Finding& finding) {
+void explain_missing(const Case& subject, const Analysis& analysis, const Request& request, const Strings& names,
+                     Finding& finding) {
   const Files& files = subject.files();
   const std::string& first = names.front();
   const bool one = names.size() == 1;
@@ -86,7 +87,9 @@ void explain_missing(const Case& subject, const Analysis& analysis, const String
       add_once(finding.remedy.install, format("{}=={}", wheel.name, wheel.version));
     }
   }
-  finding.advice.push_back(format("Install {}.{}", title_of(analysis, names),
+  const bool is_inside = path::is_within(request.name, analysis.package.path);
+  const bool is_its_own = !catalog::library(first) && (!finding.remedy.install.empty() || is_inside);
+  finding.advice.push_back(format("Install {}.{}", is_its_own ? finding.package + " again" : title_of(analysis, names),
                                   catalog::library(first)
                                       ? (files.is_windows() ? " Do not rename another version to this name."
                                                             : " Do not link another version to this name.")
@@ -123,7 +126,7 @@ void explain(const Case& subject, const Analysis& analysis, const LoaderSetup& s
   const std::string& code = finding.code;
   if (code == "library-missing" && explain_missing_links(*subject.machine, names, finding)) return;
   if (code == "library-missing") {
-    explain_missing(subject, analysis, names, finding);
+    explain_missing(subject, analysis, *first.request, names, finding);
   } else if (code == "dangling-symlink") {
     explain_broken_link(*subject.machine, failures, finding);
   } else if (code == "corrupt-library") {

@@ -1,15 +1,45 @@
 // A framework in the user's own site folder or on PYTHONPATH that wins over the environment's.
 #include "base/format.h"
+#include "base/path.h"
 #include "diagnose/checks.h"
 #include "machine/origins.h"
 
 namespace cuwhy {
+
+namespace {
+
+/// People call a first test script torch.py.
+void check_namesakes(const Case& subject, const Python& python, const Package& package, Findings& findings) {
+  const Files& files = subject.files();
+  if (package.site.empty() || package.load_is_guessed) return;
+  Strings folders{files.context().working_folder};
+  for (const SiteFolder& site : python.sites) {
+    if (site.path == package.site) break;
+    folders.push_back(site.path);
+  }
+  for (const std::string& folder : folders) {
+    const std::string file = path::join(folder, package.name + ".py");
+    if (files.real(folder) == files.real(package.site) || !files.is_recorded(file) || !files.is_file(file)) continue;
+    const bool is_on_path = std::ranges::count(folders, folder) > 1 || &folder != folders.data();
+    findings.push_back({.code = "package-shadowed",
+                        .severity = is_on_path ? Severity::error : Severity::warning,
+                        .summary = format("{} hides {}", file, package.title()),
+                        .package = package.name,
+                        .path = file,
+                        .consequence = format("{} imports that file in place of the package.",
+                                              is_on_path ? "Python" : "A script in that folder"),
+                        .advice = {"Give the file another name."}});
+  }
+}
+
+}  // namespace
 
 void check_shadowed_packages(const Case& subject, Findings& findings) {
   const Python* python = subject.machine->python();
   if (!python) return;
   for (const Analysis& analysis : subject.analyses) {
     const Package& package = analysis.package;
+    check_namesakes(subject, *python, package, findings);
     const SiteFolder* site =
         find_where(python->sites, [&](const SiteFolder& each) { return each.path == package.site; });
     if (!site || (site->origin != SiteFolder::Origin::user && site->origin != SiteFolder::Origin::python_path))

@@ -26,7 +26,6 @@ void check_static_tls(const Case& subject, Findings& findings) {
     const bool certain =
         total > spare + alignment_slack && !contains(subject.files().value_of("GLIBC_TUNABLES"), "static_tls");
     // An old glibc on aarch64 hands the spare room to any library that comes first.
-
     const bool possible =
         setup.cpu.machine == Cpu::aarch64 && setup.traits.glibc < catalog::glibc_since("guards_static_tls");
     if (!certain && !possible) continue;

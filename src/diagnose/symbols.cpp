@@ -21,6 +21,25 @@ bool provides(const Binary& binary, const Unresolved& missing) {
   return binary.defines(symbol);
 }
 
+/// NVIDIA's libraries start their symbols with their own names, as in ncclCommResume and __nvJitLinkAddData_12_1.
+ObjectId namesake_of(const Graph& graph, const Unresolved& missing) {
+  const std::string symbol = lower(trim(missing.symbol, "_"));
+  ObjectId namesake = no_object;
+  std::size_t longest = 0;
+  for (const ObjectId id : graph.objects[missing.object].dependencies) {
+    const std::string name = graph.objects[id].soname();
+    const std::string stem = lower(catalog::stem_of(name));
+    const std::string start = stem == "cudart" ? "cuda" : stem;
+    const catalog::Group group = catalog::group_of(name);
+    if (group == catalog::Group::other || group == catalog::Group::driver || !symbol.starts_with(start) ||
+        start.size() <= longest)
+      continue;
+    namesake = id;
+    longest = start.size();
+  }
+  return namesake;
+}
+
 /// The library that should have had it, and other copies of that library that do.
 std::pair<ObjectId, Strings> better_copies(const Files& files, const Analysis& analysis, const Unresolved& missing) {
   const Graph& graph = analysis.graph();
@@ -30,7 +49,7 @@ std::pair<ObjectId, Strings> better_copies(const Files& files, const Analysis& a
     std::erase_if(copies, [&](const std::string& copy) { return !provides(*files.binary(copy), missing); });
     if (!copies.empty()) return {id, copies};
   }
-  return {missing.provider, {}};
+  return {missing.provider == no_object ? namesake_of(graph, missing) : missing.provider, {}};
 }
 
 std::string newest_version(const Header& header, std::string_view family) {

@@ -70,6 +70,10 @@ std::vector<Package> packages_in(const Machine& machine, const Strings& sites, b
 [[noreturn]] void fail_to_find(const Machine& machine, const std::string& name) {
   if (!machine.python())
     throw Error(format("there is no Python on PATH in which to look for {}; name one with --python", name));
+  const auto is_it = [&](const Distribution& each) { return framework_name(each.name) == framework_name(name); };
+  if (const Distribution* record = find_where(machine.distributions(), is_it))
+    throw Error(format("{} {} is recorded in {}, but its files are missing or unreadable; run plain cuwhy for the fix",
+                       record->name, record->version, record->site));
   Strings known;
   for (const Distribution& distribution : machine.distributions()) known.push_back(distribution.name);
   for (const Framework& framework : frameworks()) known.push_back(framework.name);

@@ -182,7 +182,7 @@ std::optional<Package> read_torch(const Reading& reading) {
   if (const std::string own = records::python_value(record, "__version__"); !own.empty()) package.version = own;
   package.cuda = {Version::parse(records::python_value(record, "cuda")).first(2), record_file};
   package.backend_source = record_file;
-  package.backend = package.cuda.value ? Backend::cuda : Backend::cpu;
+  if (!record.empty()) package.backend = package.cuda.value ? Backend::cuda : Backend::cpu;
   if (Version::parse(records::python_value(record, "hip")) || contains(package.version, "+xpu"))
     package.backend = Backend::other_gpu;
   const std::string entry = reading.module(package, package.path + "/_C");

@@ -21,9 +21,9 @@ const Header& runnable_header(const Files& files, const std::string& program) {
   return header;
 }
 
-/// The loader complains of a preload that it cannot open, and goes on. But it maps a file that is cut short, and dies.
-bool kills_the_loader(const Request& preload) {
-  const Candidate* winner = preload.winner();
+/// The loader refuses most damaged files, which its caller may survive. But it maps one that is cut short, and dies.
+bool kills_the_loader(const Request& request) {
+  const Candidate* winner = request.winner();
   return winner && winner->detail.starts_with("the file is cut short");
 }
 
@@ -225,8 +225,9 @@ ObjectId Process::open_and_bind(const std::string& name, const Opening& how) {
 
 void Process::abandon(std::size_t first_request, ObjectId first_object) {
   for (std::size_t index = first_request; index < graph_.requests.size(); ++index) {
-    graph_.requests[index].how.need = Need::optional;
-    graph_.requests[index].abandoned = true;
+    Request& request = graph_.requests[index];
+    request.abandoned = is_windows() || !kills_the_loader(request);
+    request.how.need = request.abandoned ? Need::optional : Need::required;
   }
   for (ObjectId id = first_object; id < graph_.objects.size(); ++id) graph_.objects[id].unloaded = true;
   const auto is_new = [&](const auto& entry) { return entry.second >= first_object; };

@@ -204,7 +204,6 @@ void Search::run(Graph& graph, Request& request) {
 
   if (request.candidates.size() < 2) return;
   // One file is often reached by several routes; only the first tells anything.
-
   Strings seen;
   std::erase_if(request.candidates, [&](const Candidate& candidate) {
     const std::string place = files_->in_real_folder(candidate.path);

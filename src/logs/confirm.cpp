@@ -77,7 +77,9 @@ void look_for_library(Incident& incident, const Case& subject) {
                 [&](const std::string& copy) { return !subject.files().is_file(copy) || contains(copy, "/stubs/"); });
   // Only NVIDIA's libraries are surveyed, and one for the driver says too little of why it is absent.
   if (!catalog::library(name) || catalog::group_of(name) == catalog::Group::driver) return;
-  set_standing(incident, copies.empty() ? "library-missing" : "library-not-on-path", Standing::confirmed);
+  // A cuDNN for another CUDA also asks for what is not here, so where that is the likelier cause this confirms nothing.
+  if (!incident.suspects.front().code.starts_with("cudnn-"))
+    set_standing(incident, copies.empty() ? "library-missing" : "library-not-on-path", Standing::confirmed);
   set_standing(incident, copies.empty() ? "library-not-on-path" : "library-missing", Standing::ruled_out);
   incident.details.push_back(copies.empty()
                                  ? format("{} is in none of the places where CUDA is usually installed here.", name)

@@ -121,6 +121,11 @@ VenvSettings::VenvSettings(const Files& files, const std::string& prefix) {
   }
 }
 
+bool VenvSettings::sees_base() const {
+  const auto found = values_.find("include-system-site-packages");
+  return found == values_.end() || lower(found->second) == "true";
+}
+
 Version VenvSettings::version() const {
   return Version::parse((*this)[values_.contains("version") ? "version" : "version_info"]).first(2);
 }
@@ -163,7 +168,8 @@ std::optional<Python> find_python(const Files& files, const std::string& wanted)
   if (lower(python.executable).ends_with(".exe"))
     throw Error(format("{} is for Windows; to judge it, give --root the folder that holds Windows/System32",
                        python.executable));
-  if (library.empty()) throw Error(format("{} does not look like a Python interpreter", python.executable));
+  if (library.empty())
+    throw Error(format("{} does not look like a Python interpreter; name one with --python", python.executable));
   python.version = Version::parse(after(library, "python"));
 
   // virtualenv before version 20 leaves no pyvenv.cfg, but notes its origin beside the standard library.

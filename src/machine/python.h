@@ -47,7 +47,8 @@ class VenvSettings {
   std::string operator[](const std::string& key) const { return values_.contains(key) ? values_.at(key) : ""; }
   /// X.Y.
   Version version() const;
-  bool sees_base() const { return lower((*this)["include-system-site-packages"]) == "true"; }
+  /// So it does where the file is silent.
+  bool sees_base() const;
 
  private:
   Variables values_;

@@ -147,7 +147,7 @@ std::optional<Python> find_windows_python(const Files& files, const std::string&
   python.prefix = is_venv ? path::parent(folder) : folder;
   if (!python.version) python.version = version_by_traces(files, python.prefix, settings);
   if (!python.version && !files.is_folder(python.prefix + "/Lib/site-packages"))
-    throw Error(format("{} does not look like a Python interpreter", python.executable));
+    throw Error(format("{} does not look like a Python interpreter; name one with --python", python.executable));
   python.from_store = contains(python.program, store_package);
   python.made_by_uv = !settings["uv"].empty();
   if (is_venv) {

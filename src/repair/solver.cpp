@@ -106,8 +106,9 @@ std::optional<Solver::State> Solver::with_install(State state, const Finding& fi
   }
   if (state.items.size() == ordered) return std::nullopt;
   state.install = route.offer({diagnosis_->subject.machine, state.items, for_build_});
-  if (state.install.action)
-    return only_renews(*state.install.action, finding.remedy) && !for_build_ ? std::nullopt : std::optional(state);
+  if (state.install.action && !for_build_ && only_renews(*state.install.action, finding.remedy))
+    state.install = Offer::refused("what it would install is there already");
+  if (state.install.action) return state;
   if (refusal_.empty()) refusal_ = state.install.refusal;
   return std::nullopt;
 }

@@ -157,10 +157,12 @@ void write_explanation(Page& page, const Explanation& explanation) {
     page.paragraph("There is no output to explain.");
     return;
   }
-  page.paragraph(
-      format("Nothing {}in {} matches a CUDA fault that cuwhy knows.",
-             explanation.incidents.empty() || explanation.incidents.front().weight == Weight::guess ? "" : "else ",
-             counted(explanation.lines, "line")));
+  const bool is_guess = !explanation.incidents.empty() && explanation.incidents.front().weight == Weight::guess;
+  page.paragraph(format("{} in {} matches a CUDA fault that cuwhy knows.",
+                        is_guess                        ? "That is only a guess: nothing"
+                        : explanation.incidents.empty() ? "Nothing"
+                                                        : "Nothing else",
+                        counted(explanation.lines, "line")));
 }
 
 Report explain_report(const Explanation& explanation, const Look& look) {

@@ -94,10 +94,15 @@ Report fix_report(const Diagnosis& diagnosis, const Plans& plans, const Look& lo
       page.paragraph("No plan mends this. " + join(finding.advice, " "), 2);
   }
   if (page.text().empty() && plans.plans.empty() && plans.refusals.empty()) page.line("Nothing to fix.", Tone::good);
+  const bool is_on_disk =
+      !plans.plans.empty() && plans.plans.front().trial() == Trial::real_files && plans.plans.front().remaining.empty();
   Strings notes;
   for (const Plan& plan : plans.plans) {
     write_plan(page, plan, format("Plan {}", &plan - plans.plans.data() + 1), plan.undo());
-    for (const std::string& note : plan.notes) add_once(notes, note);
+    // Whoever has the right files on disk need not read what the downloads hold.
+    if (!is_on_disk || plan.trial() == Trial::untried) {
+      for (const std::string& note : plan.notes) add_once(notes, note);
+    }
   }
   if (!plans.refusals.empty()) page.gap();
   for (const Refusal& refusal : plans.refusals)

@@ -28,7 +28,8 @@ void write_search(Page& page, const Graph& graph, const Request& request) {
       page.line(format("      ({} that {} not exist)", counted(absent, "folder"), absent == 1 ? "does" : "do"),
                 Tone::faint);
   }
-  if (!request.candidates.empty()) page.line("  Files of that name in those places:");
+  if (!request.candidates.empty())
+    page.line(routes.empty() ? "  Asked for by its path:" : "  Files of that name in those places:");
   for (const Candidate& candidate : request.candidates) {
     const Tone tone = candidate.verdict == Verdict::outranked ? Tone::faint : Tone::error;
     const bool is_only_listed = (candidate.verdict == Verdict::dangling || candidate.verdict == Verdict::absent) &&

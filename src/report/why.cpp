@@ -70,6 +70,7 @@ Report why_report(const Case& subject, const std::string& query, const Look& loo
   Drawing drawing;
   Value::List chains;
   bool fails = false;
+  bool loads = false;
   for (const Analysis& analysis : subject.analyses) {
     const Graph& graph = analysis.graph();
     for (const std::vector<const Request*>& group : requests_for(analysis, query)) {
@@ -78,6 +79,7 @@ Report why_report(const Case& subject, const std::string& query, const Look& loo
       const std::string path = request.object == no_object ? "" : graph.objects[request.object].path;
       const bool matters = request.failed() && request.how.need != Need::optional;
       fails = fails || matters;
+      loads = loads || !path.empty();
       const Strings elsewhere = copies_off_path(subject, search);
       Strings others;
       for (const Request* each : group) {
@@ -121,9 +123,10 @@ Report why_report(const Case& subject, const std::string& query, const Look& loo
   }
   if (chains.empty()) fail_to_find(subject, query);
   if (look.format == OutputFormat::dot) return {drawing.text(), {}, fails ? 1 : 0};
-  if (fails) {
+  if (fails || loads) {
     page.gap();
-    page.line("For the cause and a fix: cuwhy check (same target and options)");
+    page.line(format("{}: cuwhy check (same target and options)",
+                     fails ? "For the cause and a fix" : "Whether that is the right copy"));
   }
   return report_of(page, Value::Map{{"chains", chains}}, fails ? 1 : 0);
 }

@@ -193,7 +193,7 @@ std::map<std::string, std::string> setting_lines(const Machine& machine, const R
 std::string excerpt_by(const Value& rule, const std::string& file, const std::string& bytes) {
   const std::string& keep = rule["keep"].text();
   if (keep == "all") return bytes;
-  const std::string text = decode_text(bytes);
+  const std::string text = rule["undecoded"].flag() ? bytes : decode_text(bytes);
   if (keep == "conda-record") return conda_record(text, rule);
   if (keep == "venv-settings") return chosen_lines(with_lower_keys(text), rule);
   if (keep == "python-hooks") return python_hooks(text, lower(file).ends_with("pth"));

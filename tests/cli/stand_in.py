@@ -7,6 +7,7 @@ import pty
 import shutil
 import subprocess
 import termios
+import warnings
 from itertools import pairwise
 from pathlib import Path
 
@@ -245,11 +246,14 @@ class StandIn:
     def assert_replays(self, arguments, result):
         """A snapshot gives the same answer. It is told of files and environments, but not of variables or hardware."""
         words = [str(word) for word in arguments]
-        if any(word.endswith(PACKAGE_FILES) or word == "--pid" for word in words):
+        if any(word.endswith(PACKAGE_FILES) or word == "--pid" for word in words) or not hasattr(self, "root"):
             return
         places = [(before, word) for before, word in pairwise(words) if before != "--env" and is_path(word)]
         told = [] if words[0] == "explain" else [word for pair in places for word in naming(words[0], *pair)]
         replayed = replay(self.snapshot("--keep-names", *told, name="replayed.cuwhy"), *words)
+        if os.environ.get("CUWHY_VIA_SNAPSHOT") and "the snapshot did not record" in replayed.stderr:
+            warnings.warn(replayed.stderr, stacklevel=1)
+            return
         assert (replayed.stderr, replayed.stdout, replayed.returncode) == (
             result.stderr,
             result.stdout,

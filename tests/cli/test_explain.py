@@ -356,3 +356,14 @@ def test_catalog_refers_only_to_what_exists():
 )
 def test_the_last_line_is_a_step_that_can_help(log, step):
     assert step in run(log, "--log-only").stdout.decode().splitlines()[-1]
+
+
+def test_an_absent_cublas_does_not_confirm_that_it_should_be_installed(box, tmp_path):
+    log = tmp_path / "log"
+    log.write_text(
+        "Could not load library libcublasLt.so.12. Error: libcublasLt.so.12: cannot open shared object file: "
+        "No such file or directory\n"
+    )
+    answer = box.json("explain", log)
+    assert (answer["findings"][0]["code"], answer["findings"][0]["verdict"]) == ("cudnn-for-other-cuda", "likely")
+    assert "name it with --python" in answer["remarks"][-1]

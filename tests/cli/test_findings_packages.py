@@ -2,8 +2,8 @@
 
 import pytest
 import stand_in_packages as packages
-from stand_in import HOME, LIB, SITE
-from stand_in_elf import gpu_code, program
+from stand_in import HOME, LIB, SITE, UNPRIVILEGED, VENV, assert_refused
+from stand_in_elf import calls, defines, gpu_code, library, program
 
 
 @pytest.mark.parametrize(
@@ -185,3 +185,81 @@ def test_a_toolkit_unlike_the_wheels_cuda_is_explained_and_not_raised(torch):
     assert "nvidia-smi" not in torch.cuwhy("check").stdout
     verbose = torch.cuwhy("check", "--verbose").stdout
     assert "nvidia-smi" in verbose and "12.4" in verbose and "nvcc" in verbose
+
+
+@pytest.mark.parametrize(("name", "content"), [("__init__.py", None), ("version.py", None), ("version.py", "")])
+def test_a_framework_that_has_lost_a_file_is_incomplete(torch, name, content):
+    torch.remove(f"{SITE}/torch/{name}")
+    if content is not None:
+        torch.write(f"{SITE}/torch/{name}", content)
+    found = torch.assert_finds("error", "package-incomplete", f"torch/{name}", "RECORD")
+    assert "--force-reinstall --no-deps torch==2.3.1" in found["fix"]["commands"][0]
+    torch.assert_replays(["check"], torch.cuwhy("check"))
+
+
+def test_what_an_interrupted_pip_leaves_is_not_called_absent(torch):
+    torch.path(f"{SITE}/torch").rename(torch.path(f"{SITE}/~orch"))
+    torch.assert_finds("error", "package-incomplete", "is missing")
+    assert_refused(torch.cuwhy("check", "torch"), "its files are missing")
+
+
+def test_a_record_without_the_file_raises_no_alarm(box):
+    box.put(SITE, packages.wheel("torch", "2.3.1", {"__editable__.torch.pth": "/src/pytorch"}))
+    box.assert_sound()
+
+
+def test_unreadable_packages_are_not_called_absent(torch):
+    torch.wrapper = UNPRIVILEGED
+    torch.path(f"{SITE}/torch").chmod(0)
+    torch.assert_finds("error", "package-incomplete", "may not read")
+    assert_refused(torch.cuwhy("check", f"{SITE}/torch/lib/libc10.so"), f"may not look into {SITE}/torch")
+    torch.path(SITE).chmod(0)
+    assert f"may not read {SITE}" in torch.json("check")["remarks"][0]
+    for folder in (SITE, f"{SITE}/torch"):
+        torch.path(folder).chmod(0o755)
+
+
+def test_a_venv_whose_python_was_upgraded_says_where_its_packages_are(torch):
+    torch.python("/opt/new", "3.12")
+    torch.remove(f"{VENV}/bin/python")
+    torch.link(f"{VENV}/bin/python", "/opt/new/bin/python3.12")
+    assert f"now Python 3.12, but the environment's packages are in {SITE}" in torch.json("check")["remarks"][0]
+
+
+def test_a_script_named_after_the_framework_hides_it(torch):
+    torch.write("/srv/code/torch.py", "import torch")
+    torch.assert_sound()
+    torch.assert_finds("error", "package-shadowed", "/srv/code/torch.py", given=["--env", "PYTHONPATH=/srv/code"])
+    torch.write("/torch.py", "import torch")
+    torch.assert_finds("warning", "package-shadowed", "A script in that folder")
+
+
+@pytest.mark.parametrize("other", ["/opt/other/lib/python3.11/site-packages/torch/lib", "/opt/other/lib"])
+def test_another_installs_private_library_is_no_right_copy(torch, other):
+    torch.write(f"{other}/libc10.so", torch.path(f"{SITE}/torch/lib/libc10.so").read_bytes())
+    torch.write("/opt/other/conda-meta/history", "")
+    torch.remove(f"{SITE}/torch/lib/libc10.so")
+    found = torch.assert_finds("error", "library-missing", "Install torch again")
+    assert (found["fix"]["via"], found["fix"]["env"]) == ("pip", {})
+
+
+def test_a_cut_off_wheel_library_is_fatal_though_only_preloaded(torch):
+    name = "libcublas.so.12"
+    whole = torch.path(f"{SITE}/nvidia/cublas/lib/{name}").read_bytes()
+    torch.put("/opt/whole", packages.cuda_libraries("12.3"))
+    torch.write(f"{SITE}/nvidia/cublas/lib/{name}", whole[:5000])
+    with torch.path(f"{SITE}/torch/__init__.py").open("a") as code:
+        code.write('open("/proc/self/maps")\nif "libcudart.so" not in _maps: return\n_preload()\nexcept Exception:')
+    for given in ([], ["--env", "LD_LIBRARY_PATH=/opt/whole"]):
+        found = torch.assert_finds("error", "corrupt-library", "cut short", given=given, alone=bool(given))
+        assert found["fix"]["via"] == "pip"
+
+
+def test_the_library_that_lacks_a_symbol_is_told_by_its_name(torch):
+    nccl = library("libnccl.so.2", defines("ncclGetVersion"))
+    needs = [library("libnccl.so.2", defines("ncclCommResume")), "libcudart.so.12"]
+    torch.write(f"{LIB}/libnccl.so.2", nccl)
+    core = library("libtorch_cuda.so", calls("ncclCommResume"), needs, runpath=packages.wheel_path("../.."))
+    torch.write(f"{SITE}/torch/lib/libtorch_cuda.so", core)
+    found = torch.assert_finds("error", "symbol-missing", "libnccl.so.2 lacks it")
+    assert "nvidia-nccl-cu12" in found["fix"]["commands"][0]

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 import stand_in_packages as packages
-from stand_in import CONDA, CONDA_SITE, HOME, LIB, SITE, VENV, assert_refused
+from stand_in import CONDA, CONDA_SITE, CUWHY, HOME, LIB, SITE, VENV, assert_refused, run
 from stand_in_elf import program
 
 USER_SITE = f"{HOME}/.local/lib/python3.11/site-packages"
@@ -204,3 +204,19 @@ def test_a_folder_named_like_a_library_does_not_make_python_one(bare):
     install(bare, f"{prefix}/lib/python3.11/site-packages")
     bare.env["PATH"] = "/usr/bin"
     assert bare.needs(f"{prefix}/bin/python")["name"] == "tensorflow"
+
+
+def test_a_venv_that_does_not_say_sees_the_system(bare):
+    install(bare, DEBIAN_SITES[0])
+    bare.venv(settings="")
+    assert site_of(bare) == DEBIAN_SITES[0]
+
+
+def test_words_that_a_newcomer_types(tf):
+    assert tf.needs("python")["name"] == "tensorflow"
+    assert_refused(tf.cuwhy("needs", "python-dateutil"), "not installed")
+    assert_refused(tf.cuwhy("needs", "tensorflow>=1.5"), "tensorflow==1.5")
+    assert_refused(tf.cuwhy("needs", "tensorflow=1.5"), "tensorflow==1.5")
+    for command in ([CUWHY, "train.py"], tf.command("check", "./train.py")):
+        assert_refused(run(command), "cuwhy trace -- python ")
+    assert "RUNPATH" in tf.json("help", "glossary")["page"]

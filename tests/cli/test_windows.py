@@ -369,3 +369,9 @@ def test_configure_builds_against_the_python_that_is_named(pc):
     pc.python(other)
     pc.put(f"{other}/Lib/site-packages", windows.torch())
     assert pc.json("configure", "--for", "torch-extension", "--python", other)["build"].endswith("2.4.0+cu118")
+
+
+def test_configure_does_with_a_python_that_cannot_be_read(tf):
+    tf.write("C:/msys64/usr/bin/python.exe", exe())
+    tf.on_path("C:/msys64/usr/bin", CUDA)
+    assert tf.json("configure", "--tensorflow", "2.10")["settings"]["PYTHON_BIN_PATH"] == "C:/msys64/usr/bin/python.exe"
