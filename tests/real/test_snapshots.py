@@ -7,7 +7,17 @@ import pytest
 import stacks
 from stacks import cuwhy, stack
 
-QUESTIONS = [["check"], ["why", "cudnn"], ["why", "libstdc++.so.6"], ["tree"], ["list"], ["fix"], ["needs"], ["env"]]
+QUESTIONS = [
+    ["check"],
+    ["why", "cuda"],
+    ["why", "cublas"],
+    ["why", "libstdc++.so.6"],
+    ["tree"],
+    ["list"],
+    ["fix"],
+    ["needs"],
+    ["env"],
+]
 
 
 @pytest.mark.parametrize("name", ["tf", "torch", *stacks.PIP])
