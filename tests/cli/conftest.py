@@ -5,9 +5,10 @@ import pytest
 pytest.register_assert_rewrite("stand_in", "stand_in_jetson")
 
 import stand_in_packages as packages  # noqa: E402
-from layouts import Root, Templates  # noqa: E402
+from elf_templates import Templates  # noqa: E402
+from layouts import Root  # noqa: E402
 from output_schema import check_output  # noqa: E402
-from stand_in import SITE, StandIn  # noqa: E402
+from stand_in import LIB, SITE, StandIn  # noqa: E402
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -45,6 +46,14 @@ def tf(box):
     """A sound TensorFlow 2.12 on the system's CUDA 11.8 and cuDNN 8.6."""
     box.tensorflow()
     return box
+
+
+@pytest.fixture
+def broken(tf):
+    """The system's cuDNN is for CUDA 12, and a right one lies in a wheel that TensorFlow does not look in."""
+    tf.put(LIB, packages.cudnn("8.9.7.29", "12.3"))
+    tf.put(SITE, packages.cudnn_wheel("8.6.0.163", "11.8"))
+    return tf
 
 
 @pytest.fixture

@@ -10,17 +10,17 @@ import tempfile
 import zlib
 from pathlib import Path
 
+import package_files as archives
 import pe_files
 import stand_in_packages as packages
 import stand_in_windows as windows
-import test_archives as archives
 from image_files import COMPRESS, FOLDER, HardLink, Layout, docker_save, named, oci, tar
+from log_samples import KINDS
 from stand_in import LIB, StandIn, run
 from stand_in_builds import Disk
 from stand_in_dll import dll
 from stand_in_elf import built_for_aarch64, calls, gpu_code, libc, library, program, returns
 from stand_in_packages import Link, below
-from test_explain import KINDS
 
 ENV_SITE = "/env/lib/python3.11/site-packages"
 PYTHON = {"PATH": "/env/bin", "HOME": "/h", "/env/bin/python": Link("python3.11"), "/env/bin/python3.11": ""}

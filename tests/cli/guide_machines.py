@@ -1,12 +1,12 @@
 """The machines that the README and docs/guides show. A page names one in a comment: <!-- machine: NAME -->."""
 
 import stand_in_packages as packages
+from package_files import zipped
 from stand_in import HOME, LIB, SITE, StandIn
 from stand_in_builds import WINDOWS_CUDA, Disk
 from stand_in_elf import built_for_aarch64
 from stand_in_jetson import LIB as JETSON_LIB
 from stand_in_jetson import Jetson, tensorflow_1_14
-from test_archives import zipped
 
 GTX_1080 = (0x1B80, "GeForce GTX 1080")
 VISUAL_STUDIO = "/Program Files (x86)/Microsoft Visual Studio"

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import pty
+import re
 import shutil
 import subprocess
 import termios
@@ -114,6 +115,21 @@ def assert_refused(result, *words):
     assert len(result.stderr.splitlines()) == 1, result.stderr
     for word in words:
         assert word in result.stderr
+
+
+def command_names():
+    return re.findall(r"^  ([a-z]+)  ", run([CUWHY, "--help"]).stdout, re.MULTILINE)
+
+
+def script(plan):
+    return "\n".join(plan["commands"])
+
+
+def make_venv(prefix):
+    """A real one without pip. Gives its site-packages."""
+    subprocess.run(["/usr/bin/python3", "-m", "venv", "--without-pip", prefix], check=True)
+    (site,) = prefix.glob("lib/python*/site-packages")
+    return site
 
 
 class StandIn:

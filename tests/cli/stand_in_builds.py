@@ -74,3 +74,7 @@ class Disk:
         done = self.run(*arguments or ["/tf"], "--json", **env)
         assert done.returncode in (0, 1), done.stderr
         return json.loads(done.stdout)
+
+
+def faults(answer):
+    return [(each["code"], each["summary"]) for each in answer["findings"] if each["severity"] != "note"]

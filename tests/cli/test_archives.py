@@ -1,74 +1,11 @@
 """needs and check on package files that are not installed."""
 
-import io
-import json
 import random
-import subprocess
-import tarfile
-import zipfile
 
 import pytest
 import stand_in_packages as packages
-from stand_in import CUWHY, LIB, SITE, answer_of, assert_refused, contents, run
-
-
-def zipped(files):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
-
-
-def tarred(files, compression):
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w" if compression == "zst" else f"w:{compression}") as archive:
-        for name, content in files.items():
-            member = tarfile.TarInfo(name)
-            if isinstance(content, packages.Link):
-                member.type, member.linkname, content = tarfile.SYMTYPE, content.target, b""
-            data = content if isinstance(content, bytes) else content.encode()
-            member.size = len(data)
-            archive.addfile(member, io.BytesIO(data))
-    return subprocess.check_output(["zstd"], input=buffer.getvalue()) if compression == "zst" else buffer.getvalue()
-
-
-def ar(members):
-    return b"!<arch>\n" + b"".join(
-        f"{name:16}{0:<12}{0:<6}{0:<6}{100644:<8}{len(data):<10}`\n".encode() + data + b"\n" * (len(data) % 2)
-        for name, data in members.items()
-    )
-
-
-def conda_info(name, version, depends=()):
-    return {"info/index.json": json.dumps({"depends": list(depends), "name": name, "version": version}, indent=2)}
-
-
-def conda(info, files):
-    parts = {"info-x.tar.zst": tarred(info, "zst"), "pkg-x.tar.zst": tarred(files, "zst")}
-    return zipped({"metadata.json": '{"conda_pkg_format_version": 2}', **parts})
-
-
-def deb(name, version, files):
-    control = tarred({"./control": f"Package: {name}\nVersion: {version}\nArchitecture: amd64\n"}, "gz")
-    data = tarred(packages.below(".", files), "xz")
-    return ar({"debian-binary": b"2.0\n", "control.tar.gz": control, "data.tar.xz": data})
-
-
-def cudnn_file(kind, cuda="11.8"):
-    version = "8.9.7.29"
-    files = packages.cudnn(version, cuda)
-    in_lib = packages.below("lib", files)
-    vendor = packages.below("cudnn-archive", in_lib | packages.below("include", packages.cudnn_header(version)))
-    return {
-        "whl": lambda: zipped(packages.cudnn_wheel(version, cuda)),
-        "conda": lambda: conda(conda_info("cudnn", version), in_lib),
-        "tar.bz2": lambda: tarred(conda_info("cudnn", version) | in_lib, "bz2"),
-        "deb": lambda: deb("libcudnn8", f"{version}-1+cuda{cuda}", packages.below(LIB[1:], files)),
-        "tar.xz": lambda: tarred(vendor, "xz"),
-        "zip": lambda: zipped(vendor),
-    }[kind]()
-
+from package_files import ar, conda, conda_info, cudnn_file, tarred, zipped
+from stand_in import CUWHY, SITE, answer_of, assert_refused, contents, run
 
 KINDS = ["whl", "conda", "tar.bz2", "deb", "tar.xz", "zip"]
 

@@ -9,7 +9,7 @@ import shutil
 import subprocess
 
 import pytest
-from stand_in import CUWHY, REPOSITORY, answer_of, assert_refused, put, run
+from stand_in import CUWHY, REPOSITORY, answer_of, assert_refused, command_names, put, run
 
 # What is typed, and the last word after Tab. The working folder has notes.log, `two words.whl` and north/.
 CASES = {
@@ -56,7 +56,7 @@ def printed(*arguments):
 @pytest.fixture(scope="module")
 def options():
     """Each command's long options, from its --help."""
-    names = re.findall(r"^  ([a-z]+)  ", printed("--help"), re.MULTILINE)
+    names = command_names()
     return {name: re.findall(r"^  (?:-\w,)?(--[a-z-]+)", printed(name, "--help"), re.MULTILINE) for name in names}
 
 

@@ -1,16 +1,12 @@
 """cuwhy configure on small machines of text files. TensorFlow's own script judges the search in tests/real."""
 
-import os
 import re
 import shutil
 import subprocess
 
 import pytest
-from stand_in_builds import WINDOWS_CUDA, Disk
-
-
-def faults(answer):
-    return [(each["code"], each["summary"]) for each in answer["findings"] if each["severity"] != "note"]
+from stand_in import CUWHY
+from stand_in_builds import WINDOWS_CUDA, Disk, faults
 
 
 def assert_only(answer, code, pattern):
@@ -285,7 +281,7 @@ def test_run_keeps_every_former_rc_file(disk):
     disk.write("/tf/.tf_configure.bazelrc", RC)
     env = dict(PATH=f"{disk.root}/bin:/usr/bin:/bin", CUDA_HOME=f"{disk.root}/cuda's", TF_CUBLAS_VERSION="9")
     for _ in range(2):
-        command = [os.environ["CUWHY"], "configure", disk.root / "tf", "--cuda", "10.1", "--run"]
+        command = [CUWHY, "configure", disk.root / "tf", "--cuda", "10.1", "--run"]
         done = subprocess.run(command, env=env, input="y\n", capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
     assert env["CUDA_HOME"] in (disk.root / "tf/.tf_configure.bazelrc").read_text()

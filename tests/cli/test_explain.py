@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import os
 import random
 import subprocess
 import textwrap
@@ -10,14 +9,15 @@ from pathlib import Path
 
 import pytest
 import tomllib
+from log_samples import ABSENT, KINDS
+from stand_in import CUWHY
 
 DATA = Path(__file__).parents[2] / "data"
-ABSENT = "cannot open shared object file: No such file or directory"
 
 
 def run(log, *options):
     data = log if isinstance(log, bytes) else log.encode()
-    return subprocess.run([os.environ["CUWHY"], "explain", *options], input=data, capture_output=True, timeout=300)
+    return subprocess.run([CUWHY, "explain", *options], input=data, capture_output=True, timeout=300)
 
 
 def findings(log):
@@ -26,85 +26,6 @@ def findings(log):
 
 def leading(log):
     return [each["code"] for each in findings(log) if each["verdict"] != "possible"]
-
-
-# The message, its likeliest code, and what the answer must have worked out. Model-labelled.
-KINDS = [
-    (f"ImportError: libcublas.so.9.0: {ABSENT}", "library-missing", "CUDA 9.0"),
-    ("Could not load dynamic library 'cudart64_101.dll'; dlerror: x not found", "library-missing", "CUDA 10.1"),
-    ("Unable to load any of {libcudnn_adv.so.9.3.0, libcudnn_adv.so.9.3, libcudnn_adv.so.9}", "library-missing", "N 9"),
-    (f"ImportError: libtorch_cuda_cu.so: {ABSENT}", "companion-mismatch", "libtorch_cuda_cu.so"),
-    (f"root@0123456789ab:/# ./a.out: libcuda.so.1: {ABSENT}", "container-without-gpu", "libcuda.so.1"),
-    (f"Could not load library libcuda.so. Error: libcuda.so: {ABSENT}", "library-not-on-path", "wsl"),
-    ("Loaded runtime CuDNN library: 7103 but source was compiled with 7605", "cudnn-version-mismatch", "7.1.3 is"),
-    (
-        "cuDNN version incompatibility: PyTorch was compiled against (9, 1, 0) but found runtime version (9, 0, 0).",
-        "cudnn-version-mismatch",
-        "built with cuDNN 9.1.0",
-    ),
-    ("The NVIDIA driver on your system is too old (found version 11000).", "driver-too-old", "CUDA 11.0"),
-    ("nvidia-container-cli: requirement error: unsatisfied condition: cuda>=12.4", "driver-too-old", "550.54.14"),
-    ("/x/_C.so: undefined symbol: _ZN3c104cuda9SetDeviceERKSs", "companion-mismatch", "CXX11_ABI=0"),
-    ("/x/op.so: undefined symbol: _ZN10tensorflow8OpKernel4nameB5cxx11Ev", "companion-mismatch", "CXX11_ABI=1"),
-    ("libcusparse.so.12: undefined symbol: __nvJitLinkComplete_12_4", "library-shadowed", "CUDA 12.4"),
-    ("libcudnn_cnn.so.9: undefined symbol: _ZN5cudnn1xEv, version libcudnn_graph.so.9", "cudnn-mixed", "cudnn_cnn"),
-    ("kernel version 535.54.3 does not match DSO version 535.86.5", "driver-mismatch", "module is 535.54.3"),
-    ("failed call to cuInit: UNKNOWN ERROR (34)", "driver-stub", "stubs"),
-    ("cudaErrorCompatNotSupportedOnDevice", "driver-compat-misused", "804"),
-    ("CUDA_ERROR_SYSTEM_NOT_READY", "driver-service-down", "fabric"),
-    ("modprobe: ERROR: could not insert 'nvidia_uvm': Required key not available", "driver-not-loaded", "mokutil"),
-    ("Linux 5.15-microsoft-standard-WSL2\ncuInit: CUDA_ERROR_NO_DEVICE", "wsl-linux-driver", "WSL"),
-    ("export CUDA_VISIBLE_DEVICES=7\nCUDA error: invalid device ordinal", "gpu-hidden", "was 7"),
-    ("Failed to initialize NVML: Insufficient Permissions", "gpu-inaccessible", "/dev/nvidia"),
-    ("X with CUDA capability sm_86 is not compatible with the current PyTorch", "gpu-arch-unsupported", "CUDA 11.1"),
-    ("a CUDA-enabled jaxlib is not installed. Falling back to cpu.", "cpu-only-build", "CUDA build"),
-    ("CuPy may not function correctly because multiple CuPy packages are installed", "packages-overwritten", "both"),
-    ("RuntimeError: operator torchvision::nms does not exist", "companion-mismatch", "torchvision"),
-    ("TensorFlow GPU support is not available on native Windows for TensorFlow >= 2.11", "platform-unsupported", "WSL"),
-    ("No PTX compilation provider is available.", "xla-tools-missing", "XLA_FLAGS"),
-    ("/opt/lib/libcudnn.so.8: invalid ELF header", "corrupt-library", "/opt/lib/libcudnn.so.8"),
-    ("libcudart.so.12: wrong ELF class: ELFCLASS32", "wrong-architecture", "libcudart.so.12"),
-    ("libcufft.so.11: cannot open shared object file: Permission denied", "unreadable-library", "libcufft.so.11"),
-    ("/l/libcublas.so.10: version `libcublas.so.10' not found", "renamed-library", "another version"),
-    ("libstdc++.so.6: version `CXXABI_1.3.15' not found", "system-library-too-old", "CXXABI_1.3.15"),
-    ("/a/libgomp.so.1: cannot allocate memory in static TLS block", "static-tls-exhausted", "LD_PRELOAD=/a/libgomp"),
-    ('[WinError 126] 找不到指定的模块。 Error loading "D:\\e\\torch\\lib\\shm.dll"', "library-missing", "shm.dll"),
-    ('[WinError 127] Процедура не найдена. Error loading "D:\\e\\cudnn_adv64_9.dll"', "cudnn-mixed", "two releases"),
-    (
-        '[WinError 1455] Too small. Error loading "D:\\torch\\shm.dll" or one of its dependencies.',
-        "host-memory-exhausted",
-        "workers",
-    ),
-    (
-        '[WinError 1114] Failed. Error loading "D:\\torch\\c10.dll" or one of its dependencies.',
-        "system-library-too-old",
-        "Visual C++",
-    ),
-    ("Could not load library cudnn_cnn_infer64_8.dll. Error code 193", "wrong-architecture", "zlibwapi.dll"),
-    ("Could not locate zlibwapi.dll. Please make sure it is in your library path!", "library-missing", "8.9.4"),
-    ("cuda_app.exe finished with exit code -1073741515 (0xC0000135)", "library-not-on-path", "cuwhy check"),
-    ("fatal error: cuda_runtime.h: No such file or directory", "build-cuda-not-found", "CUDA_HOME"),
-    ("Could not find any cuda.h matching version '11.2.152' in any", "build-version-rejected", "Answer 11.2,"),
-    ("/usr/bin/bash: bazel-out/x64_windows-opt/bin/gen: Bad address", "build-path-spelling", "TF_CUDA_PATHS"),
-    ("nvcc fatal   : Unsupported gpu architecture 'compute_120'", "build-invalid-capability", "CUDA 12.8"),
-    ("unsupported GNU version! gcc versions later than 11 are not", "build-compiler-unsupported", "up to 11"),
-    ("Please downgrade your bazel installation to version 0.26.1 or lower", "build-tool-unsuitable", "0.26.1"),
-    (
-        "Installed CUDA version 12.1 does not match the version torch was compiled with 11.8",
-        "build-toolkit-mismatch",
-        "11.8",
-    ),
-    ("nvcc fatal   : Unknown option '-fPIC'", "build-flag-invalid", "flag"),
-    ("conv.cc:9: error: 'CUDNN_CONVOLUTION_FWD_NO_WORKSPACE' was not declared", "cudnn-version-mismatch", "headers"),
-    ("roi.cu:4:10: fatal error: THC/THCAtomics.cuh: No such file", "companion-mismatch", "older torch"),
-    ("NVRM: The GPU 0000:02:00.0 requires use of the NVIDIA open kernel modules.", "driver-not-loaded", "flavour"),
-    ("NVRM: Xid (PCI:0000:02:00): 79, GPU has fallen off the bus.", "gpu-inaccessible", "Xid"),
-    ("ValueError: No available memory for the cache blocks.", "gpu-memory-exhausted", "full"),
-    ("nvcc -c a.cu\n/usr/include/stdlib.h(141): error: expected a ;", "build-compiler-unsupported", "headers"),
-    ("ImportError: DLL load failed while importing _ssl", "library-missing", "nothing shows"),
-    ("torch.OutOfMemoryError: CUDA out of memory.", "gpu-memory-exhausted", "batch size"),
-    ("successful NUMA node read from SysFS had negative value (-1)", "harmless-message", "NUMA"),
-]
 
 
 @pytest.mark.parametrize(("log", "code", "worked_out"), KINDS, ids=[f"{i}-{kind[1]}" for i, kind in enumerate(KINDS)])
@@ -367,3 +288,18 @@ def test_an_absent_cublas_does_not_confirm_that_it_should_be_installed(box, tmp_
     answer = box.json("explain", log)
     assert (answer["findings"][0]["code"], answer["findings"][0]["verdict"]) == ("cudnn-for-other-cuda", "likely")
     assert "name it with --python" in answer["remarks"][-1]
+
+
+OUTPUT = f"ImportError: libcublas.so.9.0: {ABSENT}\n"
+
+
+def test_a_notebook_is_read_whatever_its_outputs_are_called():
+    notebook = json.dumps({"cells": [{"source": "CUDA out of memory", "outputs": [{"text": OUTPUT}]}]})
+    assert leading(notebook) == ["library-missing"]
+    assert b"plain text" not in run(notebook, "--log-only").stdout
+
+
+def test_a_damaged_notebook_is_read_with_a_warning():
+    notebook = json.dumps({"cells": [{"outputs": [{"output_type": "stream", "text": OUTPUT}]}]}, indent=1)[:-3]
+    assert leading(notebook) == ["library-missing"]
+    assert "read as plain text" in " ".join(json.loads(run(notebook, "--log-only", "--json").stdout)["remarks"])

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 import stand_in_packages as packages
-from stand_in import CONDA, CONDA_SITE, HOME, LIB, SITE, VENV, contents
+from stand_in import CONDA, CONDA_SITE, HOME, LIB, SITE, VENV, contents, script
 from stand_in_elf import library
 
 RIGHT = f"{SITE}/nvidia/cudnn/lib"
@@ -21,10 +21,6 @@ def lacking(tf):
 
 def best(machine, *arguments):
     return machine.json("fix", *arguments)["plans"][0]
-
-
-def script(plan):
-    return "\n".join(plan["commands"])
 
 
 def words(plan):

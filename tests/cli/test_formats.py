@@ -10,8 +10,7 @@ from xml.etree import ElementTree
 import pytest
 import stand_in_packages as packages
 from hostile import HOSTILE, LOG, PIECES, SHOWN, plant
-from stand_in import CUWHY, LIB, SITE, answer_of, assert_refused, run
-from test_commands import on_terminal
+from stand_in import CUWHY, LIB, answer_of, assert_refused, on_terminal, run
 
 OBEYED = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 REPORTS = ["check", "needs", "why cudnn", "tree", "list", "fix", "configure --for cmake", "help no-gpu", "help"]
@@ -63,13 +62,6 @@ def drawn(machine, *arguments):
     graph = json.loads(result.stdout)
     labels = [" ".join(step["text"] for step in node["_ldraw_"] if step["op"] == "T") for node in graph["objects"]]
     return {(labels[edge["tail"]], labels[edge["head"]]): edge for edge in graph["edges"]}
-
-
-@pytest.fixture
-def broken(tf):
-    tf.put(LIB, packages.cudnn("8.9.7.29", "12.3"))
-    tf.put(SITE, packages.cudnn_wheel("8.6.0.163", "11.8"))
-    return tf
 
 
 def test_markdown_of_check(broken):

@@ -3,8 +3,10 @@ import zipfile
 
 import pytest
 import stand_in_packages as packages
-from layouts import AARCH64, Glibc, RandomLayout, Root, Templates, check_against_loader
-from stand_in import CUWHY, answer_of, run, text_of
+from elf_templates import AARCH64, Templates
+from layouts import Glibc, Root, check_against_loader
+from random_layout import RandomLayout
+from stand_in import CUWHY, answer_of, run, script, text_of
 from stand_in_elf import built_for_aarch64, gpu_code, library, program
 from stand_in_jetson import (
     GLIBC,
@@ -23,10 +25,6 @@ from stand_in_jetson import (
 def jetson(tmp_path):
     with built_for_aarch64():
         yield lambda name: Jetson(tmp_path / "jetson", name)
-
-
-def commands(plan):
-    return "\n".join(plan["commands"])
 
 
 def best(box, *arguments):
@@ -143,7 +141,7 @@ def test_a_desktop_driver_hides_tegras(jetson):
     box.listed.reverse()
     box.ldconfig()
     box.assert_finds("error", "driver-mismatch", "535.183.01")
-    assert commands(best(box)) == "sudo apt-get purge libnvidia-compute-535"
+    assert script(best(box)) == "sudo apt-get purge libnvidia-compute-535"
 
 
 def test_thors_driver_on_an_orin(jetson):
@@ -206,7 +204,7 @@ def test_a_wheel_for_a_jetpack_that_the_chip_cannot_have(jetson):
     box = jetson("4.6.4")
     box.torch("11.4", "8.6.0", "sm_53")
     box.assert_finds("error", "platform-unsupported", "JetPack 5.1, which a Jetson TX1 or Nano cannot run")
-    assert "jp/v461/pytorch" in commands(best(box))
+    assert "jp/v461/pytorch" in script(best(box))
 
 
 def test_a_wheel_for_an_earlier_jetpack(jetson):
@@ -214,14 +212,14 @@ def test_a_wheel_for_an_earlier_jetpack(jetson):
     box.install(tensorflow_1_14())
     box.assert_finds("error", "library-missing", "libcudnn.so.7", "CUDA 10.2 and cuDNN 8.2", "JetPack 3.3")
     (plan,) = box.json("fix")["plans"]
-    assert "uninstall -y tensorflow-gpu" in commands(plan) and "jp/v461/tensorflow" in commands(plan)
+    assert "uninstall -y tensorflow-gpu" in script(plan) and "jp/v461/tensorflow" in script(plan)
 
 
 def test_a_wheel_for_the_cudnn_of_jetpack_6_0(jetson):
     box = jetson("6.2")
     box.torch("12.2", "8.9.4")
     box.assert_finds("error", "library-missing", "libcudnn.so.8", "cuDNN 9.3", "flash JetPack 6.0")
-    assert "jp6/cu126" in commands(best(box))
+    assert "jp6/cu126" in script(best(box))
 
 
 def test_a_wheel_for_a_later_cudnn_minor(jetson):
@@ -236,7 +234,7 @@ def test_a_wheel_for_the_cpu(jetson, name, place):
     box.install(packages.torch(cuda=None))
     box.assert_finds("error", "cpu-only-build", f"JetPack {name}")
     plan = best(box)
-    assert place in commands(plan) and plan["tried"] == "untried"
+    assert place in script(plan) and plan["tried"] == "untried"
 
 
 def test_no_wheel_is_offered_to_another_python(jetson):
@@ -282,7 +280,7 @@ def test_a_cuda_upgrade_on_jetpack_5(jetson):
     box.assert_finds("error", "platform-unsupported", "CUDA 11.4", "cuda-compat-12-2", given=["/opt/app"])
     plan = best(box, "/opt/app")
     for piece in ("ubuntu2004/arm64", "cuda-compat-12-2", "cuda-cudart-12-2", "/usr/local/cuda-12.2/compat"):
-        assert piece in commands(plan)
+        assert piece in script(plan)
 
     box.put("/usr/local/cuda-12.2", packages.toolkit("12.2") | packages.below("compat", tegra_driver()))
     box.ldconfig("/usr/local/cuda-12.2/lib64")
@@ -313,9 +311,9 @@ def test_jetpacks_packages(jetson, name, expected):
     answer = box.json("fix")
     assert [plan["via"] for plan in answer["plans"]] == (["pip", "apt"] if name == "7.2" else ["apt"])
     plan = answer["plans"][-1]
-    assert plan["tried"] == "catalog" and "wget" not in commands(plan)
+    assert plan["tried"] == "catalog" and "wget" not in script(plan)
     for package in expected:
-        assert package in commands(plan)
+        assert package in script(plan)
 
 
 def test_a_deleted_file_is_reinstalled_and_a_missing_repository_added(jetson):
@@ -324,7 +322,7 @@ def test_a_deleted_file_is_reinstalled_and_a_missing_repository_added(jetson):
     box.dpkg("libcudnn8", "8.6.0.166-1+cuda11.4")
     box.remove(f"{LIB}/libcudnn*", "/etc/apt")
     plan = best(box)
-    assert "--reinstall" in commands(plan) and "jetson/common r35.4 main" in commands(plan)
+    assert "--reinstall" in script(plan) and "jetson/common r35.4 main" in script(plan)
     assert "remove" not in text_of(plan["undo"])
 
 

@@ -8,9 +8,9 @@ import tarfile
 import pytest
 from caps import GIB, MIB, capped, is_sanitized
 from image_files import oci, tar
+from snapshot_files import write_parts
 from stand_in import HOME, LIB, SITE, answer_of, assert_refused
 from stand_in_elf import library
-from test_snapshot import write_parts
 
 ABSENT = "ImportError: libcudnn.so.8: cannot open shared object file: No such file or directory\n"
 NEEDED, HASH, STRINGS, SYMBOLS, STRINGS_SIZE, VERSION_NEEDS = 1, 4, 5, 6, 10, 0x6FFFFFFE

@@ -6,7 +6,9 @@ import random
 import subprocess
 
 import pytest
-from layouts import DAMAGED, FOREIGN, PROGRAM, STEMS, Elf, RandomLayout, Root, soname
+from elf_templates import DAMAGED, FOREIGN, STEMS, Elf, soname
+from layouts import PROGRAM, Root
+from random_layout import RandomLayout
 
 LAYOUTS = int(os.environ.get("CUWHY_BROKEN_LAYOUTS", "20"))
 SHELLS = {"sh": ["sh", "-c"], "fish": ["fish", "--no-config", "-c"]}

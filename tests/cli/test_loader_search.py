@@ -3,7 +3,9 @@
 import os
 
 import pytest
-from layouts import DAMAGED, FOREIGN, PROGRAM, Elf, RandomLayout, check_against_loader
+from elf_templates import DAMAGED, FOREIGN, Elf
+from layouts import PROGRAM, check_against_loader
+from random_layout import RandomLayout
 
 LAYOUTS = int(os.environ.get("CUWHY_LAYOUTS", "60"))
 

@@ -1,16 +1,12 @@
 """Machines on which the nearest explanation, or the nearest fix, is the wrong one."""
 
 import stand_in_packages as packages
-from stand_in import A100, DRIVER, LIB, SITE, VENV
+from stand_in import A100, DRIVER, LIB, SITE, VENV, script
 from stand_in_elf import gpu_code, library, program
 
 
 def plans(machine, *arguments):
     return machine.json("fix", *arguments)["plans"]
-
-
-def commands(plan):
-    return "\n".join(plan["commands"])
 
 
 def test_one_frameworks_wheels_are_not_given_up_for_anothers(box):
@@ -19,7 +15,7 @@ def test_one_frameworks_wheels_are_not_given_up_for_anothers(box):
     box.put(SITE, packages.cudnn_wheel("8.9.2.26", "12.3") | packages.tensorflow())
     answer = box.json("fix")
     assert answer["findings"][0]["code"] == "library-missing"  # CUDA 12's libcurand.so.10 is no CUDA 11.8
-    assert all("uninstall" not in commands(plan) for plan in answer["plans"])
+    assert all("uninstall" not in script(plan) for plan in answer["plans"])
     assert "torch needs" in next(r["reason"] for r in answer["refused"] if r["via"] == "pip")
 
 
@@ -35,20 +31,20 @@ def test_the_cuda_link_to_a_removed_toolkit(tf):
     tf.ldconfig("/usr/local/cuda/lib64")
     tf.link("/usr/local/cuda", "cuda-12.2")
     tf.assert_finds("error", "dangling-symlink", "/usr/local/cuda-12.2")
-    assert "ldconfig" not in commands(plans(tf)[0])
+    assert "ldconfig" not in script(plans(tf)[0])
 
 
 def test_libraries_copied_without_their_links(tf):
     for file in list(tf.path(LIB).glob("libcudnn*.so.8")):
         file.rename(f"{file}.6.0")
     tf.assert_finds("error", "library-not-on-path", "libcudnn.so.8.6.0")
-    assert commands(plans(tf)[0]).count("ln -sfn") == 7
+    assert script(plans(tf)[0]).count("ln -sfn") == 7
 
 
 def test_a_driver_link_to_a_leftover(torch):
     torch.put(LIB, packages.driver("470.57.02"))
     torch.assert_finds("error", "driver-mismatch", "470.57.02")
-    assert commands(plans(torch)[0]) == f"sudo ln -sfn libcuda.so.{DRIVER} /lib/x86_64-linux-gnu/libcuda.so.1"
+    assert script(plans(torch)[0]) == f"sudo ln -sfn libcuda.so.{DRIVER} /lib/x86_64-linux-gnu/libcuda.so.1"
 
 
 def test_compatibility_libraries_on_disk_come_before_another_build(torch):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 import tomllib
-from stand_in import CUWHY, REPOSITORY, answer_of, run
+from stand_in import CUWHY, REPOSITORY, answer_of, command_names, run
 
 CODES = tomllib.loads((REPOSITORY / "data/codes.toml").read_text())["codes"]
 NAME = r'"([a-z]+(?:-[a-z]+)+)"'
@@ -12,10 +12,6 @@ NAME = r'"([a-z]+(?:-[a-z]+)+)"'
 
 def text_below(folder, *patterns):
     return "\n".join(path.read_text() for pattern in patterns for path in (REPOSITORY / folder).rglob(pattern))
-
-
-def commands():
-    return re.findall(r"^  ([a-z]+)  ", run([CUWHY, "--help"]).stdout, re.MULTILINE)
 
 
 def test_the_pages_are_those_of_the_codes():
@@ -29,7 +25,7 @@ def test_help_prints_each_page():
 
 
 def test_every_code_is_named_in_a_test():
-    tests = text_below("tests", "test_*.py", "*_test.cpp")
+    tests = text_below("tests", "test_*.py", "log_samples.py", "*_test.cpp")
     assert [code for code in CODES if f'"{code}"' not in tests] == []
 
 
@@ -52,12 +48,12 @@ def test_every_listed_code_is_emitted():
 
 
 def test_every_command_has_a_page():
-    assert {"check", "needs", "fix", "help"} <= set(commands())
-    assert [name for name in commands() if not (REPOSITORY / f"docs/commands/{name}.md").is_file()] == []
+    assert {"check", "needs", "fix", "help"} <= set(command_names())
+    assert [name for name in command_names() if not (REPOSITORY / f"docs/commands/{name}.md").is_file()] == []
 
 
 def test_every_command_has_help():
-    for name in commands():
+    for name in command_names():
         usage = run([CUWHY, name, "--help"])
         assert usage.returncode == 0 and f"cuwhy {name}" in usage.stdout
         assert name in run([CUWHY, "help", name]).stdout

@@ -34,13 +34,6 @@ def show(browser, tmp_path):
     assert browser.complaints() == []
 
 
-@pytest.fixture
-def broken(tf):
-    tf.put(LIB, packages.cudnn("8.9.7.29", "12.3"))
-    tf.put(SITE, packages.cudnn_wheel("8.6.0.163", "11.8"))
-    return tf
-
-
 def page(machine, *arguments):
     return machine.cuwhy(*arguments, "--format", "html")
 

@@ -9,6 +9,7 @@ import subprocess
 
 import pytest
 from pe_files import assert_agrees_with_readobj, described, fatbin, link, tool
+from stand_in import CUWHY
 
 STRINGS = """.section .rdata,"dr"
 .asciz "cublasLt64_12.dll", "NVML.DLL", "nvrtc64_%d_0.dll", "cannot open prose.dll", "bin\\\\path.dll", "mid.dll.mui"
@@ -48,7 +49,7 @@ def variants(folder, contents):
 
 
 def needs(*arguments):
-    done = subprocess.run([os.environ["CUWHY"], "needs", *arguments, "--json"], capture_output=True, check=True)
+    done = subprocess.run([CUWHY, "needs", *arguments, "--json"], capture_output=True, check=True)
     (package,) = json.loads(done.stdout)["packages"]
     return package
 

@@ -3,10 +3,9 @@
 import json
 import os
 import subprocess
-import sys
 
 import pytest
-from stand_in import CUWHY, put, run
+from stand_in import CUWHY, make_venv, put, run
 from stand_in_elf import library
 
 TORCH = """
@@ -30,12 +29,11 @@ nn = types.SimpleNamespace(functional=types.SimpleNamespace(conv2d=lambda image,
 
 
 def check(folder, behaviour, *options):
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
-    package = next(folder.glob("lib/python*/site-packages")) / "torch"
+    package = make_venv(folder) / "torch"
     package.mkdir()
     (package / "version.py").write_text("__version__ = '2.3.1'\ncuda = '12.1'\n")
     (package / "__init__.py").write_text(TORCH + behaviour)
-    command = [os.environ["CUWHY"], "check", "--python", folder, *options]
+    command = [CUWHY, "check", "--python", folder, *options]
     return subprocess.run(command, capture_output=True, text=True, timeout=300)
 
 

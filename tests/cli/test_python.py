@@ -1,11 +1,10 @@
 """Which Python and which site folder cuwhy takes, and where it says that a variable comes from."""
 
 import subprocess
-import sys
 
 import pytest
 import stand_in_packages as packages
-from stand_in import CONDA, CONDA_SITE, CUWHY, HOME, LIB, SITE, VENV, assert_refused, run
+from stand_in import CONDA, CONDA_SITE, CUWHY, HOME, LIB, SITE, VENV, assert_refused, make_venv, run
 from stand_in_elf import program
 
 USER_SITE = f"{HOME}/.local/lib/python3.11/site-packages"
@@ -173,9 +172,9 @@ def test_a_file_that_sets_another_entry_is_not_blamed(tf):
 def test_pythons_own_files_are_read_as_python_reads_them(bare, tmp_path, ending):
     settings = ["include-system-site-packages = false", "Include-System-Site-Packages=TRUE", ""]
     real = tmp_path / "real"
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", real], check=True)
+    site = make_venv(real)
     (real / "pyvenv.cfg").write_text(ending.join(settings))
-    (next(real.glob("lib/python*/site-packages")) / "a.pth").write_text(ending.join(["# mine", str(tmp_path)]))
+    (site / "a.pth").write_text(ending.join(["# mine", str(tmp_path)]))
     asked = [
         real / "bin/python",
         "-c",

@@ -9,8 +9,8 @@ import subprocess
 
 import pytest
 import stand_in_packages as packages
-from stand_in import CUWHY, REPOSITORY, answer_of, assert_refused, put
-from test_live import Live
+from live_venv import Live
+from stand_in import CUWHY, REPOSITORY, answer_of, assert_refused, make_venv, put
 
 PACKAGE = REPOSITORY / "python/cuwhy"
 
@@ -29,7 +29,7 @@ class Installed(Live):
         install(self.site, self.prefix / "bin")
         self.python = str(self.prefix / "bin/python")
         self.other = folder / "other"
-        subprocess.run(["/usr/bin/python3", "-m", "venv", "--without-pip", self.other], check=True)
+        make_venv(self.other)
         self.env["PATH"] = f"{self.other}/bin:/usr/bin:/bin"
         self.cudnn = str(self.home / "elsewhere/lib")
         put(self.cudnn, packages.cudnn("8.6.0.163", "11.8"))

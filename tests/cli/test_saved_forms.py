@@ -1,4 +1,4 @@
-"""Settings files and notebooks as editors and people leave them. Each is read as its real reader would."""
+"""Settings files as editors and people leave them. Each is read as its real reader would."""
 
 import json
 
@@ -6,10 +6,6 @@ import pytest
 import stand_in_packages as packages
 from stand_in import LIB, run
 from stand_in_builds import Disk
-from test_explain import leading
-from test_explain import run as explain
-
-OUTPUT = "ImportError: libcublas.so.9.0: cannot open shared object file: No such file or directory\n"
 
 
 @pytest.mark.parametrize("line", ["{}\r\n", "  {}  \n", "{}", "\ufeff{}\n", "\ufeff\n{}\n"])
@@ -33,15 +29,3 @@ def test_cmake_cache(tmp_path, line):
     for nvcc, is_gone in (("/opt/cuda/bin/nvcc", False), ("/gone/nvcc", True)):
         disk.write("/app/build/CMakeCache.txt", line.format("CMAKE_CUDA_COMPILER:FILEPATH", nvcc))
         assert ("no longer exists" in json.dumps(disk.ask("/app", "--for", "cmake")["findings"])) == is_gone
-
-
-def test_a_notebook_is_read_whatever_its_outputs_are_called():
-    notebook = json.dumps({"cells": [{"source": "CUDA out of memory", "outputs": [{"text": OUTPUT}]}]})
-    assert leading(notebook) == ["library-missing"]
-    assert b"plain text" not in explain(notebook, "--log-only").stdout
-
-
-def test_a_damaged_notebook_is_read_with_a_warning():
-    notebook = json.dumps({"cells": [{"outputs": [{"output_type": "stream", "text": OUTPUT}]}]}, indent=1)[:-3]
-    assert leading(notebook) == ["library-missing"]
-    assert "read as plain text" in " ".join(json.loads(explain(notebook, "--log-only", "--json").stdout)["remarks"])

@@ -5,8 +5,7 @@ import subprocess
 import jsonschema
 import pytest
 from output_schema import COMMANDS, SCHEMA, assert_documented
-from stand_in import CUWHY, put
-from test_manual import commands
+from stand_in import CUWHY, command_names, put
 
 
 def test_it_is_a_schema():
@@ -14,7 +13,7 @@ def test_it_is_a_schema():
 
 
 def test_it_defines_every_command():
-    assert set(commands()) - set(COMMANDS) == {"run"}, "run answers only with an error"
+    assert set(command_names()) - set(COMMANDS) == {"run"}, "run answers only with an error"
 
 
 def test_every_key_is_described():

@@ -7,7 +7,6 @@ import random
 import re
 import subprocess
 import zipfile
-import zlib
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -16,6 +15,7 @@ import stand_in_packages as packages
 import stand_in_windows as windows
 import tomllib
 from image_files import oci, tar, tar_of
+from snapshot_files import parts_of, text_in, write_parts
 from stand_in import (
     CONDA,
     CUWHY,
@@ -27,6 +27,7 @@ from stand_in import (
     VENV,
     answer_of,
     assert_refused,
+    make_venv,
     put,
     replay,
     run,
@@ -55,22 +56,6 @@ def assert_same(box, file, *question, rename=lambda text: text):
     here = replay(file, *question, "--json")
     assert there.returncode in (0, 1), there.stderr
     assert (here.stderr, here.stdout, here.returncode) == ("", rename(there.stdout), there.returncode)
-
-
-def text_in(file):
-    return gzip.decompress(file.read_bytes()).decode(errors="replace")
-
-
-def parts_of(file):
-    """The head without its first two lines, and the body."""
-    head = zlib.decompressobj(31)
-    return head.decompress(file.read_bytes()).split(b"\n", 2)[2], gzip.decompress(head.unused_data)
-
-
-def write_parts(file, head, body, version=1):
-    packed = gzip.compress(body, 1)
-    file.write_bytes(gzip.compress(b"cuwhy-snapshot\t%d\nbody\t%d\n" % (version, len(packed)) + head) + packed)
-    return file
 
 
 def test_every_reading_command_answers_as_on_the_machine(broken, tmp_path):
@@ -390,8 +375,7 @@ def test_an_image(broken, tmp_path):
 
 
 def test_a_process_of_the_live_machine(tmp_path):
-    subprocess.run(["/usr/bin/python3", "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
-    (site,) = tmp_path.glob("venv/lib/python*/site-packages")
+    site = make_venv(tmp_path / "venv")
     put(site, packages.tensorflow("2.10.0", tag="py3-none-any"))
     put(tmp_path / "cuda", packages.cuda_libraries("11.8"))
     variables = {"LD_LIBRARY_PATH": str(tmp_path / "cuda"), "HOME": str(tmp_path), "ANY": TOKEN}

@@ -6,14 +6,12 @@ import signal
 import subprocess
 
 import pytest
-
-ABSENT = "cannot open shared object file: No such file or directory"
+from log_samples import ABSENT
+from stand_in import CUWHY
 
 
 def cuwhy(*arguments, log=""):
-    return subprocess.run(
-        [os.environ["CUWHY"], *map(str, arguments)], input=log, capture_output=True, text=True, timeout=300
-    )
+    return subprocess.run([CUWHY, *map(str, arguments)], input=log, capture_output=True, text=True, timeout=300)
 
 
 def answer(command, *arguments, log=""):
@@ -99,7 +97,7 @@ def test_streams_pass_through_and_no_files_stay(tmp_path, monkeypatch):
 
 
 def test_signal_goes_to_the_command_and_the_report_follows():
-    command = [os.environ["CUWHY"], "trace", "--", "sh", "-c", "echo started; exec sleep 200"]
+    command = [CUWHY, "trace", "--", "sh", "-c", "echo started; exec sleep 200"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as running:
         assert running.stdout.readline() == "started\n"
         running.send_signal(signal.SIGTERM)

@@ -30,6 +30,11 @@ PIP = {
     "cupy": ["cupy-cuda12x[ctk]"],
     "ct2": ["ctranslate2"],
 }
+PLATFORMS = {
+    "x86_64": ["manylinux2014_x86_64"],
+    "aarch64": [f"manylinux{tag}_aarch64" for tag in ("2014", "_2_27", "_2_28")],
+    "windows": ["win_amd64"],
+}
 
 
 def run(*command, env=None, check=True):
@@ -48,9 +53,18 @@ def errors(*arguments, env=None):
     return [f for f in cuwhy("check", *arguments, env=env)["findings"] if f["severity"] == "error"]
 
 
-def pip(prefix, *arguments):
+def needs(path):
+    (package,) = cuwhy("needs", path)["packages"]
+    return package
+
+
+def own_pip():
     run(sys.executable, "-m", "venv", HOME / "pip")
-    run(HOME / "pip/bin/pip", "--python", prefix / "bin/python", *arguments)
+    return HOME / "pip/bin/pip"
+
+
+def pip(prefix, *arguments):
+    run(own_pip(), "--python", prefix / "bin/python", *arguments)
 
 
 def swap_cudnn(prefix):
@@ -96,13 +110,13 @@ def site(prefix):
     return next(prefix.glob("lib/python3.*[0-9][0-9]/site-packages"))
 
 
-def wheel(requirement, *flags):
-    folder = HOME / "wheels"
-    name, version = requirement.split("==")
-    pattern = f"{name.replace('-', '_')}-{version}-*.whl"
+def wheel(requirement, target="", python="3.10"):
+    """The file of name==version, for this Python or for a key of PLATFORMS. It is fetched on first use and kept."""
+    folder = HOME / "wheels" / target
+    pattern = requirement.replace("-", "_").replace("==", "-") + "-*.whl"
     if not any(folder.glob(pattern)):
-        run(sys.executable, "-m", "venv", HOME / "pip")
-        run(HOME / "pip/bin/pip", "download", "--no-deps", "--only-binary", ":all:", "-d", folder, *flags, requirement)
+        flags = [f"--python-version={python}", *(f"--platform={tag}" for tag in PLATFORMS[target])] if target else []
+        run(own_pip(), "download", "--no-deps", "--only-binary", ":all:", "-d", folder, *flags, requirement)
     return next(folder.glob(pattern))
 
 

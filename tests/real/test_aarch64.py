@@ -1,21 +1,18 @@
 """The aarch64 program under qemu: against Debian's aarch64 ld.so and ldconfig, and on NVIDIA's aarch64 wheels."""
 
-import json
 import os
 import re
 import shutil
-import sys
 import zipfile
-from pathlib import Path
 
 import pytest
-from stacks import HOME, run
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "cli"))
-import stand_in  # noqa: E402
-from layouts import AARCH64, Glibc, RandomLayout, Root, Templates, check_against_loader  # noqa: E402
-from stand_in_elf import built_for_aarch64  # noqa: E402
-from stand_in_jetson import GLIBC, LOADER, QEMU, Jetson, answers_which_cudnn_and_why_it_does_not_open  # noqa: E402
+import stand_in
+from elf_templates import AARCH64, Templates
+from layouts import Glibc, Root, check_against_loader
+from random_layout import RandomLayout
+from stacks import HOME, needs, run, wheel
+from stand_in_elf import built_for_aarch64
+from stand_in_jetson import GLIBC, LOADER, QEMU, Jetson, answers_which_cudnn_and_why_it_does_not_open
 
 LAYOUTS = int(os.environ.get("CUWHY_LAYOUTS", "60"))
 CALLER = """
@@ -74,29 +71,15 @@ def templates(tmp_path_factory):
     return Templates(tmp_path_factory.mktemp("templates"), AARCH64)
 
 
-def wheel(requirement):
-    folder = HOME / "wheels/aarch64"
-    pattern = requirement.replace("-", "_").replace("==", "-") + "-*.whl"
-    if not any(folder.glob(pattern)):
-        platforms = [f"--platform=manylinux{tag}_aarch64" for tag in ("2014", "_2_27", "_2_28")]
-        run(sys.executable, "-m", "pip", "download", "--no-deps", "-d", folder, *platforms, requirement)
-    return next(folder.glob(pattern))
-
-
 @pytest.fixture
 def unpack(tmp_path):
     def unpacked(requirement, pattern):
-        with zipfile.ZipFile(wheel(requirement)) as archive:
+        with zipfile.ZipFile(wheel(requirement, "aarch64")) as archive:
             archive.extractall(tmp_path / "site", [name for name in archive.namelist() if re.search(pattern, name)])
         return tmp_path / "site"
 
     yield unpacked
     shutil.rmtree(tmp_path, ignore_errors=True)
-
-
-def needs(path):
-    (package,) = json.loads(run(os.environ["CUWHY"], "needs", path, "--json").stdout)["packages"]
-    return package
 
 
 def macros(folder, *names):
@@ -152,7 +135,7 @@ def test_a_library_and_its_wheel(unpack, tmp_path, debian, requirement, name, ve
         assert found["cuda"] == cuda_text(called(library, f"{cuda}GetCudartVersion", tmp_path, debian))
     glibcs = re.findall(r"Name: GLIBC_(\d+)\.(\d+)", run("readelf", "-V", library).stdout)
     assert found["glibc"] == ".".join(max(glibcs, key=lambda each: tuple(map(int, each))))
-    packed = needs(wheel(requirement))
+    packed = needs(wheel(requirement, "aarch64"))
     assert packed["platform"].endswith("aarch64") and packed["cuda"].split(".")[0] == "12"
     assert [int(part) for part in packed["version"].split(".")[:3]] == expected
 

@@ -2,19 +2,11 @@
 
 import json
 import os
-import sys
 from pathlib import Path
 
 import pytest
 from stacks import cuwhy, run
-
-REPOSITORY = Path(__file__).resolve().parents[2]
-sys.path.append(str(REPOSITORY / "tests/cli"))
-
-import stand_in_packages as packages  # noqa: E402
-from stand_in import LIB, SITE, VENV, StandIn  # noqa: E402
-
-CUWHY = os.environ["CUWHY"]
+from stand_in import CUWHY, REPOSITORY, VENV, StandIn
 
 
 def machine(folder, cudnn_cuda="11.8"):
@@ -22,9 +14,7 @@ def machine(folder, cudnn_cuda="11.8"):
     box.gpu()
     box.driver()
     box.venv()
-    box.put(SITE, packages.tensorflow())
-    box.put(LIB, packages.cudnn("8.6.0.163", cudnn_cuda))
-    box.toolkit("11.8")
+    box.tensorflow(cudnn_cuda)
     box.write("/etc/hostname", folder.name + "\n")
     return ["--root", str(folder), "--python", VENV]
 

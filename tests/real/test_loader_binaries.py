@@ -1,41 +1,20 @@
 """The binary readers against NVIDIA's own tools and wheels, and the loader against older glibcs."""
 
 import collections
-import json
 import os
 import re
 import shutil
-import subprocess
-import sys
 import zipfile
 from pathlib import Path
 
 import pytest
+from cuda_tools import conda_prefix, counted_by_cuobjdump, counted_by_cuwhy, output
+from elf_templates import Templates
+from layouts import Glibc, Root, check_against_loader
+from random_layout import RandomLayout
+from stacks import needs, wheel
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "cli"))
-from layouts import Glibc, RandomLayout, Root, Templates, check_against_loader  # noqa: E402
-
-STORE = Path(os.environ.get("CUWHY_REAL", "~/.cache/cuwhy-dev/real")).expanduser()
 LAYOUTS = int(os.environ.get("CUWHY_LAYOUTS", "60"))
-
-
-def output(*command):
-    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
-
-
-def conda_prefix(package):
-    prefix = STORE / package.replace("=", "-")
-    if not list(prefix.glob(f"conda-meta/{package.split('=')[0]}-*.json")):
-        output("micromamba", "create", "-q", "-y", "-p", prefix, "-c", "conda-forge", package)
-    return prefix
-
-
-def wheel(requirement, cpu):
-    folder = STORE / "wheels" / f"{requirement}-{cpu}"
-    if not list(folder.glob("*.whl")):
-        pip = [sys.executable, "-m", "pip", "download", "-q", "--no-deps"]
-        output(*pip, "-d", folder, "--platform", f"manylinux2014_{cpu}", requirement)
-    return next(folder.glob("*.whl"))
 
 
 @pytest.fixture
@@ -51,21 +30,6 @@ def unpack(tmp_path):
 
     yield unpacked
     shutil.rmtree(tmp_path / "wheel", ignore_errors=True)
-
-
-def needs(path):
-    return json.loads(output(os.environ["CUWHY"], "needs", path, "--json"))["packages"][0]
-
-
-def counted_by_cuwhy(path):
-    return {each["architecture"]: each["entries"] for each in needs(path)["gpu_code"]}
-
-
-def counted_by_cuobjdump(path):
-    listing = output(conda_prefix("cuda-cuobjdump=12.9") / "bin/cuobjdump", "--all-fatbin", path)
-    entries = re.findall(r"Fatbin (elf|ptx) code:\n=+\narch = sm_(\w+)", listing)
-    assert entries
-    return collections.Counter(("sm_" if kind == "elf" else "compute_") + target for kind, target in entries)
 
 
 @pytest.mark.parametrize("compression", ["--no-compress", "-Xfatbin=-compress-all"])

@@ -110,7 +110,7 @@ def test_pip_cudnn_for_cuda_12(clone):
 
 @pytest.mark.parametrize(("version", "cuda", "cudnn"), [("1.5.0", "9.0", "7.0"), ("1.14.0", "10.0", "7.4")])
 def test_old_tensorflow_packed_and_unpacked(version, cuda, cudnn, tmp_path):
-    wheel = stacks.wheel(f"tensorflow-gpu=={version}", "--python-version", "3.6", "--platform", "manylinux1_x86_64")
+    wheel = stacks.wheel(f"tensorflow-gpu=={version}", "x86_64", "3.6")
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(
             tmp_path, [n for n in archive.namelist() if "/contrib/" not in n and not n.endswith("_internal.so")]

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 import stacks
 from stacks import run
+from stand_in import REPOSITORY
 
-REPOSITORY = Path(__file__).resolve().parents[2]
 MAKE_WHEELS = 'cd "$1" && source scripts/lib/packages.sh && source scripts/lib/wheels.sh && make_wheels "$2"'
 CHECK = "import cuwhy; result = cuwhy.check(); print(result); print(result.ok, result.findings[0].code)"
 

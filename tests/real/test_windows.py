@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 import stacks
-from test_windows_wheels import wheel
 
 CUDA_11 = [
     "nvidia-cuda-runtime-cu11==11.8.89",
@@ -41,7 +40,7 @@ for name in sys.argv[1:]:
 def unpacked(requirement):
     folder = stacks.HOME / "windows-unpacked" / requirement
     if not folder.exists():
-        with zipfile.ZipFile(wheel(requirement)) as archive:
+        with zipfile.ZipFile(stacks.wheel(requirement, "windows")) as archive:
             archive.extractall(folder, [name for name in archive.namelist() if not name.endswith(".lib")])
     return folder
 

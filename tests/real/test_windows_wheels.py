@@ -3,29 +3,17 @@
 import re
 import shutil
 import subprocess
-import sys
 import zipfile
 
 import pytest
 import stacks
-from test_loader_binaries import counted_by_cuobjdump, counted_by_cuwhy, needs
+from cuda_tools import counted_by_cuobjdump, counted_by_cuwhy
+from stacks import needs, wheel
 
 CUDA_11 = ["cublas64_11", "cublasLt64_11", "cufft64_10", "curand64_10", "cusolver64_11", "cusparse64_11"]
 CUDA_10 = [f"{stem}64_100" for stem in ("cudart", "cublas", "cufft", "curand", "cusolver", "cusparse")]
 CUDA_9 = [f"{stem}64_90" for stem in ("cudart", "cublas", "cufft", "curand", "cusolver")]
 CUDA_8 = [f"{stem}64_80" for stem in ("cudart", "cublas", "cufft", "curand", "cusolver")]
-
-
-def wheel(requirement, python="3.10"):
-    """Kept apart from the Linux wheels, whose names start alike."""
-    folder = stacks.HOME / "windows-wheels"
-    name, version = requirement.split("==")
-    pattern = f"{name.replace('-', '_')}-{version}-*.whl"
-    if not any(folder.glob(pattern)):
-        flags = ["--no-deps", "--only-binary", ":all:", "--platform", "win_amd64", "--python-version", python]
-        stacks.run(sys.executable, "-m", "venv", stacks.HOME / "pip")
-        stacks.run(stacks.HOME / "pip/bin/pip", "download", "-d", folder, *flags, requirement)
-    return next(folder.glob(pattern))
 
 
 @pytest.fixture
@@ -54,7 +42,7 @@ def nvidia_imports(dll):
     ],
 )
 def test_tensorflow_with_cuda(requirement, python, cuda, cudnn, driver, libraries):
-    found = needs(wheel(requirement, python))
+    found = needs(wheel(requirement, "windows", python))
     assert [found[key] for key in ("cuda", "cudnn", "driver", "glibc")] == [cuda, cudnn, driver, None]
     assert set(found["libraries"]) - {"nvcuda.dll"} == {f"{name}.dll" for name in libraries}
     assert found["architectures"]
@@ -62,12 +50,12 @@ def test_tensorflow_with_cuda(requirement, python, cuda, cudnn, driver, librarie
 
 @pytest.mark.parametrize("requirement", ["tensorflow==2.15.0", "tensorflow-intel==2.15.0", "torch==2.3.1"])
 def test_builds_without_cuda(requirement):
-    found = needs(wheel(requirement))
+    found = needs(wheel(requirement, "windows"))
     assert (found["uses_cuda"], found["libraries"], found["platform"]) == (False, [], "win_amd64")
 
 
 def test_onnxruntime_needs_what_its_provider_imports(extract):
-    path = wheel("onnxruntime-gpu==1.23.2")
+    path = wheel("onnxruntime-gpu==1.23.2", "windows")
     found = needs(path)
     assert (found["cuda"], found["cudnn"]) == ("12.2", "9")
     assert set(found["libraries"]) == nvidia_imports(extract(path, "onnxruntime_providers_cuda.dll"))
@@ -86,13 +74,13 @@ def test_onnxruntime_needs_what_its_provider_imports(extract):
     ],
 )
 def test_version_of_an_nvidia_wheel(requirement, parts, cuda):
-    found = needs(wheel(requirement))
+    found = needs(wheel(requirement, "windows"))
     assert found["version"].split(".") == requirement.split("==")[1].split(".")[:parts]
     assert (found["cuda"], found["platform"]) == (cuda, "win_amd64")
 
 
 def test_gpu_code_and_version_of_a_lone_dll(extract, tmp_path):
-    dll = extract(wheel("nvidia-curand-cu11==10.3.0.86"), "curand64_10.dll")
+    dll = extract(wheel("nvidia-curand-cu11==10.3.0.86", "windows"), "curand64_10.dll")
     # Linux's cuobjdump does not open DLLs, so it is given the section in an ELF file.
     section, carrier = tmp_path / "section", tmp_path / "carrier.o"
     stacks.run("objcopy", "-O", "binary", "--only-section=.nv_fatb", dll, section)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 import stand_in_packages as packages
+from package_files import cudnn_file
 from stand_in import LIB, REPOSITORY, StandIn, answer_of
-from test_archives import cudnn_file
 
 BUILD = REPOSITORY / "build"
 PROGRAMS = {

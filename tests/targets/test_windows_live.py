@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 import stand_in_windows as windows
 from stand_in import REPOSITORY, answer_of, contents
+from stand_in_builds import WINDOWS_CUDA, Disk, faults
 from stand_in_dll import dll
 from stand_in_windows import WindowsStandIn, backslashed
-from test_configure import WINDOWS_CUDA, Disk, faults
 
 PROGRAM = os.environ.get("CUWHY_EXE", REPOSITORY / "build/windows/cuwhy.exe")
 TOP = "C:/Zoë 日本語"
