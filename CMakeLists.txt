@@ -63,11 +63,12 @@ foreach(layer IN LISTS layers)
   set(previous cuwhy_${layer})
 endforeach()
 
-# Time goes into reading binaries and logs and into the loader's search. The rest is compiled for size.
+# Time goes into reading binaries, logs and tables and into the loader's search. The rest is compiled for size.
 foreach(layer catalog frameworks diagnose repair configure report cli)
   target_compile_options(cuwhy_${layer} PRIVATE $<$<CONFIG:Release>:-Os>)
 endforeach()
 set_source_files_properties(src/base/json.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+set_source_files_properties(src/catalog/embedded.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
 # Whole builds compile each folder as one file, which saves parsing the standard headers a hundred times.
 # The files that hold a heavy library stay apart, so that a change elsewhere does not compile it again.

@@ -101,15 +101,16 @@ const std::vector<Import>& Binary::imports() const {
   return imports_.get([&] { return or_empty([&] { return file_->imports(); }); });
 }
 
-bool Binary::visit_versioned_imports(const ImportVisitor& visit) const {
+bool Binary::visit_versioned_imports(const Strings& versions, const ImportVisitor& visit) const {
+  if (versions.empty()) return true;
   if (file_ && !ranges_->is_sequential()) {
     return or_empty([&] {
-      file_->visit_versioned_imports(visit);
+      file_->visit_versioned_imports(versions, visit);
       return true;
     });
   }
   for (const Import& symbol : imports()) {
-    if (!symbol.version.empty()) visit(symbol);
+    if (has(versions, symbol.version)) visit(symbol);
   }
   return true;
 }

@@ -67,11 +67,13 @@ class ElfFile : public ObjectFile {
   std::vector<Import> imports() override {
     std::vector<Import> found;
     if (symbols_ != 0) found.reserve(std::min(unhashed_count(), most_usual_imports));
-    visit_imports(false, [&](const Import& symbol) { found.push_back(symbol); });
+    visit_imports(nullptr, [&](const Import& symbol) { found.push_back(symbol); });
     return found;
   }
 
-  void visit_versioned_imports(const ImportVisitor& visit) override { visit_imports(true, visit); }
+  void visit_versioned_imports(const Strings& versions, const ImportVisitor& visit) override {
+    visit_imports(&versions, visit);
+  }
 
   [[gnu::flatten]] bool defines(const Import& symbol) override { return find(symbol).has_value(); }
 
@@ -151,7 +153,7 @@ class ElfFile : public ObjectFile {
     return versions_ == 0 ? 1 : elf_.at(versions_ + 2 * index, 2).u16(0);
   }
 
-  [[gnu::flatten]] void visit_imports(bool only_versioned, const ImportVisitor& visit) const {
+  [[gnu::flatten]] void visit_imports(const Strings* only_versions, const ImportVisitor& visit) const {
     if (symbols_ == 0) return;
     const std::uint64_t count = std::min(unhashed_count(), most_symbols);
     if (!is_at_hand(symbols_, count * symbol_size()) || !is_at_hand(versions_, count * 2)) return;
@@ -160,7 +162,7 @@ class ElfFile : public ObjectFile {
     Import wanted;
     for (std::uint32_t index = 1; index < count; ++index) {
       const auto* version = elf_.version_name(version_of(index) & ~hidden_version);
-      if (only_versioned && !version) continue;
+      if (only_versions && (!version || version->file.empty() || !has(*only_versions, version->name))) continue;
       const Symbol symbol = symbol_at(index);
       if (!symbol.is_undefined() || symbol.binding == 0 || symbol.name == 0) continue;
       count_name_read();

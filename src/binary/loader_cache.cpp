@@ -12,6 +12,7 @@ constexpr std::uint64_t old_header = 16;
 constexpr std::uint64_t old_entry = 12;
 constexpr std::uint64_t new_header = 48;
 constexpr std::uint64_t new_entry = 24;
+constexpr std::uint64_t most_usual_entries = 16'384;
 constexpr std::uint32_t extension_magic = 0xEAA42174;
 constexpr std::uint32_t hwcaps_tag = 1;
 
@@ -43,6 +44,7 @@ std::vector<CacheEntry> read_new(const Bytes& file, std::uint64_t start) {
   const Strings levels = read_hwcaps_levels(file, cache);
   NameAllowance allowance(file.size());
   std::vector<CacheEntry> entries;
+  entries.reserve(std::min(table.size() / new_entry, most_usual_entries));
   for (std::uint64_t at = 0; at < table.size(); at += new_entry) {
     CacheEntry entry{allowance.copy(cache.c_string(table.u32(at + 4))),
                      allowance.copy(cache.c_string(table.u32(at + 8))), table.u32(at), table.u64(at + 16), ""};

@@ -191,13 +191,13 @@ void Search::run(Graph& graph, Request& request) {
   if (!requester || !requester->runpath) {
     bool tried_program = false;
     for (ObjectId owner = by; owner != no_object; owner = graph.objects[owner].linked_by) {
-      try_list(graph, list(graph, Place::rpath, owner), request);
+      if (graph.objects[owner].header().rpath) try_list(graph, list(graph, Place::rpath, owner), request);
       tried_program = tried_program || owner == 0;
     }
     if (!tried_program) try_list(graph, list(graph, Place::rpath, 0), request);
   }
   try_list(graph, list(graph, Place::library_path, no_object), request);
-  if (requester) try_list(graph, list(graph, Place::runpath, by), request);
+  if (requester && requester->runpath) try_list(graph, list(graph, Place::runpath, by), request);
   const bool no_default_folders = requester && requester->no_default_folders;
   try_cache(graph, request, no_default_folders);
   if (!no_default_folders) try_list(graph, list(graph, Place::default_folder, no_object), request);

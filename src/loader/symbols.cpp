@@ -1,5 +1,7 @@
 #include "loader/symbols.h"
 
+#include "catalog/glibc.h"
+
 namespace cuwhy {
 namespace {
 
@@ -14,6 +16,15 @@ std::vector<Unresolved> missing_versions(const Graph& graph, ObjectId object,
     if (!defined.empty() && !has(defined, need.version)) missing.push_back({object, "", need.version, provider});
   }
   return missing;
+}
+
+/// Those asked for that gain symbols from release to release, as NVIDIA's do.
+Strings open_versions(const Header& header) {
+  Strings open;
+  for (const VersionNeed& need : header.version_needs) {
+    if (!catalog::is_closed_version(need.version)) open.push_back(need.version);
+  }
+  return open;
 }
 
 }  // namespace
@@ -73,7 +84,8 @@ std::vector<Unresolved> unresolved_in(const Graph& graph, ObjectId object, const
     }
   };
   if (lookups == Lookups::versioned)
-    return binary->visit_versioned_imports(look_up) ? missing : std::vector<Unresolved>{};
+    return binary->visit_versioned_imports(open_versions(binary->header()), look_up) ? missing
+                                                                                     : std::vector<Unresolved>{};
   for (const Import& symbol : binary->imports()) look_up(symbol);
   if (missing.empty()) memo[binary] = std::move(providers);
   return missing;

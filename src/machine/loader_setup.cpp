@@ -101,7 +101,7 @@ void read_cache(const Files& files, const Processor& processor, LoaderSetup& set
   for (CacheEntry& entry : entries) {
     const bool usable = (flags == 0 || entry.flags == flags) && entry.hwcaps_level.empty() &&
                         (entry.hwcap & ~processor.cache_bits) == 0;
-    if (usable) setup.cache[entry.name].push_back(std::move(entry.path));
+    if (usable) setup.cache[std::move(entry.name)].push_back(std::move(entry.path));
   }
   for (const auto& entry : setup.cache) {
     if (is_padded(entry.first)) setup.padded_names.push_back(entry.first);

@@ -61,8 +61,7 @@ Files::Folder& Files::folder(const std::string& path) const {
   return folders_.try_emplace(path, Folder{path}).first->second;
 }
 
-const Resolved* Files::entry(Folder& folder, const EntryName& name) const {
-  if (folder.keys && name.key != 0 && !std::ranges::binary_search(*folder.keys, name.key)) return nullptr;
+const Resolved* Files::seek_entry(Folder& folder, const EntryName& name) const {
   const Resolved& place = resolve(path::join(folder.path, name.text));
   if (place.fault != Fault::missing || place.is_link) return &place;
   // A miss costs about as much as listing this many bytes of a folder.
@@ -73,6 +72,7 @@ const Resolved* Files::entry(Folder& folder, const EntryName& name) const {
     std::vector<std::size_t>& keys = folder.keys.emplace();
     for (const FolderEntry& each : entries.value) keys.push_back(EntryName(each.name).key);
     std::ranges::sort(keys);
+    for (const std::size_t key : keys) folder.sieve.set(key % folder.sieve.size());
   }
   return nullptr;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <bitset>
 #include <memory>
 #include <string>
 #include <unordered_map>
@@ -26,18 +28,23 @@ struct Resolved {
 /// Windows spells them and in any letter case; resolved ones have the letters that the disk has.
 class Files {
  public:
-  /// A folder in which many names are sought.
-  struct Folder {
-    std::string path;
-    std::uint64_t misses = 0;
-    std::optional<std::vector<std::size_t>> keys{};  ///< Of its entries, sorted, once it has been listed.
-  };
   /// A name that is sought in many folders.
   struct EntryName {
     explicit EntryName(std::string_view name);
 
     std::string_view text;
     std::size_t key = 0;  ///< A hash that ignores letter case, as a file system may. Zero for what no listing shows.
+  };
+  /// A folder in which many names are sought.
+  struct Folder {
+    std::string path;
+    std::uint64_t misses = 0;
+    std::optional<std::vector<std::size_t>> keys{};  ///< Of its entries, sorted, once it has been listed.
+    std::bitset<512> sieve{};                        ///< A bit for each key, so that most misses cost one test.
+
+    bool is_known_to_lack(const EntryName& name) const {
+      return keys && name.key != 0 && !(sieve[name.key % sieve.size()] && std::ranges::binary_search(*keys, name.key));
+    }
   };
 
   explicit Files(std::shared_ptr<const Source> source) : source_(std::move(source)) {}
@@ -60,7 +67,9 @@ class Files {
   Folder& folder(const std::string& path) const;
   /// Where a folder's entry leads; null if it has none of that name. A folder that is often asked in vain is listed,
   /// which spares a long search path one system call for each library in each folder.
-  const Resolved* entry(Folder& folder, const EntryName& name) const;
+  const Resolved* entry(Folder& folder, const EntryName& name) const {
+    return folder.is_known_to_lack(name) ? nullptr : seek_entry(folder, name);
+  }
   /// False where a snapshot does not know whether it exists.
   bool is_recorded(std::string_view path) const;
   bool is_file(std::string_view path) const;
@@ -98,6 +107,7 @@ class Files {
     using is_transparent = void;  // NOLINT(readability-identifier-naming): the standard's name
   };
 
+  const Resolved* seek_entry(Folder& folder, const EntryName& name) const;
   const Resolved& resolve_absolute(const std::string& path, int depth) const;
   std::string from_folder(const std::string& working, std::string_view path) const;
   std::string stored_name(const std::string& folder, const std::string& name) const;

@@ -44,3 +44,18 @@ def test_the_links_of_a_library_alone_show_the_same_missing_symbols_as_its_whole
     for options in ([], ["--linked-only"]):
         unresolved = box.json("tree", "/plugin/libplugin.so", *options)["unresolved"]
         assert [(each["symbol"], each["version"]) for each in unresolved] == [("added", "V1")]
+
+
+def test_the_links_of_a_library_alone_are_held_to_the_versions_of_the_gnu_runtime(box):
+    both = defines("kept") + defines("added")
+    new = library("libstdc++.so.6", both, versions="GLIBCXX_3.4.21 { kept; }; GLIBCXX_3.4.30 { added; };")
+    box.write("/plugin/libplugin.so", library("libplugin.so", calls("kept") + calls("added"), [new], runpath="$ORIGIN"))
+
+    def unresolved(versions, *options):
+        box.write("/plugin/libstdc++.so.6", library("libstdc++.so.6", defines("kept"), versions=versions))
+        answer = box.json("tree", "/plugin/libplugin.so", *options)
+        return [(each["symbol"], each["version"]) for each in answer["unresolved"]]
+
+    assert unresolved("GLIBCXX_3.4.21 { kept; };", "--linked-only") == [(None, "GLIBCXX_3.4.30")]
+    # Only the whole tree looks up the symbols of such a version.
+    assert unresolved("GLIBCXX_3.4.21 { kept; }; GLIBCXX_3.4.30 { };") == [("added", "GLIBCXX_3.4.30")]
