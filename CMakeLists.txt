@@ -49,13 +49,13 @@ if(WIN32)
   add_link_options(-Wl,--stack,8388608 -Wl,--no-insert-timestamp)  # the stack that Linux gives
   set(other_host "_posix(_test)?\\.cpp$")
 else()
-  set(other_host "/host_([a-z]+_)?windows(_test)?\\.cpp$")
+  set(other_host "_windows(_test)?\\.cpp$")
 endif()
 
 # Each folder is a library that links only those before it; scripts/lint holds the includes to the same order.
-set(layers base catalog binary source machine loader frameworks diagnose repair configure logs snapshot report cli)
+set(layers base catalog binary source system python machine loader packages findings scenario diagnose repair configure logs snapshot report cli)
 foreach(layer IN LISTS layers)
-  file(GLOB sources CONFIGURE_DEPENDS src/${layer}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${layer}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$|${other_host}")
   add_library(cuwhy_${layer} STATIC ${sources})
   target_include_directories(cuwhy_${layer} PUBLIC src)
@@ -64,7 +64,7 @@ foreach(layer IN LISTS layers)
 endforeach()
 
 # Time goes into reading binaries, logs and tables and into the loader's search. The rest is compiled for size.
-foreach(layer catalog frameworks diagnose repair configure report cli)
+foreach(layer catalog packages findings scenario diagnose repair configure report cli)
   target_compile_options(cuwhy_${layer} PRIVATE $<$<CONFIG:Release>:-Os>)
 endforeach()
 set_source_files_properties(src/base/json.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
@@ -76,11 +76,11 @@ set_source_files_properties(src/base/format.cpp src/base/json.cpp src/catalog/em
                             ${PROJECT_BINARY_DIR}/embedded_files.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # windows.h defines macros with everyday names, which must not reach other files.
-file(GLOB windows_sources CONFIGURE_DEPENDS src/source/host_*_windows.cpp)
+file(GLOB windows_sources CONFIGURE_DEPENDS src/source/host/*_windows.cpp)
 set_source_files_properties(${windows_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} data/*.toml docs/codes/*.md docs/glossary.md
-     src/report/*.css src/report/*.js)
+     src/report/formats/*.css src/report/formats/*.js)
 add_custom_command(
   OUTPUT embedded_files.cpp
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${embedded}" -DOUTPUT=embedded_files.cpp

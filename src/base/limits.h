@@ -11,7 +11,7 @@ inline constexpr std::uint64_t gib = kib * mib;
 
 inline constexpr std::uint64_t text_file = 64 * mib;
 inline constexpr std::size_t graph_objects = 100'000;
-inline constexpr int link_chain = 40;
+inline constexpr int symlink_chain = 40;
 inline constexpr std::size_t archive_entries = 2'000'000;
 inline constexpr std::uint64_t unpacked_file = 8 * gib;
 inline constexpr std::uint64_t unpacked_archive = 256 * gib;

@@ -45,7 +45,7 @@ struct ArmConstant {
 
 /// MOVZ, with the MOVKs on the same register that follow within a few instructions.
 std::vector<ArmConstant> arm_constants(const Bytes& code) {
-  constexpr std::uint64_t reach = 32;
+  constexpr std::uint64_t scope = 32;
   const auto immediate = [](std::uint32_t word) {
     return std::uint64_t{(word >> 5U) & 0xFFFFU} << (16 * ((word >> 21U) & 3U));
   };
@@ -54,7 +54,7 @@ std::vector<ArmConstant> arm_constants(const Bytes& code) {
     const std::uint32_t word = code.u32(at);
     if ((word & 0x7F800000U) != 0x52800000U) continue;
     ArmConstant constant{immediate(word), word & 31U, at};
-    for (std::uint64_t next = at + 4; next + 4 <= std::min(code.size(), at + reach); next += 4) {
+    for (std::uint64_t next = at + 4; next + 4 <= std::min(code.size(), at + scope); next += 4) {
       const std::uint32_t later = code.u32(next);
       if ((later & 31U) != constant.target) continue;
       if ((later & 0x7F800000U) != 0x72800000U) break;
@@ -68,9 +68,9 @@ std::vector<ArmConstant> arm_constants(const Bytes& code) {
 Numbers direct_stores(const ObjectFile& file, const Bytes& code) {
   Numbers numbers;
   if (is_arm(file)) {
-    constexpr std::uint64_t reach = 32;
+    constexpr std::uint64_t scope = 32;
     for (const ArmConstant& constant : arm_constants(code)) {
-      for (std::uint64_t at = constant.position; at + 4 <= std::min(code.size(), constant.position + reach); at += 4) {
+      for (std::uint64_t at = constant.position; at + 4 <= std::min(code.size(), constant.position + scope); at += 4) {
         const bool stores_it = (code.u32(at) & 0xFFFFFC1FU) == (0xB9000000U | constant.target);
         if (stores_it) numbers.push_back(static_cast<std::uint32_t>(constant.value));
       }
@@ -110,14 +110,14 @@ void add_packed(std::vector<Version>& versions, std::uint64_t packed) {
 /// Newer compilers keep the pair in the read-only data: ADRP, then a load from that page or an ADD to it.
 void add_arm_pooled(std::vector<Version>& versions, Ranges& ranges, const ObjectFile& file, const Bytes& code,
                     std::uint64_t address) {
-  constexpr std::uint64_t reach = 48;
+  constexpr std::uint64_t scope = 48;
   const auto data = file.constant_data();
   for (std::uint64_t at = 0; at + 4 <= code.size(); at += 4) {
     const std::uint32_t word = code.u32(at);
     if ((word & 0x9F000000U) != 0x90000000U) continue;
     const auto pages = static_cast<std::int32_t>((word >> 5U << 2U | (word >> 29U & 3U)) << 11U) / 2048;
     const std::uint64_t page = ((address + at) & ~0xFFFULL) + static_cast<std::uint64_t>(std::int64_t{pages} * 4096);
-    for (std::uint64_t next = at + 4; next + 4 <= std::min(code.size(), at + reach); next += 4) {
+    for (std::uint64_t next = at + 4; next + 4 <= std::min(code.size(), at + scope); next += 4) {
       const std::uint32_t use = code.u32(next);
       const bool loads = (use & 0xFBC00000U) == 0xF9400000U;
       if ((use >> 5U & 31U) != (word & 31U) || (!loads && (use & 0xFFC00000U) != 0x91000000U)) continue;

@@ -127,12 +127,12 @@ void PeLayout::expect(const std::vector<Directory>& directories) const {
     const Table& each = table(directory);
     const Section* section = each.address == 0 ? nullptr : section_at(each.address);
     if (!section) continue;
-    const std::uint64_t reach = each.address - section->address + each.size + names_reach;
-    reaches[section] = std::max(reaches[section], std::min(reach, section->extent.size));
+    const std::uint64_t scope = each.address - section->address + each.size + names_reach;
+    reaches[section] = std::max(reaches[section], std::min(scope, section->extent.size));
   }
-  for (const auto& [section, reach] : reaches) {
-    const std::uint64_t size = std::min(reach, most_kept);
-    ranges_.expect({section->extent.offset + reach - size, size});
+  for (const auto& [section, scope] : reaches) {
+    const std::uint64_t size = std::min(scope, most_kept);
+    ranges_.expect({section->extent.offset + scope - size, size});
   }
 }
 

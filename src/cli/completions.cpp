@@ -1,7 +1,7 @@
 #include "cli/completions.h"
 
-#include "catalog/codes.h"
 #include "cli/options.h"
+#include "findings/code.h"
 
 namespace cuwhy {
 namespace {

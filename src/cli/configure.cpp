@@ -1,11 +1,11 @@
-#include "report/configure.h"
+#include "report/commands/configure.h"
 
 #include "base/format.h"
 #include "base/path.h"
 #include "base/unicode.h"
-#include "cli/subject.h"
-#include "source/disk_source.h"
-#include "source/host.h"
+#include "cli/input.h"
+#include "source/disk/disk_source.h"
+#include "source/host/host.h"
 
 namespace cuwhy {
 namespace {
@@ -22,15 +22,17 @@ Version version_option(const Options& options, const std::string& name, std::siz
 }
 
 Recipe recipe_for(const configure::Site& site, const Options& options) {
-  const configure::Wish wish{options.value("CHECKOUT"), version_option(options, "--tensorflow", 2, "2.15"),
-                             version_option(options, "--cuda", 1, "12.2")};
+  const configure::BuildOptions wanted_build{options.value("CHECKOUT"),
+                                             version_option(options, "--tensorflow", 2, "2.15"),
+                                             version_option(options, "--cuda", 1, "12.2")};
   const std::string build = options.value("--for");
-  if (build.empty() || build == "tensorflow") return configure::tensorflow_recipe(site, wish);
+  if (build.empty() || build == "tensorflow") return configure::tensorflow_recipe(site, wanted_build);
   for (const std::string name : {"--tensorflow", "--run"}) {
     if (options.given(name))
       throw Error(format("{} is for TensorFlow's build, so it cannot go with --for {}", name, build));
   }
-  return build == "cmake" ? configure::cmake_recipe(site, wish) : configure::torch_extension_recipe(site, wish);
+  return build == "cmake" ? configure::cmake_recipe(site, wanted_build)
+                          : configure::torch_extension_recipe(site, wanted_build);
 }
 
 /// Never over an earlier copy, which may be the only one of the user's own file.
@@ -46,8 +48,8 @@ void keep_former_answers(const Files& files, const std::string& folder) {
   host::print(host::Channel::error, format("cuwhy: the former answers are kept in {}\n", printable(copy)));
 }
 
-Context context_for(const Files& files, const Recipe& recipe) {
-  Context context = files.context();
+ProcessContext context_for(const Files& files, const Recipe& recipe) {
+  ProcessContext context = files.context();
   for (const std::string& name : recipe.unset) context.variables.erase(name);
   for (const auto& [name, value] : recipe.settings) context.variables[name] = value;
   return context;
@@ -58,9 +60,9 @@ void run_configure(const Files& files, const Recipe& recipe) {
     throw Error("--run needs a checkout that has its configure script");
   if (files.which("bazel").empty()) throw Error("--run needs a bazel on PATH: without one, configure saves nothing");
   keep_former_answers(files, recipe.folder);
-  for (const auto& [link, target] : recipe.links) {
+  for (const auto& [link, target] : recipe.symlinks) {
     host::make_folders(path::parent(link));
-    host::make_link(link, target);
+    host::make_symlink(link, target);
   }
   Strings command{"/bin/sh", "-c", R"(cd "$1" && exec ./configure </dev/null)", "sh", recipe.folder};
   if (files.is_windows()) {
@@ -85,15 +87,15 @@ Recipe judged_after_run(const Machine& machine, const Recipe& used, const Option
 }
 
 Report configure_build(const Options& options) {
-  const Subject subject = open_subject(options);
-  const configure::Site site(*subject.machine);
+  const Input input = open_input(options);
+  const configure::Site site(*input.machine);
   if (options.given("--run") && (!site.files().context().live || options.given("--from")))
     throw Error(
         "--run works on this machine as it is, so it cannot take another one such as --root, --image or --from");
   Recipe recipe = recipe_for(site, options);
   if (options.given("--run") && recipe.is_complete) {
     run_configure(site.files(), recipe);
-    recipe = judged_after_run(*subject.machine, recipe, options);
+    recipe = judged_after_run(*input.machine, recipe, options);
   } else if (options.given("--run")) {
     recipe.remarks.emplace_back("configure was not run, because no settings would work.");
   }
@@ -101,7 +103,7 @@ Report configure_build(const Options& options) {
   recipe.advise_settings();
   rank(recipe.findings);
   const Shell shell = options.shell(site.value_of("SHELL")).value_or(site.is_windows() ? Shell::cmd : Shell::sh);
-  return configure_report(recipe, shell, options.look());
+  return configure_report(recipe, shell, options.style());
 }
 
 }  // namespace

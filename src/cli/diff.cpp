@@ -1,8 +1,8 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "cli/options.h"
-#include "report/snapshot.h"
-#include "source/host.h"
+#include "report/commands/snapshot.h"
+#include "source/host/host.h"
 
 namespace cuwhy {
 namespace {
@@ -47,7 +47,7 @@ Report diff(const Options& options) {
     }
   }
   if (grouping.groups().empty()) throw Error(unread.front().reason);
-  return diff_report(grouping, unread, options.look());
+  return diff_report(grouping, unread, options.style());
 }
 
 }  // namespace

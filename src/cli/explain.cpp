@@ -1,9 +1,9 @@
 #include "base/format.h"
 #include "base/shell.h"
-#include "cli/subject.h"
+#include "cli/input.h"
 #include "logs/confirm.h"
-#include "report/explanation.h"
-#include "source/host_streams.h"
+#include "report/commands/explanation.h"
+#include "source/host/streams.h"
 
 namespace cuwhy {
 namespace {
@@ -24,8 +24,8 @@ Log read_log(const Options& options) {
 }
 
 void ask_machine(Explanation& explanation, Options options) {
-  Subject subject = open_subject(options);
-  if (const std::string sign = sign_of_other_machine(explanation.clues, *subject.machine); !sign.empty()) {
+  Input input = open_input(options);
+  if (const std::string sign = sign_of_other_machine(explanation.clues, *input.machine); !sign.empty()) {
     explanation.asked = Explanation::Asked::other_machine;
     explanation.remarks.push_back(format(
         "This log comes from another machine ({}), so this one was left out. Run cuwhy there to confirm the cause.",
@@ -33,26 +33,26 @@ void ask_machine(Explanation& explanation, Options options) {
     return;
   }
   try {
-    const std::string environment = environment_of_log(explanation.clues, subject.machine->files());
+    const std::string environment = environment_of_log(explanation.clues, input.machine->files());
     if (!environment.empty() && !options.given("--python") && !options.given("--pid")) {
       options.set("--python", {environment});
-      subject = open_subject(options);
+      input = open_input(options);
     }
     Explanation confirmed = explanation;
-    const Diagnosis diagnosis = diagnose(*subject.machine, subject.target);
-    confirm_and_plan(confirmed, diagnosis, subject.target);
+    const Diagnosis diagnosis = diagnose(*input.machine, input.target);
+    confirm_and_plan(confirmed, diagnosis, input.target);
     explanation = std::move(confirmed);
-    if (diagnosis.subject.analyses.empty() && subject.machine->python()) {
+    if (diagnosis.context.packages.empty() && input.machine->python()) {
       explanation.remarks.push_back(format(
           "{} has no package that uses CUDA. If the log is from another Python, activate it or name it with --python.",
-          subject.machine->python()->executable));
+          input.machine->python()->executable));
       return;
     }
   } catch (const NotRecorded& gap) {
     explanation.remarks.push_back(format("Whether this machine confirms it is unknown: {}.", std::string(gap.what())));
     return;
   }
-  if (const Python* python = subject.machine->python())
+  if (const Python* python = input.machine->python())
     explanation.remarks.push_back(format("The log was compared with this machine and {}.", python->executable));
 }
 
@@ -61,7 +61,7 @@ Report explain(const Options& options) {
   if (explanation.lines == 0 && !options.given("FILE"))
     explanation.remarks.emplace_back("Errors reach a pipe only with 2>&1: python train.py 2>&1 | cuwhy explain");
   if (explanation.has_fault() && !options.given("--log-only")) ask_machine(explanation, options);
-  return explain_report(explanation, options.look());
+  return explain_report(explanation, options.style());
 }
 
 }  // namespace

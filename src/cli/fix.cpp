@@ -1,9 +1,9 @@
 #include "base/format.h"
-#include "cli/subject.h"
-#include "repair/apply.h"
-#include "report/findings.h"
-#include "report/plans.h"
-#include "source/host.h"
+#include "cli/input.h"
+#include "repair/apply/apply.h"
+#include "report/commands/findings.h"
+#include "report/commands/plans.h"
+#include "source/host/host.h"
 
 namespace cuwhy {
 namespace {
@@ -45,21 +45,21 @@ const Plan& choose(const Options& options, const Machine& machine, const std::ve
 }
 
 Report apply(const Options& options, const Machine& machine, const Plan& plan) {
-  Page page(options.look());
+  Page page(options.style());
   write_plan(page, plan, "Plan", {"cuwhy fix --undo"});
   host::print(host::Channel::error, page.text());
   confirm(options, "Apply it?");
   apply_plan(machine, plan);
 
-  const Subject fresh = open_subject(options);
+  const Input fresh = open_input(options);
   const auto activated = std::make_shared<Overlay>(fresh.machine->files().source());
   for (const auto& [name, value] : plan.variables) activated->set_variable(name, value);
-  const Machine mended(activated, *fresh.machine);
-  const Diagnosis diagnosis = diagnose(mended, fresh.target);
+  const Machine fixed(activated, *fresh.machine);
+  const Diagnosis diagnosis = diagnose(fixed, fresh.target);
   const std::string remark =
       plan.variables.empty() ? "Applied." : "Applied. Activate the environment again: this is how it will be then.";
   Report report = check_report(diagnosis, best_fixes(diagnosis, fresh.target),
-                               {remark + " To go back: cuwhy fix --undo"}, options.look());
+                               {remark + " To go back: cuwhy fix --undo"}, options.style());
   report.data.set("plans", Value::List{plan_data(plan)}).set("applied", true);
   return report;
 }
@@ -69,17 +69,15 @@ Report fix(const Options& options) {
   if (applying && options.given("--undo")) throw Error("give --apply or --undo, not both");
   if (!applying && options.given("--plan")) throw Error("--plan goes with --apply");
   if (applying || options.given("--undo")) require_live(options, applying ? "--apply" : "--undo");
-  const Subject subject = open_installed_subject(options);
-  if (options.given("--undo")) return undo(options, *subject.machine);
-  if (applying && subject.archive) throw Error("install the package first; --apply does not");
+  const Input input = open_installed_input(options);
+  if (options.given("--undo")) return undo(options, *input.machine);
+  if (applying && input.archive) throw Error("install the package first; --apply does not");
 
-  const Diagnosis diagnosis = diagnose(*subject.machine, subject.target);
-  const Plans plans =
-      plan_fixes(diagnosis, subject.target, {options.value("--via"), options.value("--for") == "build"});
+  const Diagnosis diagnosis = diagnose(*input.machine, input.target);
+  const Plans plans = plan_fixes(diagnosis, input.target, {options.value("--via"), options.value("--for") == "build"});
   const bool nothing_wrong = plans.plans.empty() && exit_status(diagnosis.findings) == 0;
-  if (applying && !nothing_wrong)
-    return apply(options, *subject.machine, choose(options, *subject.machine, plans.plans));
-  return fix_report(diagnosis, plans, options.look());
+  if (applying && !nothing_wrong) return apply(options, *input.machine, choose(options, *input.machine, plans.plans));
+  return fix_report(diagnosis, plans, options.style());
 }
 
 }  // namespace

@@ -1,9 +1,9 @@
 #include "base/error.h"
 #include "base/format.h"
-#include "catalog/codes.h"
 #include "catalog/embedded.h"
 #include "cli/options.h"
-#include "report/manual.h"
+#include "findings/code.h"
+#include "report/commands/manual.h"
 
 namespace cuwhy {
 namespace {
@@ -13,7 +13,7 @@ Report help(const Options& options) {
   Strings topics = catalog::finding_codes();
   for (const Command& command : commands()) topics.push_back(command.name);
   topics.emplace_back("glossary");
-  Page page(options.look());
+  Page page(options.style());
   if (topic == "glossary") {
     const std::string_view glossary = catalog::embedded_text("docs/glossary.md");
     write_manual(page, glossary);

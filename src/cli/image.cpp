@@ -2,7 +2,7 @@
 
 #include "base/format.h"
 #include "cli/progress.h"
-#include "source/image_source.h"
+#include "source/image/image_source.h"
 #include "source/overlay.h"
 
 namespace cuwhy {

@@ -1,12 +1,12 @@
-#include "cli/subject.h"
-#include "report/inventory.h"
+#include "cli/input.h"
+#include "report/commands/inventory.h"
 
 namespace cuwhy {
 namespace {
 
 Report list(const Options& options) {
-  const Subject subject = open_installed_subject(options);
-  return list_report(*subject.machine, take_inventory(build_case(*subject.machine, subject.target)), options.look());
+  const Input input = open_installed_input(options);
+  return list_report(*input.machine, take_inventory(build_context(*input.machine, input.target)), options.style());
 }
 
 }  // namespace

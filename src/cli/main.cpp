@@ -3,8 +3,8 @@
 #include "cli/options.h"
 #include "cli/output.h"
 #include "cli/progress.h"
-#include "source/host.h"
-#include "source/host_start.h"
+#include "source/host/host.h"
+#include "source/host/start.h"
 
 namespace cuwhy {
 namespace {

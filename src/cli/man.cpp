@@ -1,7 +1,7 @@
 #include "base/format.h"
-#include "catalog/codes.h"
 #include "catalog/embedded.h"
 #include "cli/options.h"
+#include "findings/code.h"
 
 namespace cuwhy {
 namespace {

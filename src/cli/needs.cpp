@@ -1,21 +1,21 @@
-#include "report/needs.h"
+#include "report/commands/needs.h"
 
-#include "cli/subject.h"
+#include "cli/input.h"
 
 namespace cuwhy {
 namespace {
 
 Report needs(const Options& options) {
-  Subject subject = open_subject(options);
-  if (subject.archive) {
-    subject.machine = std::make_unique<Machine>(subject.archive, "", Assumed{});
-    subject.target = {Target::Kind::folder, "/", subject.target.deep};
+  Input input = open_input(options);
+  if (input.archive) {
+    input.machine = std::make_unique<Machine>(input.archive, "", Assumed{});
+    input.target = {Target::Kind::folder, "/", input.target.deep};
   }
   std::vector<Needs> all;
-  for (const Package& package : find_packages(*subject.machine, subject.target))
-    all.push_back(needs_of(*subject.machine, package, subject.target.deep, subject.archive_name));
-  if (all.empty()) throw Error(describe_no_packages(*subject.machine));
-  return needs_report(all, options.look());
+  for (const Package& package : find_packages(*input.machine, input.target))
+    all.push_back(needs_of(*input.machine, package, input.target.deep, input.archive_name));
+  if (all.empty()) throw Error(describe_no_packages(*input.machine));
+  return needs_report(all, options.style());
 }
 
 }  // namespace

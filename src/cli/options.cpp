@@ -1,7 +1,7 @@
 #include "cli/options.h"
 
 #include "base/path.h"
-#include "source/host.h"
+#include "source/host/host.h"
 
 namespace cuwhy {
 namespace {
@@ -22,18 +22,18 @@ std::optional<Shell> Options::shell(const std::string& login) const {
   return shell_named(given("--shell") ? value("--shell") : path::name(login));
 }
 
-Look Options::look() const {
+Style Options::style() const {
   constexpr int narrowest = 40;
   constexpr int widest = 120;
   Variables own = host::environment();
   const bool suits = host::is_terminal(host::Channel::output) && own["NO_COLOR"].empty() && own["TERM"] != "dumb";
-  Look look{value("--color") == "always" || (value("--color") != "never" && suits), given("--verbose")};
-  look.format = output_format();
-  if (const int width = host::terminal_width(); width != 0 && look.format == OutputFormat::text) {
-    look.width = static_cast<std::size_t>(std::clamp(width, narrowest, widest));
-    look.folds = true;
+  Style style{value("--color") == "always" || (value("--color") != "never" && suits), given("--verbose")};
+  style.format = output_format();
+  if (const int width = host::terminal_width(); width != 0 && style.format == OutputFormat::text) {
+    style.width = static_cast<std::size_t>(std::clamp(width, narrowest, widest));
+    style.folds = true;
   }
-  return look;
+  return style;
 }
 
 const std::vector<Command>& commands() {

@@ -25,7 +25,7 @@ class Options {
 
   OutputFormat output_format() const;
   bool wants_json() const { return output_format() == OutputFormat::json; }
-  Look look() const;
+  Style style() const;
   /// The one that --shell names, or else `login`, the value of SHELL; nothing if that is none that cuwhy writes for.
   std::optional<Shell> shell(const std::string& login) const;
 

@@ -4,8 +4,8 @@
 #include "base/format.h"
 #include "base/json.h"
 #include "base/unicode.h"
-#include "report/markup.h"
-#include "source/host.h"
+#include "report/formats/markup.h"
+#include "source/host/host.h"
 
 namespace cuwhy {
 namespace {

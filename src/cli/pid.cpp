@@ -5,7 +5,7 @@
 
 namespace cuwhy {
 
-std::string read_process(const Files& files, const std::string& pid, Context& context) {
+std::string read_process(const Files& files, const std::string& pid, ProcessContext& context) {
   if (files.is_windows()) throw Error("--pid works only on Linux; name the interpreter with --python");
   if (!parse_number(pid)) throw Error(format("--pid takes a process number, not {}", pid));
   const std::string folder = "/proc/" + pid;
@@ -16,11 +16,11 @@ std::string read_process(const Files& files, const std::string& pid, Context& co
   context.variables.clear();
   for (const std::string& entry : words(environment.value, nul))
     context.variables.emplace(before(entry, "="), after(entry, "="));
-  if (const std::string working = files.link_target(folder + "/cwd"); files.is_folder(working))
+  if (const std::string working = files.symlink_target(folder + "/cwd"); files.is_folder(working))
     context.working_folder = working;
 
   // The kernel resolves a venv's link away, so the name on the command line tells more, if it is the same program.
-  const std::string program(before(files.link_target(folder + "/exe"), " (deleted)"));
+  const std::string program(before(files.symlink_target(folder + "/exe"), " (deleted)"));
   const std::string called(before(files.bytes(folder + "/cmdline").value, nul));
   Strings guesses{path::join(context.working_folder, called)};
   for (const std::string& each : contains(called, "/") ? Strings{} : words(context.variables["PATH"], ":"))

@@ -3,7 +3,7 @@
 #include "base/format.h"
 #include "base/limits.h"
 #include "base/unicode.h"
-#include "source/host.h"
+#include "source/host/host.h"
 
 namespace cuwhy {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "source/archive_source.h"
+#include "source/archive/archive_source.h"
 
 namespace cuwhy {
 

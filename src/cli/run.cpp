@@ -2,9 +2,9 @@
 #include "base/path.h"
 #include "base/shell.h"
 #include "base/unicode.h"
-#include "cli/subject.h"
+#include "cli/input.h"
 #include "repair/planner.h"
-#include "source/host.h"
+#include "source/host/host.h"
 
 namespace cuwhy {
 namespace {
@@ -20,28 +20,28 @@ Report run(const Options& given) {
   const Strings command = given.values("COMMAND");
   if (command.empty()) throw Error("give the command after --, as in: cuwhy run -- python train.py");
   require_live(given, "run");
-  const Subject subject = open_subject_of_command(given, command.front(), uses_cuda);
-  const Machine& machine = *subject.machine;
+  const Input input = open_input_of_command(given, command.front(), uses_cuda);
+  const Machine& machine = *input.machine;
   const Variables& variables = machine.files().context().variables;
   // Named for all that decides its content, so that runs with other settings never share a folder.
-  const std::string identity = join({machine.python() ? machine.python()->executable : "", subject.target.text,
+  const std::string identity = join({machine.python() ? machine.python()->executable : "", input.target.text,
                                      machine.files().value_of("LD_LIBRARY_PATH")},
                                     "\n");
-  const std::string links =
+  const std::string symlinks =
       machine.is_windows()
           ? ""
           : machine.system().expand_home(format("~/.cache/cuwhy/{:x}", std::hash<std::string>{}(identity)));
-  const Plan plan = plan_variables(diagnose(machine, subject.target), subject.target, links);
+  const Plan plan = plan_variables(diagnose(machine, input.target), input.target, symlinks);
 
   Strings wanted;
   for (const Action& action : plan.actions) {
-    if (action.kind != Action::Kind::link) continue;
-    host::make_folders(links);
-    if (host::link_target(action.path).value != action.target) host::make_link(action.path, action.target);
+    if (action.kind != Action::Kind::symlink) continue;
+    host::make_folders(symlinks);
+    if (host::symlink_target(action.path).value != action.target) host::make_symlink(action.path, action.target);
     wanted.push_back(path::name(action.path));
   }
-  for (const FolderEntry& entry : wanted.empty() ? std::vector<FolderEntry>{} : host::list(links).value) {
-    if (!has(wanted, entry.name)) host::remove(path::join(links, entry.name));
+  for (const FolderEntry& entry : wanted.empty() ? std::vector<FolderEntry>{} : host::list(symlinks).value) {
+    if (!has(wanted, entry.name)) host::remove(path::join(symlinks, entry.name));
   }
   for (const std::string& error : plan.remaining) tell(format("no variable mends this: {}; see cuwhy fix", error));
   for (const auto& [name, value] : given.given("--verbose") ? plan.variables : VariableChanges{})

@@ -1,11 +1,11 @@
-#include "report/snapshot.h"
+#include "report/commands/snapshot.h"
 
 #include "base/format.h"
 #include "base/path.h"
 #include "catalog/embedded.h"
+#include "cli/input.h"
 #include "cli/progress.h"
-#include "cli/subject.h"
-#include "source/host.h"
+#include "source/host/host.h"
 #include "source/overlay.h"
 
 namespace cuwhy {
@@ -14,10 +14,10 @@ namespace {
 /// Runs reading commands for the sake of their questions, and drops their answers.
 class Rehearsal {
  public:
-  Rehearsal(const std::shared_ptr<const Source>& source, const Variables& subject) {
+  Rehearsal(const std::shared_ptr<const Source>& source, const Variables& input) {
     options_.source = source;
     options_.set("--json", {""});  // so that none of them writes to standard error
-    for (const auto& [name, value] : subject) options_.set(name, {value});
+    for (const auto& [name, value] : input) options_.set(name, {value});
   }
 
   void run(const std::string& command, const Variables& more = {}) const {
@@ -53,7 +53,7 @@ void rehearse_builds(const Rehearsal& rehearsal, const std::string& checkout) {
 }
 
 /// A build may be pointed at any install, where it seeks what nothing else does.
-void rehearse_installs(const std::shared_ptr<const Source>& source, const Variables& subject, Strings roots) {
+void rehearse_installs(const std::shared_ptr<const Source>& source, const Variables& input, Strings roots) {
   const Value& rules = catalog::table("snapshot")["rehearsal"];
   roots.resize(std::min(roots.size(), static_cast<std::size_t>(rules["most_installs"].number())));
   const Files files(source);
@@ -62,22 +62,22 @@ void rehearse_installs(const std::shared_ptr<const Source>& source, const Variab
     pointed->set_variable("TF_CUDA_PATHS", format("{},{}", root, join(roots, ",")));
     const std::string nvcc = path::join(root, files.is_windows() ? "bin/nvcc.exe" : "bin/nvcc");
     if (files.is_file(nvcc)) pointed->set_variable("CUDACXX", nvcc);
-    const Rehearsal rehearsal(pointed, subject);
+    const Rehearsal rehearsal(pointed, input);
     rehearsal.run("configure", {{"--tensorflow", rules["install_tensorflow"].text()}});
     if (files.is_file(nvcc)) rehearsal.run("configure", {{"--for", "cmake"}});
   }
 }
 
 /// The options that lead to the same subject without the process that --pid named.
-Variables subject_options(const Options& options, const Subject& subject) {
+Variables input_options(const Options& options, const Input& input) {
   Variables kept;
   for (const std::string name : {"--python", "--gpu", "--driver"}) {
     if (options.given(name)) kept[name] = options.value(name);
   }
-  if (!subject.remarks.empty()) kept["REMARKS"] = join(subject.remarks, "\n");
-  if (subject.target.is_named()) kept["TARGET"] = subject.target.text;
-  const bool names_python = !subject.target.is_named() && (options.given("TARGET") || options.given("--pid"));
-  if (names_python && !subject.python.empty()) kept["--python"] = subject.python;
+  if (!input.remarks.empty()) kept["REMARKS"] = join(input.remarks, "\n");
+  if (input.target.is_named()) kept["TARGET"] = input.target.text;
+  const bool names_python = !input.target.is_named() && (options.given("TARGET") || options.given("--pid"));
+  if (names_python && !input.python.empty()) kept["--python"] = input.python;
   return kept;
 }
 
@@ -97,27 +97,27 @@ Report take_snapshot(const Options& options) {
   if (options.given("--from")) throw Error("snapshot needs a machine, so it cannot take --from");
   const std::string file = options.value("-o");
   check_output(file);
-  const Subject subject = open_subject(options);
-  if (subject.archive)
+  const Input input = open_input(options);
+  if (input.archive)
     throw Error(format("a snapshot holds no package file; take it without, and then: cuwhy check --from FILE {}",
-                       subject.archive_name));
-  const Variables same_subject = subject_options(options, subject);
+                       input.archive_name));
+  const Variables same_input = input_options(options, input);
   const auto rehearse = [&](const std::shared_ptr<const Source>& recorder, const Strings& installs) {
-    const Rehearsal rehearsal(recorder, same_subject);
+    const Rehearsal rehearsal(recorder, same_input);
     rehearse_target(rehearsal, "");
-    if (subject.target.is_named()) rehearse_target(rehearsal, subject.target.text);
+    if (input.target.is_named()) rehearse_target(rehearsal, input.target.text);
     if (options.given("TARGET")) rehearsal.run("needs", {{"TARGET", options.value("TARGET")}});
     rehearse_builds(rehearsal, "");
-    rehearse_installs(recorder, same_subject, installs);
+    rehearse_installs(recorder, same_input, installs);
     if (options.given("--checkout")) rehearse_builds(rehearsal, options.value("--checkout"));
   };
   const bool keeps_names = options.given("--keep-names");
   const snapshot::Taken taken =
-      snapshot::take({subject.machine->files().source(), subject.python, subject.machine->assumed(), subject.target,
-                      same_subject, CUWHY_VERSION, keeps_names, rehearse, progress_bar()});
+      snapshot::take({input.machine->files().source(), input.python, input.machine->assumed(), input.target, same_input,
+                      CUWHY_VERSION, keeps_names, rehearse, progress_bar()});
   const std::string real = host::real_path(file);
   host::write_atomically(real.empty() ? file : real, taken.bytes);
-  return snapshot_report(taken, file, keeps_names, options.look());
+  return snapshot_report(taken, file, keeps_names, options.style());
 }
 
 }  // namespace

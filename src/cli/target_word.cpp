@@ -3,9 +3,9 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "cli/progress.h"
-#include "source/archive_source.h"
-#include "source/host.h"
-#include "source/windows_disk.h"
+#include "source/archive/archive_source.h"
+#include "source/disk/windows_disk.h"
+#include "source/host/host.h"
 
 namespace cuwhy {
 namespace {
@@ -63,8 +63,8 @@ Target target_of_path(const std::string& word, const Files& files) {
   if (const Resolved& place = files.resolve(word); !place) {
     if (place.fault == Resolved::Fault::denied)
       throw Error(format("this user may not look into {}", path::parent(place.path)));
-    throw Error(place.is_link ? format("{} is a link to {}, which does not exist", word, place.path)
-                              : format("there is no file or folder {}", word));
+    throw Error(place.is_symlink ? format("{} is a link to {}, which does not exist", word, place.path)
+                                 : format("there is no file or folder {}", word));
   }
   if (files.is_folder(word)) return {Target::Kind::folder, files.tidy(word)};
   const BinaryPtr binary = files.binary(word);
@@ -85,21 +85,21 @@ void refuse_script(const std::string& word) {
                      word.ends_with(".py") ? "cuwhy trace -- python " + quote(word) : "cuwhy explain " + quote(word)));
 }
 
-void read_target_word(const std::string& word, const Files& files, const HostRoot& root, Subject& subject) {
+void read_target_word(const std::string& word, const Files& files, const HostRoot& root, Input& input) {
   const bool is_path = is_path_word(word, files);
   // A bare name is a package's, and a package file this computer's, unless the machine is known to have such a file.
   const bool is_folder = ((is_path && !is_archive_name(word)) || files.is_recorded(word)) && files.is_folder(word);
   if (!is_folder) refuse_script(word);
   if (is_archive_name(word) && !is_folder) {
-    subject.archive = open_archive(package_file(word, files, root), progress_bar());
-    subject.archive_name = word;
+    input.archive = open_archive(package_file(word, files, root), progress_bar());
+    input.archive_name = word;
   } else if (const std::string python = is_folder ? python_of_folder(word, files) : ""; !python.empty()) {
-    subject.python = python;
+    input.python = python;
   } else if (is_path ? !is_folder && is_python_name(files.absolute(word)) && !is_library_word(word)
                      : is_python_command(word)) {
-    subject.python = word;
+    input.python = word;
   } else {
-    subject.target = is_path ? target_of_path(word, files) : target_of_name(word, files);
+    input.target = is_path ? target_of_path(word, files) : target_of_name(word, files);
   }
 }
 

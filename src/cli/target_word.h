@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/subject.h"
+#include "cli/input.h"
 
 namespace cuwhy {
 
@@ -9,7 +9,7 @@ using HostRoot = std::optional<std::string>;
 
 /// Sets the subject's target, Python or archive, by what the TARGET argument turns out to be.
 /// Throws Error if it names nothing that can be judged.
-void read_target_word(const std::string& word, const Files& files, const HostRoot& root, Subject& subject);
+void read_target_word(const std::string& word, const Files& files, const HostRoot& root, Input& input);
 /// Throws Error, with the commands that do take one, if the word names a script or a notebook.
 void refuse_script(const std::string& word);
 bool is_python_name(const std::string& program);

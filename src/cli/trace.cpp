@@ -1,8 +1,8 @@
-#include "report/trace.h"
+#include "report/commands/trace.h"
 
 #include "base/path.h"
 #include "catalog/libraries.h"
-#include "cli/subject.h"
+#include "cli/input.h"
 #include "logs/confirm.h"
 
 namespace cuwhy {
@@ -11,22 +11,22 @@ namespace {
 /// Output that says only that some library failed gets the names from the trace.
 void name_silent_failures(Trace& trace) {
   const Explanation alone = weigh(trace.log);
-  const Incident* vague = find_where(alone.incidents, [](const Incident& each) {
-    return each.weight == Weight::follow_on && each.suspects_code("library-not-on-path");
+  const LogError* vague = find_where(alone.errors, [](const LogError& each) {
+    return each.weight == Weight::follow_on && each.may_have_cause("library-not-on-path");
   });
   for (const std::string& name : vague ? unmet_names(trace.loads) : Strings{}) {
     // TensorRT and the like are tried by programs that do well without them.
     if (catalog::group_of(name) != catalog::Group::extra)
-      trace.log.sightings.push_back({&signature("not-found"), {{"library", name}}, vague->quotes.front()});
+      trace.log.matches.push_back({&signature("not-found"), {{"library", name}}, vague->quotes.front()});
   }
 }
 
 void name_askers(Trace& trace) {
-  for (Sighting& sighting : trace.log.sightings) {
+  for (Match& match : trace.log.matches) {
     const Load* failed = find_where(trace.loads, [&](const Load& load) {
-      return load.path.empty() && sighting.fields.contains("library") && sighting.fields.at("library") == load.name;
+      return load.path.empty() && match.fields.contains("library") && match.fields.at("library") == load.name;
     });
-    if (failed) sighting.fields["asker"] = path::name(failed->asked_by);
+    if (failed) match.fields["asker"] = path::name(failed->asked_by);
   }
 }
 
@@ -35,7 +35,7 @@ Report trace(const Options& options) {
   if (command.empty()) throw Error("give the command after --, as in: cuwhy trace -- python train.py");
   if (host::is_windows()) throw Error("trace works only on Linux; save the output and give it to cuwhy explain");
   require_live(options, "trace");
-  const Variables variables = open_subject(options).machine->files().context().variables;
+  const Variables variables = open_input(options).machine->files().context().variables;
   Trace trace = run_traced(
       command, variables, options.output_format() == OutputFormat::text ? host::Channel::output : host::Channel::error);
   name_silent_failures(trace);
@@ -45,11 +45,11 @@ Report trace(const Options& options) {
     return std::ranges::any_of(trace.loads,
                                [&](const Load& load) { return path::name(load.asked_by) == path::name(program); });
   };
-  const Subject subject = open_subject_of_command(options, command.front(), loads_cuda);
-  const Diagnosis diagnosis = diagnose(*subject.machine, subject.target);
+  const Input input = open_input_of_command(options, command.front(), loads_cuda);
+  const Diagnosis diagnosis = diagnose(*input.machine, input.target);
   Explanation explanation = weigh(trace.log);
-  confirm_and_plan(explanation, diagnosis, subject.target);
-  return trace_report(trace, differences(trace.loads, diagnosis.subject), explanation, options.look());
+  confirm_and_plan(explanation, diagnosis, input.target);
+  return trace_report(trace, differences(trace.loads, diagnosis.context), explanation, options.style());
 }
 
 }  // namespace

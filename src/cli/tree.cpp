@@ -1,25 +1,25 @@
 #include "catalog/libraries.h"
-#include "cli/subject.h"
+#include "cli/input.h"
 #include "loader/late_loads.h"
-#include "report/graph.h"
+#include "report/commands/graph.h"
 
 namespace cuwhy {
 namespace {
 
 Report tree(const Options& options) {
-  Subject subject = open_installed_subject(options);
-  keep_until_exit(subject);
-  subject.target.graph_only = true;
+  Input input = open_installed_input(options);
+  keep_until_exit(input);
+  input.target.graph_only = true;
   const bool linked_only = options.given("--linked-only");
-  Case loaded = build_case(*subject.machine, subject.target, !linked_only);
-  if (loaded.analyses.empty()) throw Error(describe_no_packages(*subject.machine));
+  Context context = build_context(*input.machine, input.target, !linked_only);
+  if (context.packages.empty()) throw Error(describe_no_packages(*input.machine));
   const auto wanted = [&](const std::string& name) {
     return options.given("--verbose") || catalog::library(name) != nullptr;
   };
-  for (Analysis& analysis : loaded.analyses) {
-    if (analysis.process && !linked_only) consider_strings(*analysis.process, analysis.first_object, wanted);
+  for (LoadedPackage& loaded : context.packages) {
+    if (loaded.process && !linked_only) consider_strings(*loaded.process, loaded.first_object, wanted);
   }
-  return tree_report(loaded, options.look());
+  return tree_report(context, options.style());
 }
 
 }  // namespace

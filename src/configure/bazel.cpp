@@ -4,7 +4,7 @@
 #include "base/path.h"
 #include "base/records.h"
 #include "configure/rules.h"
-#include "machine/dpkg.h"
+#include "system/dpkg.h"
 
 namespace cuwhy::configure {
 namespace {

@@ -40,16 +40,16 @@ Version oldest_known(const Version& cuda) {
 
 /// Those of a list, in any build's spelling, that exist and that this CUDA knows.
 std::vector<Version> sound_capabilities(std::string_view list, const Version& cuda) {
-  std::vector<Version> sound;
+  std::vector<Version> intact;
   for (const std::string& item : words(list, ",; ")) {
     const std::string plain(before(before(item, "+"), "-"));
     const auto named = Architecture::parse(contains(plain, "_") ? plain : "sm_" + plain);
     const Version capability = named ? named->capability() : Version::parse(plain);
     if (capability.size() == 2 && capability >= capability_bound("oldest") && catalog::gpu_family(capability) &&
         !is_too_new(capability, cuda) && !is_dropped(capability, cuda))
-      add_once(sound, capability);
+      add_once(intact, capability);
   }
-  return sound;
+  return intact;
 }
 
 /// Up to 2.17, Bazel's rule wants exactly two digits.

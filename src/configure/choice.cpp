@@ -108,32 +108,32 @@ std::optional<Choice> through_links(const Site& site, const Checkout& checkout, 
   const std::string place = home.empty() ? checkout.folder : home;
   if (site.is_windows() || place.empty() || toolkit.file.empty() || toolkit.libraries.empty()) return std::nullopt;
   const std::string folder = path::join(files.real(place), format("cuda-{}-links", toolkit.version));
-  Pairs links{{folder + "/bin", path::parent(toolkit.file)},
-              {folder + "/include", toolkit.headers},
-              {folder + "/lib64", toolkit.libraries}};
+  Pairs symlinks{{folder + "/bin", path::parent(toolkit.file)},
+                 {folder + "/include", toolkit.headers},
+                 {folder + "/lib64", toolkit.libraries}};
   for (const std::string& below : rules()["install_paths"]["libdevice"].texts()) {
     const std::string libdevice = path::join(toolkit.root, below);
-    if (links.size() == 3 && !files.glob(libdevice, "libdevice*.bc").empty())
-      links.emplace_back(folder + "/nvvm/libdevice", libdevice);
+    if (symlinks.size() == 3 && !files.glob(libdevice, "libdevice*.bc").empty())
+      symlinks.emplace_back(folder + "/nvvm/libdevice", libdevice);
   }
-  if (files.is_folder(toolkit.root + "/extras")) links.emplace_back(folder + "/extras", toolkit.root + "/extras");
+  if (files.is_folder(toolkit.root + "/extras")) symlinks.emplace_back(folder + "/extras", toolkit.root + "/extras");
   toolkit.root = folder;
   Choice linked = choice;
   if (linked.cudnn) {
-    append(links,
+    append(symlinks,
            {{folder + "/cudnn/include", linked.cudnn->headers}, {folder + "/cudnn/lib64", linked.cudnn->libraries}});
     linked.cudnn->root = folder + "/cudnn";
   }
   const auto overlay = std::make_shared<Overlay>(files.source());
-  for (const auto& [link, target] : links) {
+  for (const auto& [link, target] : symlinks) {
     // Whatever else stands there is the user's.
-    if (files.exists(link) && !files.resolve(link).is_link) return std::nullopt;
-    overlay->add_link(link, target);
+    if (files.exists(link) && !files.resolve(link).is_symlink) return std::nullopt;
+    overlay->add_symlink(link, target);
   }
   try_spellings(Site(site, overlay), checkout, toolkit, linked);
   choice.variables = linked.variables;
   choice.replay = linked.replay;
-  choice.links = links;
+  choice.symlinks = symlinks;
   return choice;
 }
 
@@ -153,9 +153,9 @@ Choice with_optional_libraries(const Site& site, const Checkout& checkout, const
     if (choice.*member || !install.suits(toolkit.version) || site.is_windows()) return;
     Choice wider = choice;
     wider.*member = install;
-    wider.links.clear();
+    wider.symlinks.clear();
     wider = attempt(site, checkout, toolkit, wider);
-    if (wider.works() && wider.links.size() <= choice.links.size()) choice = wider;
+    if (wider.works() && wider.symlinks.size() <= choice.symlinks.size()) choice = wider;
   };
   for (const Install& nccl : checkout.has("nccl") ? installs.nccl : std::vector<Install>{}) add(&Choice::nccl, nccl);
   for (const Install& tensorrt : installs.tensorrt) {

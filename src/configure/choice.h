@@ -13,7 +13,7 @@ struct Choice {
   std::optional<Install> nccl;
   std::optional<Install> tensorrt;
   Variables variables;
-  Pairs links;
+  Pairs symlinks;
   Replay replay;
 
   bool works() const { return toolkit && cudnn && replay.passes(); }

@@ -116,12 +116,13 @@ void use_cudnn(const Site& site, const Installs& installs, const Install& toolki
 
 }  // namespace
 
-Recipe cmake_recipe(const Site& site, const Wish& wish) {
+Recipe cmake_recipe(const Site& site, const BuildOptions& wanted_build) {
   const Files& files = site.files();
-  const std::string folder = files.tidy(wish.folder.empty() ? "." : site.inside(wish.folder));
+  const std::string folder = files.tidy(wanted_build.folder.empty() ? "." : site.inside(wanted_build.folder));
   const bool is_build_folder = files.is_file(folder + "/CMakeCache.txt");
-  if (!wish.folder.empty() && !is_build_folder && !files.is_file(folder + "/CMakeLists.txt"))
-    throw Error(format("{} is no CMake project: it has neither CMakeLists.txt nor CMakeCache.txt", wish.folder));
+  if (!wanted_build.folder.empty() && !is_build_folder && !files.is_file(folder + "/CMakeLists.txt"))
+    throw Error(
+        format("{} is no CMake project: it has neither CMakeLists.txt nor CMakeCache.txt", wanted_build.folder));
   const std::string build = is_build_folder ? "." : "build";
   const std::string cache_file = path::normalize(format("{}/{}/CMakeCache.txt", folder, build));
   const Answers cache = read_cache(site, cache_file);
@@ -130,7 +131,7 @@ Recipe cmake_recipe(const Site& site, const Wish& wish) {
   const std::string nvcc = default_nvcc(site);
   const std::string cached = site.inside(value_in(cache.effective(), "CMAKE_CUDA_COMPILER"));
   const Installs installs = find_installs(site, {path::parent(nvcc), path::parent(cached)});
-  std::vector<Install> toolkits = eligible_toolkits(site, installs, wish.cuda);
+  std::vector<Install> toolkits = eligible_toolkits(site, installs, wanted_build.cuda);
   std::erase_if(toolkits, [](const Install& each) { return each.file.empty() || each.libraries.empty(); });
   // What the user has named comes first, then what the build folder already uses.
   std::ranges::stable_sort(toolkits, {}, [&](const Install& each) {

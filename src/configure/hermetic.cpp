@@ -10,7 +10,7 @@ namespace cuwhy::configure {
 namespace {
 
 /// The versions of CUDA or cuDNN that Bazel can download.
-struct Offer {
+struct Downloads {
   std::string title;
   std::string name;  ///< As in variables.
   Strings keys{};
@@ -18,31 +18,34 @@ struct Offer {
   std::string usual{};
 };
 
-Offer read_offer(const Site& site, const Checkout& checkout, const std::string& title, const std::string& name) {
-  Offer offer{title, name};
+Downloads read_downloads(const Site& site, const Checkout& checkout, const std::string& title,
+                         const std::string& name) {
+  Downloads downloads{title, name};
   for (const std::string_view below : {"", "third_party/xla/", "third_party/xla/third_party/tsl/"}) {
     const std::string text =
         checkout.text(site, format("{}third_party/gpus/cuda/hermetic/cuda_redist_versions.bzl", below));
     for (const std::string& line : lines(before(after(text, name + "_REDIST_JSON_DICT = {"), "\n}"))) {
-      if (const std::string key(trim(before(line, ":"), " \"")); Version::parse_whole(key)) add_once(offer.keys, key);
+      if (const std::string key(trim(before(line, ":"), " \"")); Version::parse_whole(key))
+        add_once(downloads.keys, key);
     }
   }
-  offer.is_certain = !offer.keys.empty() || checkout.release.starts_with(rules()["hermetic"]["release"].version());
-  if (offer.keys.empty()) offer.keys = rules()["hermetic"][lower(name)].texts();
+  downloads.is_certain =
+      !downloads.keys.empty() || checkout.release.starts_with(rules()["hermetic"]["release"].version());
+  if (downloads.keys.empty()) downloads.keys = rules()["hermetic"][lower(name)].texts();
   Answers defaults;
   read_bazelrc(replace_all(checkout.text(site, ".bazelrc"), ":cuda_version ", ":cuda "), ".bazelrc", defaults);
-  offer.usual = value_in(defaults.effective(), format("HERMETIC_{}_VERSION", name));
-  if (offer.usual.empty()) offer.usual = rules()["hermetic"]["default_" + lower(name)].text();
-  return offer;
+  downloads.usual = value_in(defaults.effective(), format("HERMETIC_{}_VERSION", name));
+  if (downloads.usual.empty()) downloads.usual = rules()["hermetic"]["default_" + lower(name)].text();
+  return downloads;
 }
 
 /// The usual one if it passes, else the first later one, else the last earlier one.
 template <class Test>
-std::string pick(const Offer& offer, Test test) {
-  const Version usual = Version::parse(offer.usual);
-  if (test(usual)) return offer.usual;
+std::string pick(const Downloads& downloads, Test test) {
+  const Version usual = Version::parse(downloads.usual);
+  if (test(usual)) return downloads.usual;
   std::string earlier;
-  for (const std::string& key : offer.keys) {
+  for (const std::string& key : downloads.keys) {
     if (!test(Version::parse(key))) continue;
     if (Version::parse(key) > usual) return key;
     earlier = key;
@@ -61,24 +64,25 @@ void judge_local_path(const Site& site, const Given& given, const Strings& parts
              "own copy.");
 }
 
-void judge_offer(const Site& site, const Answers& answers, const Offer& offer, const Strings& parts, Recipe& recipe) {
-  if (const Given* local = answers.last(format("LOCAL_{}_PATH", offer.name)); local && !local->value.empty()) {
+void judge_offer(const Site& site, const Answers& answers, const Downloads& downloads, const Strings& parts,
+                 Recipe& recipe) {
+  if (const Given* local = answers.last(format("LOCAL_{}_PATH", downloads.name)); local && !local->value.empty()) {
     judge_local_path(site, *local, parts, recipe);
     return;
   }
-  const Given* given = answers.last(format("HERMETIC_{}_VERSION", offer.name));
-  if (!given || given->value.empty() || !offer.is_certain || has(offer.keys, given->value)) return;
+  const Given* given = answers.last(format("HERMETIC_{}_VERSION", downloads.name));
+  if (!given || given->value.empty() || !downloads.is_certain || has(downloads.keys, given->value)) return;
   recipe.add("build-version-rejected", Severity::error,
-             format("{} is no {} that this release can download", given->text(), offer.title),
-             format("It must be exactly one of {}.", join(offer.keys, ", ")));
+             format("{} is no {} that this release can download", given->text(), downloads.title),
+             format("It must be exactly one of {}.", join(downloads.keys, ", ")));
 }
 
 }  // namespace
 
 Version choose_hermetic(const Site& site, const Checkout& checkout, const Answers& answers, const Version& wanted,
                         Variables& settings, Recipe& recipe) {
-  const Offer cuda = read_offer(site, checkout, "CUDA", "CUDA");
-  const Offer cudnn = read_offer(site, checkout, "cuDNN", "CUDNN");
+  const Downloads cuda = read_downloads(site, checkout, "CUDA", "CUDA");
+  const Downloads cudnn = read_downloads(site, checkout, "cuDNN", "CUDNN");
   std::string chosen =
       pick(cuda, [&](const Version& each) { return wanted ? each.starts_with(wanted) : serves_gpus(site, each); });
   if (chosen.empty() && wanted && cuda.is_certain)

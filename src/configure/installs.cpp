@@ -45,8 +45,8 @@ Strings library_folders(const Site& site) {
   if (site.is_windows()) return site.path_folders();
   Strings folders;
   for (const std::string_view pattern : {"libcudart.so.*", "libcudnn.so.*", "libnccl.so.*", "libnvinfer.so.*"}) {
-    for (const std::string& name : site.machine().survey().names(pattern)) {
-      for (const std::string& copy : site.machine().survey().copies(name))
+    for (const std::string& name : site.machine().library_index().names(pattern)) {
+      for (const std::string& copy : site.machine().library_index().copies(name))
         add_once(folders, path::parent(site.files().in_real_folder(copy)));
     }
   }
@@ -77,7 +77,7 @@ Strings candidate_roots(const Site& site, Strings hints) {
   for (const std::string& root : found) {
     // A folder's own name outlasts a link to it, such as /usr/local/cuda, and has the disk's letter case.
     const std::string* own = find_where(
-        usual, [&](const std::string& each) { return site.same(each, root) && !files.resolve(each).is_link; });
+        usual, [&](const std::string& each) { return site.same(each, root) && !files.resolve(each).is_symlink; });
     const bool is_known = find_where(roots, [&](const std::string& each) { return site.same(each, root); });
     if (files.is_folder(root) && !is_known) roots.push_back(own ? *own : root);
   }

@@ -44,9 +44,9 @@ class Judge {
       }
       return {};
     }
-    const Replay mended = report_misses();
-    report_mixture(mended);
-    return Version::parse(value_in(mended.found, "cuda_version"));
+    const Replay fixed = report_misses();
+    report_mixture(fixed);
+    return Version::parse(value_in(fixed.found, "cuda_version"));
   }
 
  private:
@@ -184,10 +184,10 @@ class Judge {
       Replay further = roots.empty() ? now : replay(raised);
       if (further.found.size() <= now.found.size()) continue;
       misspelled(*given, format("names a folder inside the install, not its root {}", listed(raised_roots)));
-      const Miss* mended = find_where(now.misses, [&](const Miss& each) {
+      const Miss* fixed = find_where(now.misses, [&](const Miss& each) {
         return std::ranges::count(further.misses, each.file, &Miss::file) == 0;
       });
-      const Miss& miss = mended ? *mended : now.misses.front();
+      const Miss& miss = fixed ? *fixed : now.misses.front();
       recipe_.findings.back().evidence = {
           format("The search only looks below the folder that it is given, so {} {}.", miss.searcher(), miss.problem)};
       mended_ = raised;

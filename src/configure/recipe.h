@@ -8,7 +8,7 @@
 #include "configure/answers.h"
 #include "configure/installs.h"
 #include "configure/replay.h"
-#include "diagnose/finding.h"
+#include "findings/finding.h"
 
 namespace cuwhy::configure {
 
@@ -22,7 +22,7 @@ struct Recipe {
   bool is_complete = false;  ///< Nothing that the search needs is missing.
   bool guesses_gpu = false;  ///< The capability in `settings` is only a default.
   Pairs chosen;              ///< Such as "CUDA" and "10.1 in /opt/cuda".
-  Pairs links;               ///< A link to make first, and its target.
+  Pairs symlinks;            ///< A link to make first, and its target.
   Strings unset;
   Pairs settings;
   Strings asker;  ///< A command to run first, without input, that would ask `prompts`.
@@ -40,15 +40,15 @@ struct Recipe {
 };
 
 /// What the command line asks for.
-struct Wish {
+struct BuildOptions {
   std::string folder;
   Version tensorflow;
   Version cuda;
 };
 
-Recipe tensorflow_recipe(const Site& site, const Wish& wish);
-Recipe cmake_recipe(const Site& site, const Wish& wish);
-Recipe torch_extension_recipe(const Site& site, const Wish& wish);
+Recipe tensorflow_recipe(const Site& site, const BuildOptions& wanted_build);
+Recipe cmake_recipe(const Site& site, const BuildOptions& wanted_build);
+Recipe torch_extension_recipe(const Site& site, const BuildOptions& wanted_build);
 
 /// The toolkits that --cuda leaves, with those first that have nvcc and can build for the GPUs.
 /// Throws Error if it rules out all that there are.

@@ -46,13 +46,13 @@ Toolkits use_local_cuda(const Site& site, const Checkout& checkout, const Answer
                                         Version::parse(value_in(answers.effective(), "TF_CUDA_VERSION")));
   settings = choice.variables;
   recipe.is_complete = choice.works();
-  recipe.links = choice.links;
+  recipe.symlinks = choice.symlinks;
   if (choice.toolkit) recipe.choose(site, "CUDA", *choice.toolkit);
   if (choice.cudnn) recipe.choose(site, "cuDNN", *choice.cudnn);
   if (choice.nccl) recipe.choose(site, "NCCL", *choice.nccl);
   if (choice.tensorrt) recipe.choose(site, "TensorRT", *choice.tensorrt);
   if (choice.toolkit) recipe.proposed = choice.replay;
-  if (!choice.links.empty())
+  if (!choice.symlinks.empty())
     recipe.remarks.emplace_back(
         "The search cannot follow this layout, so the commands first make a folder of links to it.");
   if (!choice.works()) report_lack(site, checkout, answers, installs, choice, recipe);
@@ -160,8 +160,8 @@ void clear_leftovers(const Answers& answers, Recipe& recipe) {
 
 }  // namespace
 
-Recipe tensorflow_recipe(const Site& site, const Wish& wish) {
-  const Checkout checkout = open_checkout(site, wish.folder, wish.tensorflow);
+Recipe tensorflow_recipe(const Site& site, const BuildOptions& wanted_build) {
+  const Checkout checkout = open_checkout(site, wanted_build.folder, wanted_build.tensorflow);
   Recipe recipe{format("TensorFlow {}", checkout.release), site.spelled(checkout.folder), site.is_windows()};
   if (site.is_windows() && catalog::is_cpu_only_on_windows("tensorflow", checkout.release)) {
     recipe.add("build-tool-unsuitable", Severity::error,
@@ -176,11 +176,11 @@ Recipe tensorflow_recipe(const Site& site, const Wish& wish) {
   Toolkits toolkits;
   if (is_hermetic) {
     recipe.is_complete = true;
-    toolkits.chosen.version = choose_hermetic(site, checkout, answers, wish.cuda, settings, recipe).first(2);
+    toolkits.chosen.version = choose_hermetic(site, checkout, answers, wanted_build.cuda, settings, recipe).first(2);
     const Version present = Version::parse(value_in(answers.effective(), "HERMETIC_CUDA_VERSION")).first(2);
     toolkits.present.version = present.size() == 2 ? present : toolkits.chosen.version;
   } else {
-    toolkits = use_local_cuda(site, checkout, answers, wish.cuda, settings, recipe);
+    toolkits = use_local_cuda(site, checkout, answers, wanted_build.cuda, settings, recipe);
   }
   const std::string capabilities = is_hermetic ? "HERMETIC_CUDA_COMPUTE_CAPABILITIES" : "TF_CUDA_COMPUTE_CAPABILITIES";
   const std::vector<Version> targets =

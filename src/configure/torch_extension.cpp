@@ -7,7 +7,7 @@
 #include "base/path.h"
 #include "configure/capabilities.h"
 #include "configure/compilers.h"
-#include "frameworks/target.h"
+#include "packages/target.h"
 
 namespace cuwhy::configure {
 namespace {
@@ -130,10 +130,11 @@ std::string default_compiler(const Site& site, const Install& toolkit) {
 
 }  // namespace
 
-Recipe torch_extension_recipe(const Site& site, const Wish& wish) {
+Recipe torch_extension_recipe(const Site& site, const BuildOptions& wanted_build) {
   const Torch torch = find_torch(site);
-  const std::string folder = wish.folder.empty() ? "" : site.files().tidy(site.inside(wish.folder));
-  if (!folder.empty() && !site.files().is_folder(folder)) throw Error(format("there is no folder {}", wish.folder));
+  const std::string folder = wanted_build.folder.empty() ? "" : site.files().tidy(site.inside(wanted_build.folder));
+  if (!folder.empty() && !site.files().is_folder(folder))
+    throw Error(format("there is no folder {}", wanted_build.folder));
   Recipe recipe{format("Extension of torch {}", torch.version), site.spelled(folder), site.is_windows()};
   if (!torch.cuda) {
     recipe.add("build-toolkit-mismatch", Severity::error, format("torch {} is built without CUDA", torch.version),
@@ -141,7 +142,7 @@ Recipe torch_extension_recipe(const Site& site, const Wish& wish) {
     return recipe;
   }
   const Installs installs = find_installs(site, {});
-  std::vector<Install> toolkits = eligible_toolkits(site, installs, wish.cuda);
+  std::vector<Install> toolkits = eligible_toolkits(site, installs, wanted_build.cuda);
   std::erase_if(toolkits,
                 [&](const Install& each) { return each.file.empty() || each.version.major() != torch.cuda.major(); });
   std::ranges::stable_partition(toolkits, [&](const Install& each) { return each.version == torch.cuda; });
@@ -151,7 +152,7 @@ Recipe torch_extension_recipe(const Site& site, const Wish& wish) {
     report_absent(
         site, {},
         format("there is no toolkit of CUDA {} with nvcc{}", torch.cuda.major(),
-               wish.cuda ? " that --cuda allows" : ""),
+               wanted_build.cuda ? " that --cuda allows" : ""),
         format("Install CUDA {}, with which torch is built: NVIDIA's cuda-toolkit-{}-{}, or conda's cuda-toolkit={}.",
                torch.cuda, torch.cuda.major(), torch.cuda.minor(), torch.cuda),
         recipe);

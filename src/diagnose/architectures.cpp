@@ -4,7 +4,7 @@
 #include "base/format.h"
 #include "catalog/cuda.h"
 #include "diagnose/checks.h"
-#include "frameworks/needs.h"
+#include "packages/needs.h"
 
 namespace cuwhy {
 namespace {
@@ -52,23 +52,23 @@ void warn_of_old_cuda(const Package& package, const Architectures& built, const 
 
 }  // namespace
 
-void check_architectures(const Case& subject, Findings& findings) {
-  std::vector<Gpu> gpus = subject.machine->hardware().gpus;
+void check_architectures(const Context& context, Findings& findings) {
+  std::vector<Gpu> gpus = context.machine->hardware().gpus;
   // A UUID says exactly which GPU is chosen. A number does not: CUDA counts from the fastest.
-  const Strings chosen = words(subject.files().value_of("CUDA_VISIBLE_DEVICES"), ", ");
+  const Strings chosen = words(context.files().value_of("CUDA_VISIBLE_DEVICES"), ", ");
   const bool by_uuid =
       !chosen.empty() && std::ranges::all_of(chosen, [](const std::string& each) { return each.starts_with("GPU-"); });
   std::erase_if(gpus, [&](const Gpu& gpu) {
     const auto names_it = [&](const std::string& each) { return gpu.uuid.starts_with(each); };
     return !gpu.passed_in || (by_uuid && !gpu.uuid.empty() && std::ranges::none_of(chosen, names_it));
   });
-  for (const Analysis& analysis : gpus.empty() ? std::span<const Analysis>{} : subject.analyses) {
-    const Package& package = analysis.package;
+  for (const LoadedPackage& loaded : gpus.empty() ? std::span<const LoadedPackage>{} : context.packages) {
+    const Package& package = loaded.package;
     const bool told_of_host = find_where(findings, [&](const Finding& each) {
                                 return each.code == "gpu-arch-unsupported" && each.package == package.host;
                               }) != nullptr;
     if (package.backend != Backend::cuda || told_of_host) continue;
-    const GpuTargets targets = gpu_targets(subject.files(), package);
+    const GpuTargets targets = gpu_targets(context.files(), package);
     const auto is_unsupported = [&](const Gpu& gpu) {
       const auto runs = [&](const Architecture& each) { return each.runs_on(gpu.capability); };
       return gpu.capability && (cuda_has_dropped(package.cuda.value, gpu) ||
@@ -79,7 +79,7 @@ void check_architectures(const Case& subject, Findings& findings) {
       warn_of_old_cuda(package, targets.architectures, gpus, findings);
       continue;
     }
-    Finding finding{"gpu-arch-unsupported", analysis.severity(Need::required),
+    Finding finding{"gpu-arch-unsupported", loaded.severity(Need::required),
                     format("{} has no code for the {}", package.title(), gpu->text()), Layer::package, package.name};
     finding.evidence = {
         targets.architectures.empty()
@@ -89,9 +89,9 @@ void check_architectures(const Case& subject, Findings& findings) {
     finding.advice = {advice_for(*gpu, package, targets.architectures)};
     finding.remedy.other_build = true;
     if (!std::ranges::all_of(gpus, is_unsupported)) {
-      finding.severity = subject.files().variable("CUDA_VISIBLE_DEVICES") ? Severity::note : Severity::warning;
+      finding.severity = context.files().variable("CUDA_VISIBLE_DEVICES") ? Severity::note : Severity::warning;
       finding.consequence = "It runs on this machine's other GPUs; choose them with CUDA_VISIBLE_DEVICES.";
-    } else if (package.load_is_guessed && !analysis.named) {
+    } else if (package.load_is_guessed && !loaded.named) {
       finding.severity = Severity::warning;
     }
     findings.push_back(std::move(finding));

@@ -29,17 +29,17 @@ void explain_windows(const Machine& machine, const Package& package, Finding& fi
 
 }  // namespace
 
-void check_backend(const Case& subject, Findings& findings) {
-  const bool has_gpu = !subject.machine->hardware().gpus.empty() || subject.machine->assumed().any();
-  const bool another_uses_gpu = std::ranges::any_of(subject.analyses, [](const Analysis& each) {
+void check_backend(const Context& context, Findings& findings) {
+  const bool has_gpu = !context.machine->hardware().gpus.empty() || context.machine->assumed().any();
+  const bool another_uses_gpu = std::ranges::any_of(context.packages, [](const LoadedPackage& each) {
     return each.package.backend == Backend::cuda && each.package.host.empty() && !each.package.load_is_guessed;
   });
-  const bool has_torch = subject.analysis("torch") != nullptr;
-  for (const Analysis& analysis : subject.analyses) {
-    const Package& package = analysis.package;
+  const bool has_torch = context.find("torch") != nullptr;
+  for (const LoadedPackage& loaded : context.packages) {
+    const Package& package = loaded.package;
     const bool without_cuda = package.backend == Backend::cpu || package.backend == Backend::other_gpu;
     // A program may reach CUDA through a library that it links.
-    const bool reaches_cuda = find_where(analysis.graph().requests, [](const Request& each) {
+    const bool reaches_cuda = find_where(loaded.graph().requests, [](const Request& each) {
                                 return catalog::library(each.name) != nullptr;
                               }) != nullptr;
     if (!without_cuda || !package.host.empty() || (reaches_cuda && !package.program.empty())) continue;
@@ -51,7 +51,7 @@ void check_backend(const Case& subject, Findings& findings) {
     finding.advice = {"Replace it with a CUDA build. Installing the CUDA toolkit does not help."};
     finding.remedy.other_build = true;
     // A CPU build is often only some other package's dependency.
-    if (!analysis.named && (another_uses_gpu || (has_torch && package.name != "torch")))
+    if (!loaded.named && (another_uses_gpu || (has_torch && package.name != "torch")))
       finding.severity = package.name == "torch" ? Severity::warning : Severity::note;
     if (!has_gpu || !package.program.empty()) finding.severity = Severity::note;
     if (!package.program.empty()) {
@@ -60,7 +60,7 @@ void check_backend(const Case& subject, Findings& findings) {
       finding.consequence = "It may still open a plug-in that does.";
       finding.advice = {"If so, give cuwhy that file."};
     }
-    if (subject.machine->is_windows()) explain_windows(*subject.machine, package, finding);
+    if (context.machine->is_windows()) explain_windows(*context.machine, package, finding);
     findings.push_back(std::move(finding));
   }
 }

@@ -27,16 +27,16 @@ std::string abi_hint(const Graph& graph, const std::string& symbol) {
   return "";
 }
 
-std::optional<Finding> by_binaries(const Analysis& analysis, const Package& torch) {
-  const Graph& graph = analysis.graph();
-  const Package& package = analysis.package;
-  for (const Request* request : analysis.failures()) {
+std::optional<Finding> by_binaries(const LoadedPackage& loaded, const Package& torch) {
+  const Graph& graph = loaded.graph();
+  const Package& package = loaded.package;
+  for (const Request* request : loaded.failures()) {
     const std::string name = path::name(request->name);
     if (request->winner()) continue;
     if (name.starts_with("libbitsandbytes")) {
-      Finding finding = analysis.finding(
-          "companion-mismatch", *request,
-          format("{} has no library for CUDA {}, which torch uses", package.title(), torch.cuda.value));
+      Finding finding =
+          loaded.finding("companion-mismatch", *request,
+                         format("{} has no library for CUDA {}, which torch uses", package.title(), torch.cuda.value));
       finding.evidence = {format("{} does not exist.", request->name)};
       finding.advice = {
           "Upgrade bitsandbytes, and unset BNB_CUDA_VERSION if it is set. Do not copy another version's file to that "
@@ -45,14 +45,14 @@ std::optional<Finding> by_binaries(const Analysis& analysis, const Package& torc
     }
     if (matches_any({"libtorch*", "libc10*", "torch*.dll", "c10*.dll"}, name)) {
       Finding finding =
-          analysis.finding("companion-mismatch", *request,
-                           format("{} was built for another torch than {}", package.title(), torch.version));
+          loaded.finding("companion-mismatch", *request,
+                         format("{} was built for another torch than {}", package.title(), torch.version));
       finding.evidence = {format("It links {}, which this torch does not have.", name)};
       return finding;
     }
   }
   for (const Unresolved& missing : graph.unresolved) {
-    if (missing.object < analysis.first_object || graph.requests[missing.request].abandoned ||
+    if (missing.object < loaded.first_object || graph.requests[missing.request].abandoned ||
         !is_torch_symbol(missing.symbol))
       continue;
     if (std::ranges::any_of(graph.objects, [&](const Object& each) {
@@ -60,9 +60,8 @@ std::optional<Finding> by_binaries(const Analysis& analysis, const Package& torc
         }))
       continue;
     const Object& user = graph.objects[missing.object];
-    Finding finding =
-        analysis.finding("companion-mismatch", graph.requests[user.request],
-                         format("{} was built for another torch than {}", package.title(), torch.version));
+    Finding finding = loaded.finding("companion-mismatch", graph.requests[user.request],
+                                     format("{} was built for another torch than {}", package.title(), torch.version));
     finding.evidence = {format("{} needs {}, which this torch does not have.", user.path, missing.symbol),
                         abi_hint(graph, missing.symbol)};
     std::erase(finding.evidence, "");
@@ -104,13 +103,14 @@ std::optional<Finding> by_labels(const Files& files, const Package& package, con
   return std::nullopt;
 }
 
-void check_extension(const Case& subject, const Analysis& analysis, const Analysis& host, Findings& findings) {
-  const Package& package = analysis.package;
+void check_extension(const Context& context, const LoadedPackage& loaded, const LoadedPackage& host,
+                     Findings& findings) {
+  const Package& package = loaded.package;
   const Package& torch = host.package;
   const bool host_is_broken =
       std::ranges::any_of(host.failures(), [](const Request* each) { return each->how.moment == Moment::import; });
-  std::optional<Finding> finding = host_is_broken ? std::nullopt : by_binaries(analysis, torch);
-  if (const auto labelled = by_labels(subject.files(), package, torch); !finding) {
+  std::optional<Finding> finding = host_is_broken ? std::nullopt : by_binaries(loaded, torch);
+  if (const auto labelled = by_labels(context.files(), package, torch); !finding) {
     finding = labelled;
   } else if (labelled) {
     finding->evidence.push_back(labelled->summary + ".");
@@ -163,11 +163,11 @@ void check_jax(const Machine& machine, const Package& jax, Findings& findings) {
 
 }  // namespace
 
-void check_companions(const Case& subject, Findings& findings) {
-  for (const Analysis& analysis : subject.analyses) {
-    if (analysis.package.name == "jax") check_jax(*subject.machine, analysis.package, findings);
-    if (const Analysis* host = subject.analysis(analysis.package.host))
-      check_extension(subject, analysis, *host, findings);
+void check_companions(const Context& context, Findings& findings) {
+  for (const LoadedPackage& loaded : context.packages) {
+    if (loaded.package.name == "jax") check_jax(*context.machine, loaded.package, findings);
+    if (const LoadedPackage* host = context.find(loaded.package.host))
+      check_extension(context, loaded, *host, findings);
   }
 }
 

@@ -43,7 +43,7 @@ bool is_of_another_install(const Package& package, const Machine& machine, const
          !(files.is_windows() && catalog::windows_runtime(name));
 }
 
-bool is_right(const Analysis& analysis, const Process& process, const std::string& name, const std::string& copy) {
+bool is_right(const LoadedPackage& loaded, const Process& process, const std::string& name, const std::string& copy) {
   const Files& files = process.machine().files();
   if (judge_candidate(files, copy, process.setup().cpu).verdict != Verdict::chosen ||
       contains(files.real(copy), "/stubs/"))
@@ -55,7 +55,7 @@ bool is_right(const Analysis& analysis, const Process& process, const std::strin
   // What has an installer of its own is not to be borrowed from another program.
   const Value* runtime = files.is_windows() ? catalog::windows_runtime(name) : nullptr;
   if (is_other || (runtime && !(*runtime)["command"].text().empty())) return false;
-  if (is_of_another_install(analysis.package, process.machine(), name, copy)) return false;
+  if (is_of_another_install(loaded.package, process.machine(), name, copy)) return false;
   const catalog::Group group = catalog::group_of(name);
   if (group == catalog::Group::driver) {
     const DriverLibrary driver = read_driver_library(files, copy);
@@ -63,13 +63,13 @@ bool is_right(const Analysis& analysis, const Process& process, const std::strin
     if (!tegra_driver_misfit(process.machine(), copy).empty()) return false;
     return !driver.is_stub && !driver.is_compat && (!module || !driver.version || driver.version == module);
   }
-  if (group == catalog::Group::toolkit && !catalog::cuda_of(name) && analysis.cuda()) {
+  if (group == catalog::Group::toolkit && !catalog::cuda_of(name) && loaded.cuda()) {
     const Version own = toolkit_of(files, copy);
-    return !own || own.major() == analysis.cuda().major();
+    return !own || own.major() == loaded.cuda().major();
   }
   if (group != catalog::Group::cudnn) return true;
   const Cudnn cudnn = cudnn_in(files, path::parent(copy), catalog::suffix_of(name).major());
-  return cudnn.complete && suits(analysis, {cudnn.version, cudnn.cuda});
+  return cudnn.complete && suits(loaded, {cudnn.version, cudnn.cuda});
 }
 
 /// Lower is better: a toolkit of the very release, or a wheel; then a newer minor; an older one; another major.
@@ -88,20 +88,20 @@ bool is_renamed_dll(const std::string& name, const Header& header) {
   return asked && own && catalog::stem_of(name) == catalog::stem_of(header.soname) && asked != own;
 }
 
-Strings right_copies(const Analysis& analysis, const std::string& name) {
-  if (!analysis.process) return {};
-  const Process& process = *analysis.process;
+Strings right_copies(const LoadedPackage& loaded, const std::string& name) {
+  if (!loaded.process) return {};
+  const Process& process = *loaded.process;
   const Files& files = process.machine().files();
   Strings found;
-  for (const Request& request : analysis.graph().requests) {
+  for (const Request& request : loaded.graph().requests) {
     for (const Candidate& candidate : request.name == name ? request.candidates : std::vector<Candidate>{})
       found.push_back(candidate.path);
   }
-  append(found, process.machine().survey().copies(name));
+  append(found, process.machine().library_index().copies(name));
   Strings copies;
   Strings seen;
   for (const std::string& copy : found) {
-    if (!has(seen, files.real(copy)) && is_right(analysis, process, name, copy)) {
+    if (!has(seen, files.real(copy)) && is_right(loaded, process, name, copy)) {
       copies.push_back(copy);
       seen.push_back(files.real(copy));
     }
@@ -109,16 +109,17 @@ Strings right_copies(const Analysis& analysis, const std::string& name) {
   const Python* python = process.machine().python();
   const std::string own = python && python->has_activation() ? python->prefix : "";
   std::ranges::stable_sort(copies, {}, [&](const std::string& copy) {
-    return std::pair(!path::is_within(copy, own), distance(files, copy, analysis.cuda()));
+    return std::pair(!path::is_within(copy, own), distance(files, copy, loaded.cuda()));
   });
   return copies;
 }
 
-std::string link_target_for(const Machine& machine, const std::string& folder, const std::string& soname) {
+std::string symlink_target_for(const Machine& machine, const std::string& folder, const std::string& soname) {
   const Files& files = machine.files();
   std::string best;
   for (const std::string& file : files.glob(folder, std::string(before(soname, ".so")) + ".so.*")) {
-    const BinaryPtr binary = files.resolve(file).is_link || path::name(file) == soname ? nullptr : files.binary(file);
+    const BinaryPtr binary =
+        files.resolve(file).is_symlink || path::name(file) == soname ? nullptr : files.binary(file);
     if (!binary || binary->header().soname != soname || !binary->header().damage.empty()) continue;
     const Version& module = machine.hardware().module_version;
     if (catalog::group_of(soname) == catalog::Group::driver && module && catalog::suffix_of(file) != module) continue;
@@ -127,10 +128,10 @@ std::string link_target_for(const Machine& machine, const std::string& folder, c
   return best;
 }
 
-std::vector<LoadedCudnn> loaded_cudnn(const Analysis& analysis) {
-  const std::vector<Object>& objects = analysis.graph().objects;
+std::vector<LoadedCudnn> loaded_cudnn(const LoadedPackage& loaded) {
+  const std::vector<Object>& objects = loaded.graph().objects;
   std::vector<LoadedCudnn> found;
-  for (ObjectId id = analysis.first_object; id < objects.size(); ++id) {
+  for (ObjectId id = loaded.first_object; id < objects.size(); ++id) {
     const Object& front = objects[id];
     if (front.unloaded || front.need == Need::optional || catalog::stem_of(front.soname()) != "cudnn" ||
         !catalog::suffix_of(front.soname()))
@@ -157,19 +158,19 @@ std::string describe(const Release& cudnn) {
   return format("{} for CUDA {}", version, catalog::cudnn_build_for(cudnn.cuda));
 }
 
-bool suits(const Analysis& analysis, const Release& cudnn) {
-  const Version cuda = analysis.cuda();
+bool suits(const LoadedPackage& loaded, const Release& cudnn) {
+  const Version cuda = loaded.cuda();
   if (cuda && cudnn.cuda && !catalog::cudnn_suits_cuda(cudnn.cuda, cuda)) return false;
-  const std::vector<Gpu> gpus = analysis.process ? analysis.process->machine().hardware().gpus : std::vector<Gpu>{};
+  const std::vector<Gpu> gpus = loaded.process ? loaded.process->machine().hardware().gpus : std::vector<Gpu>{};
   const auto too_old = [&](const Gpu& gpu) {
     return gpu.capability && gpu.capability < catalog::cudnn_oldest_gpu(cudnn.version);
   };
-  return analysis.package.accepts_cudnn(cudnn.version) && (gpus.empty() || !std::ranges::all_of(gpus, too_old));
+  return loaded.package.accepts_cudnn(cudnn.version) && (gpus.empty() || !std::ranges::all_of(gpus, too_old));
 }
 
-std::string describe_copy(const Analysis& analysis, const std::string& copy) {
-  if (!analysis.process) return "";
-  const Machine& machine = analysis.process->machine();
+std::string describe_copy(const LoadedPackage& loaded, const std::string& copy) {
+  if (!loaded.process) return "";
+  const Machine& machine = loaded.process->machine();
   const Files& files = machine.files();
   const std::string folder = path::parent(copy);
   std::string what = "A right copy";
@@ -186,18 +187,18 @@ std::string describe_copy(const Analysis& analysis, const std::string& copy) {
   return format("{} is in {}.", what, folder);
 }
 
-std::string describe_route(const Analysis& analysis, const Request& request) {
-  const SearchFolder* folder = analysis.graph().found_in(request);
-  if (!folder || !analysis.process) return request.edge == Edge::preloaded ? "LD_PRELOAD" : "its full path";
-  if (folder->place != Place::library_path) return analysis.graph().describe(*folder);
-  const std::string origin = origin_of(analysis.process->machine(), "LD_LIBRARY_PATH", folder->entry);
+std::string describe_route(const LoadedPackage& loaded, const Request& request) {
+  const SearchFolder* folder = loaded.graph().found_in(request);
+  if (!folder || !loaded.process) return request.edge == Edge::preloaded ? "LD_PRELOAD" : "its full path";
+  if (folder->place != Place::library_path) return loaded.graph().describe(*folder);
+  const std::string origin = origin_of(loaded.process->machine(), "LD_LIBRARY_PATH", folder->entry);
   if (folder->entry.empty()) return "an empty entry of LD_LIBRARY_PATH, which means the working folder";
   return origin.empty() ? "LD_LIBRARY_PATH" : format("LD_LIBRARY_PATH (set in {})", origin);
 }
 
-std::string found_through(const Analysis& analysis, const Request& request) {
-  return format("{} is found through {}.", analysis.graph().objects[request.object].path,
-                describe_route(analysis, request));
+std::string found_through(const LoadedPackage& loaded, const Request& request) {
+  return format("{} is found through {}.", loaded.graph().objects[request.object].path,
+                describe_route(loaded, request));
 }
 
 }  // namespace cuwhy

@@ -21,29 +21,29 @@ bool makes_its_own_mutexes(const Binary& binary) {
 
 }  // namespace
 
-void check_cpp_runtime(const Case& subject, Findings& findings) {
-  if (!subject.machine->is_windows()) return;
+void check_cpp_runtime(const Context& context, Findings& findings) {
+  if (!context.machine->is_windows()) return;
   const Version wanted = catalog::table("windows")["msvcp_for_constexpr_mutex"].version();
-  for (const Analysis& analysis : subject.analyses) {
-    const ObjectId id = analysis.process ? analysis.process->loaded("msvcp140.dll") : no_object;
+  for (const LoadedPackage& loaded : context.packages) {
+    const ObjectId id = loaded.process ? loaded.process->loaded("msvcp140.dll") : no_object;
     if (id == no_object) continue;
-    const Graph& graph = analysis.graph();
+    const Graph& graph = loaded.graph();
     const Object& runtime = graph.objects[id];
     const Version version = runtime.binary->version_info().file.first(2);
     if (version.major() != wanted.major() || version >= wanted) continue;
     const Object* user = find_where(graph.objects, [&](const Object& each) {
       return !each.unloaded && has(each.dependencies, id) && makes_its_own_mutexes(*each.binary);
     });
-    if (!user || is_explained(findings, analysis, graph.requests[runtime.request])) continue;
+    if (!user || is_explained(findings, loaded, graph.requests[runtime.request])) continue;
     Finding finding =
-        analysis.finding("system-library-too-old", graph.requests[runtime.request],
-                         format("Microsoft's Visual C++ runtime {} is too old for {}", version, analysis.package.name));
+        loaded.finding("system-library-too-old", graph.requests[runtime.request],
+                       format("Microsoft's Visual C++ runtime {} is too old for {}", version, loaded.package.name));
     finding.severity = Severity::warning;
     finding.evidence = {format("{} locks mutexes in a way that needs {} or newer.", user->file_name(), wanted),
                         format("{} is {}, and is found through {}.", runtime.path, version,
-                               describe_route(analysis, graph.requests[runtime.request]))};
+                               describe_route(loaded, graph.requests[runtime.request]))};
     finding.consequence = "It will most likely crash, or fail with error 1114, \"initialization routine failed\".";
-    advise_newer_runtime(*subject.machine, runtime, finding);
+    advise_newer_runtime(*context.machine, runtime, finding);
     findings.push_back(std::move(finding));
   }
 }

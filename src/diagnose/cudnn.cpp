@@ -13,48 +13,47 @@
 namespace cuwhy {
 namespace {
 
-const Request& request_of(const Analysis& analysis, const Object& object) {
-  return analysis.graph().requests[object.request];
+const Request& request_of(const LoadedPackage& loaded, const Object& object) {
+  return loaded.graph().requests[object.request];
 }
 
 /// A finding about the loaded cuDNN as a whole, whose cure is another whole cuDNN.
-Finding about(const Case& subject, const Analysis& analysis, const LoadedCudnn& cudnn, const Request& shown,
+Finding about(const Context& context, const LoadedPackage& loaded, const LoadedCudnn& cudnn, const Request& shown,
               const std::string& code, const std::string& summary) {
-  Finding finding = analysis.finding(code, shown, summary);
-  finding.severity = analysis.severity(cudnn.front->need);
+  Finding finding = loaded.finding(code, shown, summary);
+  finding.severity = loaded.severity(cudnn.front->need);
   finding.layer = Layer::cudnn;
   finding.library = cudnn.front->soname();
   finding.path = cudnn.core->path;
   if (code != "cudnn-mixed") {
     // Where libcudnn finds the core beside itself, what matters is how libcudnn was found.
-    const SearchFolder* folder = analysis.graph().found_in(request_of(analysis, *cudnn.core));
-    const bool beside = folder && folder->owner != no_object && &analysis.graph().objects[folder->owner] == cudnn.front;
-    const Owner owner = owner_of(subject.files(), cudnn.core->path);
-    finding.evidence.push_back(
-        format("{} is cuDNN {}, installed {}{}, and is found through {}.", cudnn.core->path, describe(cudnn.release),
-               owner.manager.empty() ? "" : "with ", owner.text(),
-               describe_route(analysis, request_of(analysis, beside ? *cudnn.front : *cudnn.core))));
+    const SearchFolder* folder = loaded.graph().found_in(request_of(loaded, *cudnn.core));
+    const bool beside = folder && folder->owner != no_object && &loaded.graph().objects[folder->owner] == cudnn.front;
+    const Owner owner = owner_of(context.files(), cudnn.core->path);
+    finding.evidence.push_back(format("{} is cuDNN {}, installed {}{}, and is found through {}.", cudnn.core->path,
+                                      describe(cudnn.release), owner.manager.empty() ? "" : "with ", owner.text(),
+                                      describe_route(loaded, request_of(loaded, beside ? *cudnn.front : *cudnn.core))));
   }
   finding.remedy.wanted = {finding.library};
-  finding.remedy.copies = right_copies(analysis, finding.library);
-  if (!finding.remedy.copies.empty()) finding.advice.push_back(describe_copy(analysis, finding.remedy.copies.front()));
+  finding.remedy.copies = right_copies(loaded, finding.library);
+  if (!finding.remedy.copies.empty()) finding.advice.push_back(describe_copy(loaded, finding.remedy.copies.front()));
   const auto is_right_folder = [&](const Object* object) {
     return std::ranges::any_of(finding.remedy.copies, [&](const std::string& copy) {
-      return path::parent(subject.files().real(copy)) == path::parent(object->real_path);
+      return path::parent(context.files().real(copy)) == path::parent(object->real_path);
     });
   };
   std::vector<const Object*> all = cudnn.parts;
   // A front library that a wheel bundles under its own name is not to be moved.
-  if (cudnn.front->file_name().starts_with("libcudnn.so") || subject.machine->is_windows()) all.push_back(cudnn.front);
+  if (cudnn.front->file_name().starts_with("libcudnn.so") || context.machine->is_windows()) all.push_back(cudnn.front);
   for (const Object* object : all) {
     if (!is_right_folder(object)) finding.remedy.wrong.push_back(object->path);
   }
   return finding;
 }
 
-std::string wanted(const Analysis& analysis) {
-  const Version cuda = analysis.cuda();
-  return analysis.package.wanted_cudnn() + (cuda ? format(" built for CUDA {}", catalog::cudnn_build_for(cuda)) : "");
+std::string wanted(const LoadedPackage& loaded) {
+  const Version cuda = loaded.cuda();
+  return loaded.package.wanted_cudnn() + (cuda ? format(" built for CUDA {}", catalog::cudnn_build_for(cuda)) : "");
 }
 
 /// What a part says of itself, or else what its folder's core does.
@@ -66,27 +65,27 @@ Release release_of(const Files& files, const Object& part) {
   return release;
 }
 
-std::optional<Finding> mixed(const Case& subject, const Analysis& analysis, const LoadedCudnn& cudnn) {
-  const Graph& graph = analysis.graph();
+std::optional<Finding> mixed(const Context& context, const LoadedPackage& loaded, const LoadedCudnn& cudnn) {
+  const Graph& graph = loaded.graph();
   const auto broken_symbol = [&](const Object* part) {
     return find_where(graph.unresolved, [&](const Unresolved& each) {
       return &graph.objects[each.object] == part && contains(lower(each.symbol + each.version), "cudnn");
     });
   };
   const auto* odd = find_where(cudnn.parts, [&](const Object* part) {
-    const Release own = release_of(subject.files(), *part);
+    const Release own = release_of(context.files(), *part);
     const bool other_version =
         own.version && cudnn.release.version && own.version.first(3) != cudnn.release.version.first(3);
     const bool other_cuda = own.cuda && cudnn.release.cuda && own.cuda.major() != cudnn.release.cuda.major();
     return other_version || other_cuda || broken_symbol(part) != nullptr;
   });
   if (!odd) return std::nullopt;
-  Finding finding = about(subject, analysis, cudnn, request_of(analysis, **odd), "cudnn-mixed",
+  Finding finding = about(context, loaded, cudnn, request_of(loaded, **odd), "cudnn-mixed",
                           "the parts of cuDNN that load are from different releases");
   for (const Object* part : {*odd, cudnn.core}) {
     add_once(finding.evidence,
-             format("{} is cuDNN {}, found through {}.", part->path, describe(release_of(subject.files(), *part)),
-                    describe_route(analysis, request_of(analysis, *part))));
+             format("{} is cuDNN {}, found through {}.", part->path, describe(release_of(context.files(), *part)),
+                    describe_route(loaded, request_of(loaded, *part))));
   }
   if (const Unresolved* symbol = broken_symbol(*odd))
     finding.evidence.push_back(format("{} wants {}, which the other parts lack.", (*odd)->file_name(), symbol->symbol));
@@ -96,11 +95,11 @@ std::optional<Finding> mixed(const Case& subject, const Analysis& analysis, cons
   return finding;
 }
 
-std::optional<Finding> for_other_cuda(const Case& subject, const Analysis& analysis, const LoadedCudnn& cudnn) {
-  const Version cuda = analysis.cuda();
+std::optional<Finding> for_other_cuda(const Context& context, const LoadedPackage& loaded, const LoadedCudnn& cudnn) {
+  const Version cuda = loaded.cuda();
   const Version& built_for = cudnn.release.cuda;
   if (!cuda || !built_for || catalog::cudnn_suits_cuda(built_for, cuda)) return std::nullopt;
-  const Graph& graph = analysis.graph();
+  const Graph& graph = loaded.graph();
   const auto is_its_cublas = [&](const Request& each) {
     return each.how.by != no_object &&
            catalog::group_of(graph.objects[each.how.by].soname()) == catalog::Group::cudnn &&
@@ -111,32 +110,32 @@ std::optional<Finding> for_other_cuda(const Case& subject, const Analysis& analy
   const Request* shown = failed ? failed : find_where(graph.requests, is_its_cublas);
   const Version short_form = catalog::cudnn_build_for(built_for);
   Finding finding =
-      about(subject, analysis, cudnn, shown ? *shown : request_of(analysis, *cudnn.core), "cudnn-for-other-cuda",
-            format("this cuDNN is built for CUDA {}, but {} uses CUDA {}", short_form, analysis.package.name, cuda));
-  const Version driver = driver_version(subject);
+      about(context, loaded, cudnn, shown ? *shown : request_of(loaded, *cudnn.core), "cudnn-for-other-cuda",
+            format("this cuDNN is built for CUDA {}, but {} uses CUDA {}", short_form, loaded.package.name, cuda));
+  const Version driver = driver_version(context);
   if (failed) {
-    if (right_copies(analysis, failed->name).empty()) finding.chain.back().note = "not on this machine";
-  } else if (driver && driver < catalog::oldest_driver(built_for, subject.machine->platform())) {
+    if (right_copies(loaded, failed->name).empty()) finding.chain.back().note = "not on this machine";
+  } else if (driver && driver < catalog::oldest_driver(built_for, context.machine->platform())) {
     finding.consequence = format("cuDNN will not initialise: CUDA {} needs driver {}, and this is {}.", short_form,
-                                 catalog::oldest_driver(built_for, subject.machine->platform()), driver);
-  } else if (analysis.package.accepts_cudnn(cudnn.release.version)) {
+                                 catalog::oldest_driver(built_for, context.machine->platform()), driver);
+  } else if (loaded.package.accepts_cudnn(cudnn.release.version)) {
     finding.severity = Severity::warning;
     finding.consequence = "It loads, but puts two CUDA releases in one process, which NVIDIA does not support.";
   } else {
-    finding.consequence = format("{} will also refuse it for its version.", analysis.package.name);
+    finding.consequence = format("{} will also refuse it for its version.", loaded.package.name);
   }
-  finding.advice.push_back(format("Use {}.{}", wanted(analysis),
+  finding.advice.push_back(format("Use {}.{}", wanted(loaded),
                                   failed ? format(" Adding cuBLAS {} would only hide the fault.", short_form) : ""));
   return finding;
 }
 
-std::optional<Finding> wrong_version(const Case& subject, const Analysis& analysis, const LoadedCudnn& cudnn) {
-  const Package& package = analysis.package;
+std::optional<Finding> wrong_version(const Context& context, const LoadedPackage& loaded, const LoadedCudnn& cudnn) {
+  const Package& package = loaded.package;
   // Another major that an extension brings for itself is no concern of the package's.
   if (package.accepts_cudnn(cudnn.release.version) || cudnn.release.version.major() != package.cudnn.value.major())
     return std::nullopt;
   Finding finding = about(
-      subject, analysis, cudnn, request_of(analysis, *cudnn.core), "cudnn-version-mismatch",
+      context, loaded, cudnn, request_of(loaded, *cudnn.core), "cudnn-version-mismatch",
       format("cuDNN {} loads, but {} needs {}", cudnn.release.version.first(3), package.name, package.wanted_cudnn()));
   finding.evidence.push_back(
       format("{} was built with cuDNN {}, according to {}.", package.name, package.cudnn.value, package.cudnn.source));
@@ -149,18 +148,18 @@ std::optional<Finding> wrong_version(const Case& subject, const Analysis& analys
     finding.consequence =
         "If this is the official build, the first step that uses cuDNN will fail on the version check.";
   }
-  finding.advice.push_back(format("Use {}. Upgrading a copy that does not load changes nothing.", wanted(analysis)));
+  finding.advice.push_back(format("Use {}. Upgrading a copy that does not load changes nothing.", wanted(loaded)));
   return finding;
 }
 
-std::optional<Finding> drops_gpu(const Case& subject, const Analysis& analysis, const LoadedCudnn& cudnn) {
+std::optional<Finding> drops_gpu(const Context& context, const LoadedPackage& loaded, const LoadedCudnn& cudnn) {
   const Version oldest = catalog::cudnn_oldest_gpu(cudnn.release.version);
-  const std::vector<Gpu>& gpus = subject.machine->hardware().gpus;
+  const std::vector<Gpu>& gpus = context.machine->hardware().gpus;
   if (gpus.empty() ||
       !std::ranges::all_of(gpus, [&](const Gpu& gpu) { return gpu.capability && gpu.capability < oldest; }))
     return std::nullopt;
   Finding finding =
-      about(subject, analysis, cudnn, request_of(analysis, *cudnn.core), "gpu-arch-unsupported",
+      about(context, loaded, cudnn, request_of(loaded, *cudnn.core), "gpu-arch-unsupported",
             format("cuDNN {} no longer supports the {}", cudnn.release.version.first(3), gpus.front().text()));
   finding.evidence.push_back(format("It needs compute capability {} or higher.", oldest));
   finding.consequence = "The import will work. Convolutions on the GPU will fail.";
@@ -169,14 +168,14 @@ std::optional<Finding> drops_gpu(const Case& subject, const Analysis& analysis, 
 }
 
 /// libcudnn only forwards, so an older one does no harm. A newer one may forward to functions that the parts lack.
-std::optional<Finding> newer_front(const Case& subject, const Analysis& analysis, const LoadedCudnn& cudnn) {
-  const Version front = release_of(subject.files(), *cudnn.front).version;
+std::optional<Finding> newer_front(const Context& context, const LoadedPackage& loaded, const LoadedCudnn& cudnn) {
+  const Version front = release_of(context.files(), *cudnn.front).version;
   if (!cudnn.release.version || front.first(2) <= cudnn.release.version.first(2)) return std::nullopt;
-  Finding finding = about(subject, analysis, cudnn, request_of(analysis, *cudnn.core), "cudnn-mixed",
+  Finding finding = about(context, loaded, cudnn, request_of(loaded, *cudnn.core), "cudnn-mixed",
                           format("{} is of cuDNN {}, but it loads the parts of {}", cudnn.front->soname(),
                                  front.first(3), cudnn.release.version.first(3)));
   finding.severity = Severity::warning;
-  finding.evidence = {found_through(analysis, request_of(analysis, *cudnn.core))};
+  finding.evidence = {found_through(loaded, request_of(loaded, *cudnn.core))};
   finding.consequence = "It works until a function of the newer release is called.";
   finding.advice.emplace_back("Leave one complete cuDNN within the loader's reach.");
   return finding;
@@ -184,16 +183,16 @@ std::optional<Finding> newer_front(const Case& subject, const Analysis& analysis
 
 }  // namespace
 
-void check_cudnn(const Case& subject, Findings& findings) {
-  for (const Analysis& analysis : subject.analyses) {
+void check_cudnn(const Context& context, Findings& findings) {
+  for (const LoadedPackage& loaded : context.packages) {
     const bool hopeless = find_where(findings, [&](const Finding& each) {
-                            return each.code == "gpu-arch-unsupported" && each.package == analysis.package.name &&
+                            return each.code == "gpu-arch-unsupported" && each.package == loaded.package.name &&
                                    each.severity == Severity::error;
                           }) != nullptr;
-    for (const LoadedCudnn& cudnn : hopeless ? std::vector<LoadedCudnn>{} : loaded_cudnn(analysis)) {
-      if (is_explained(findings, analysis, request_of(analysis, *cudnn.front))) continue;
+    for (const LoadedCudnn& cudnn : hopeless ? std::vector<LoadedCudnn>{} : loaded_cudnn(loaded)) {
+      if (is_explained(findings, loaded, request_of(loaded, *cudnn.front))) continue;
       for (const auto check : {mixed, for_other_cuda, wrong_version, drops_gpu, newer_front}) {
-        auto finding = check(subject, analysis, cudnn);
+        auto finding = check(context, loaded, cudnn);
         if (!finding) continue;
         findings.push_back(std::move(*finding));
         break;

@@ -64,13 +64,13 @@ void check_fabric_manager(const Machine& machine, Findings& findings) {
 
 }  // namespace
 
-void check_devices(const Case& subject, Findings& findings) {
-  const System& system = subject.machine->system();
-  if (!driver_should_load(subject) || subject.machine->is_windows() || system.is_wsl || own_jetson(*subject.machine))
+void check_devices(const Context& context, Findings& findings) {
+  const System& system = context.machine->system();
+  if (!driver_should_load(context) || context.machine->is_windows() || system.is_wsl || own_jetson(*context.machine))
     return;
-  check_permissions(subject.files(), findings);
-  check_unified_memory(*subject.machine, findings);
-  check_fabric_manager(*subject.machine, findings);
+  check_permissions(context.files(), findings);
+  check_unified_memory(*context.machine, findings);
+  check_fabric_manager(*context.machine, findings);
 }
 
 }  // namespace cuwhy

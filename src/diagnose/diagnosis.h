@@ -4,24 +4,24 @@
 #include <string>
 #include <vector>
 
-#include "diagnose/case.h"
+#include "scenario/context.h"
 
 namespace cuwhy {
 
 /// One line of the overview: a layer of the stack, and the worst finding about it.
-struct Status {
+struct OverviewRow {
   std::string title;
   std::string text;
   std::optional<Severity> worst;
 };
 
 struct Diagnosis {
-  Case subject;
+  Context context;
   Findings findings;  ///< Root cause first.
 };
 
 Diagnosis diagnose(const Machine& machine, const Target& target);
-std::vector<Status> overview(const Diagnosis& diagnosis);
+std::vector<OverviewRow> overview(const Diagnosis& diagnosis);
 /// What a careful reader may wonder about, though nothing is wrong.
 Strings explanations(const Diagnosis& diagnosis);
 

@@ -27,9 +27,10 @@ void advise_runtime(const Machine& machine, const Value& runtime, Finding& findi
   if (!runtime["command"].text().empty()) finding.remedy.commands = {runtime["command"].text()};
 }
 
-void explain_ignored_path(const Analysis& analysis, const Machine& machine, const Failure& failure, Finding& finding) {
+void explain_ignored_path(const LoadedPackage& loaded, const Machine& machine, const Failure& failure,
+                          Finding& finding) {
   const Files& files = machine.files();
-  const Graph& graph = analysis.graph();
+  const Graph& graph = loaded.graph();
   const auto is_its_folder = [&](const std::string& entry) {
     return files.real(entry) == path::parent(files.real(failure.copies.front()));
   };
@@ -60,19 +61,19 @@ void allow_for_other_drives(const Files& files, const Graph& graph, const Reques
 
 }  // namespace
 
-void add_dll_detail(const Analysis& analysis, const std::vector<Failure>& failures, Finding& finding) {
-  if (!analysis.process) return;
-  const Machine& machine = analysis.process->machine();
+void add_dll_detail(const LoadedPackage& loaded, const std::vector<Failure>& failures, Finding& finding) {
+  if (!loaded.process) return;
+  const Machine& machine = loaded.process->machine();
   const Failure& first = failures.front();
   const bool is_unusable = finding.code == "corrupt-library" || finding.code == "wrong-architecture";
   if (finding.code != "unreadable-library") {
     finding.evidence.push_back(as_windows_tells_it(
-        analysis.graph(), *first.request,
+        loaded.graph(), *first.request,
         is_unusable ? "193, \"not a valid Win32 application\"" : "126, \"module could not be found\""));
   }
-  if (!first.request->winner()) allow_for_other_drives(machine.files(), analysis.graph(), *first.request, finding);
+  if (!first.request->winner()) allow_for_other_drives(machine.files(), loaded.graph(), *first.request, finding);
   if (finding.code == "library-not-on-path" && !first.copies.empty())
-    explain_ignored_path(analysis, machine, first, finding);
+    explain_ignored_path(loaded, machine, first, finding);
   if (const Value* runtime = catalog::windows_runtime(first.name); runtime && first.copies.empty()) {
     finding.evidence.push_back(format("{} is part of {}.", first.name, (*runtime)["title"].text()));
     advise_runtime(machine, *runtime, finding);
@@ -81,7 +82,7 @@ void add_dll_detail(const Analysis& analysis, const std::vector<Failure>& failur
   } else if (finding.code == "library-missing" && !catalog::library(first.name)) {
     finding.advice = {
         format("Install {} again, or else the product that {} belongs to. Never take a DLL from a download site.",
-               analysis.package.name, first.name)};
+               loaded.package.name, first.name)};
   } else if (finding.code == "library-missing" && finding.layer != Layer::package) {
     const Value& places = catalog::table("repositories");
     finding.advice.push_back(format(
@@ -95,15 +96,15 @@ void add_dll_detail(const Analysis& analysis, const std::vector<Failure>& failur
                command_line({"conda", "activate", path::to_windows(python->prefix)}, machine.shell())));
 }
 
-void add_export_detail(const Analysis& analysis, const Object& user, const Object& provider, Finding& finding) {
-  const Graph& graph = analysis.graph();
+void add_export_detail(const LoadedPackage& loaded, const Object& user, const Object& provider, Finding& finding) {
+  const Graph& graph = loaded.graph();
   finding.evidence.push_back(
       as_windows_tells_it(graph, graph.requests[user.request], "127, \"procedure could not be found\""));
   const Value* runtime = catalog::windows_runtime(provider.file_name());
-  if (!runtime || !analysis.process || finding.code != "symbol-missing") return;
+  if (!runtime || !loaded.process || finding.code != "symbol-missing") return;
   finding.code = "system-library-too-old";
-  finding.summary = format("{} is too old for {}", provider.file_name(), analysis.package.name);
-  advise_newer_runtime(analysis.process->machine(), provider, finding);
+  finding.summary = format("{} is too old for {}", provider.file_name(), loaded.package.name);
+  advise_newer_runtime(loaded.process->machine(), provider, finding);
 }
 
 void advise_newer_runtime(const Machine& machine, const Object& old, Finding& finding) {

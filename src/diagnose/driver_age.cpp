@@ -3,15 +3,15 @@
 #include "catalog/cuda.h"
 #include "diagnose/checks.h"
 #include "diagnose/driver.h"
-#include "frameworks/needs.h"
+#include "packages/needs.h"
 
 namespace cuwhy {
 namespace {
 
 /// The first GPU for which the package has only PTX, which the driver must compile.
-const Gpu* gpu_needing_ptx(const Case& subject, const Package& package) {
-  const std::vector<Gpu>& gpus = subject.machine->hardware().gpus;
-  const Architectures all = gpus.empty() ? Architectures{} : gpu_targets(subject.files(), package).architectures;
+const Gpu* gpu_needing_ptx(const Context& context, const Package& package) {
+  const std::vector<Gpu>& gpus = context.machine->hardware().gpus;
+  const Architectures all = gpus.empty() ? Architectures{} : gpu_targets(context.files(), package).architectures;
   return find_where(gpus, [&](const Gpu& gpu) {
     const auto runs = [&](bool ptx) {
       return std::ranges::any_of(
@@ -24,7 +24,7 @@ const Gpu* gpu_needing_ptx(const Case& subject, const Package& package) {
 void offer_compatibility_libraries(const Machine& machine, const Version& wanted, Finding& finding) {
   const auto is_for_data_centres = [](const Gpu& gpu) { return !is_geforce(gpu) && !gpu.address.empty(); };
   if (machine.hardware().gpus.empty() || !std::ranges::all_of(machine.hardware().gpus, is_for_data_centres)) return;
-  for (const std::string& copy : machine.survey().copies(machine.driver_library())) {
+  for (const std::string& copy : machine.library_index().copies(machine.driver_library())) {
     const DriverLibrary library = read_driver_library(machine.files(), copy);
     if (!library.is_compat || library.version < wanted) continue;
     finding.remedy.wanted = {machine.driver_library()};
@@ -49,25 +49,25 @@ void check_against_gpu(const Machine& machine, const Version& driver, Findings& 
 
 }  // namespace
 
-void check_driver_age(const Case& subject, Findings& findings) {
-  const Version driver = driver_version(subject);
+void check_driver_age(const Context& context, Findings& findings) {
+  const Version driver = driver_version(context);
   if (!driver) return;
-  const catalog::Platform platform = subject.machine->platform();
-  check_against_gpu(*subject.machine, driver, findings);
-  if (subject.files().context().image) check_image_requirements(*subject.machine, findings);
-  for (const Analysis& analysis : subject.analyses) {
-    const Package& package = analysis.package;
-    const Version cuda = analysis.cuda();
-    const Analysis* host = subject.analysis(package.host);
+  const catalog::Platform platform = context.machine->platform();
+  check_against_gpu(*context.machine, driver, findings);
+  if (context.files().context().image) check_image_requirements(*context.machine, findings);
+  for (const LoadedPackage& loaded : context.packages) {
+    const Package& package = loaded.package;
+    const Version cuda = loaded.cuda();
+    const LoadedPackage* host = context.find(package.host);
     if (!cuda || (host && host->cuda().major() == cuda.major() && driver < catalog::oldest_driver(cuda, platform)))
       continue;
     const bool too_old = driver < catalog::oldest_driver(cuda, platform);
     const Gpu* gpu = !too_old && driver.major() < catalog::own_driver(cuda, platform).major()
-                         ? gpu_needing_ptx(subject, package)
+                         ? gpu_needing_ptx(context, package)
                          : nullptr;
     if (!too_old && !gpu) continue;
     const Version wanted = too_old ? catalog::oldest_driver(cuda, platform) : catalog::own_driver(cuda, platform);
-    Finding finding{"driver-too-old", analysis.severity(Need::required),
+    Finding finding{"driver-too-old", loaded.severity(Need::required),
                     format("driver {} is too old for {}, which needs {} or newer", driver, package.name, wanted),
                     Layer::gpu, package.name};
     const Version newest = catalog::newest_cuda(driver);
@@ -84,20 +84,20 @@ void check_driver_age(const Case& subject, Findings& findings) {
         too_old && newest >= catalog::cuda_since("minor_compatibility") && newest.major() < cuda.major();
     const std::string release = runs_whole_major ? format("{}.x", newest.major()) : newest.text();
     const std::string runnable = newest ? format("CUDA {} or older", release) : "an older CUDA";
-    const std::vector<Gpu>& gpus = subject.machine->hardware().gpus;
+    const std::vector<Gpu>& gpus = context.machine->hardware().gpus;
     const catalog::GpuFamily* family = gpus.empty() ? nullptr : catalog::gpu_family(gpus.front().capability);
     if (family && family->last_driver && family->last_driver.major() < wanted.major()) {
       finding.advice = {format("No such driver exists for {} GPUs. Use a build for {}.", family->family, runnable)};
     } else {
-      const System& system = subject.machine->system();
+      const System& system = context.machine->system();
       const std::string where =
           system.is_wsl ? " in Windows, never inside WSL" : (system.is_container ? " on the host" : "");
       finding.advice = {format("Upgrade the driver{}, or use a build for {}. Installing a newer toolkit does not help.",
                                where, runnable)};
     }
     finding.remedy.other_build = true;
-    offer_compatibility_libraries(*subject.machine, wanted, finding);
-    if (subject.files().context().image) allow_for_image_compat(*subject.machine, wanted, finding);
+    offer_compatibility_libraries(*context.machine, wanted, finding);
+    if (context.files().context().image) allow_for_image_compat(*context.machine, wanted, finding);
     findings.push_back(std::move(finding));
   }
 }

@@ -22,9 +22,9 @@ Strings removal(const Files& files, const Object& object, bool is_stub) {
 }
 
 /// NVIDIA's runtime decides by itself whether the loader's cache lists the compatibility libraries first.
-bool is_found_through_cache(const Analysis& analysis, const Request& request) {
+bool is_found_through_cache(const LoadedPackage& loaded, const Request& request) {
   const Candidate* chosen = request.winner();
-  return chosen && analysis.graph().folders[chosen->folder].place == Place::cache;
+  return chosen && loaded.graph().folders[chosen->folder].place == Place::cache;
 }
 
 /// A condition that the driver's version does not decide, such as the GPU's brand, may hold.
@@ -67,22 +67,23 @@ void check_image_requirements(const Machine& machine, Findings& findings) {
   }
 }
 
-void check_driver_in_image(const Case& subject, const Analysis& analysis, const Request& request, Findings& findings) {
-  const Object& object = analysis.graph().objects[request.object];
-  const DriverLibrary library = read_driver_library(subject.files(), object.path);
-  const Version& host = subject.machine->assumed().driver;
+void check_driver_in_image(const Context& context, const LoadedPackage& loaded, const Request& request,
+                           Findings& findings) {
+  const Object& object = loaded.graph().objects[request.object];
+  const DriverLibrary library = read_driver_library(context.files(), object.path);
+  const Version& host = context.machine->assumed().driver;
   // A Jetson's runtime mounts the host's files over those of the same name.
-  if (!library.is_stub && subject.machine->system().is_jetson) return;
+  if (!library.is_stub && context.machine->system().is_jetson) return;
   const bool is_compat = library.is_compat && !library.is_stub;
   const bool is_outdated = host && library.version && library.version < host;
-  if (is_compat && (!is_outdated || is_found_through_cache(analysis, request))) return;
+  if (is_compat && (!is_outdated || is_found_through_cache(loaded, request))) return;
   if (find_where(findings, [&](const Finding& each) { return each.path == object.path; })) return;
 
-  Finding finding = analysis.finding("driver-mismatch", request, "");
+  Finding finding = loaded.finding("driver-mismatch", request, "");
   finding.severity = Severity::error;
-  finding.evidence = {found_through(analysis, request)};
+  finding.evidence = {found_through(loaded, request)};
   finding.remedy = {.wanted = {request.name}, .wrong = {object.path}};
-  if (!is_compat) finding.remedy.commands = removal(subject.files(), object, library.is_stub);
+  if (!is_compat) finding.remedy.commands = removal(context.files(), object, library.is_stub);
   if (library.is_stub) {
     finding.code = "driver-stub";
     finding.summary = "the image loads the toolkit's stub of libcuda in place of the host's driver";

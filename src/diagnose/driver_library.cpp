@@ -35,28 +35,28 @@ void explain_mismatch(const Machine& machine, const Version& library, Finding& f
   }
 }
 
-void check_one(const Case& subject, const Analysis& analysis, const Request& request, Findings& findings) {
-  const Machine& machine = *subject.machine;
+void check_one(const Context& context, const LoadedPackage& loaded, const Request& request, Findings& findings) {
+  const Machine& machine = *context.machine;
   const Hardware& hardware = machine.hardware();
-  const Object& object = analysis.graph().objects[request.object];
+  const Object& object = loaded.graph().objects[request.object];
   const DriverLibrary library = read_driver_library(machine.files(), object.path);
   const Version& module = hardware.module_version;
   const auto start = [&](std::string code, std::string summary) -> Finding& {
-    Finding& finding = findings.emplace_back(analysis.finding(std::move(code), request, std::move(summary)));
+    Finding& finding = findings.emplace_back(loaded.finding(std::move(code), request, std::move(summary)));
     finding.severity = Severity::error;
-    finding.evidence = {found_through(analysis, request)};
-    finding.remedy = {.wanted = {request.name}, .copies = right_copies(analysis, request.name), .wrong = {object.path}};
+    finding.evidence = {found_through(loaded, request)};
+    finding.remedy = {.wanted = {request.name}, .copies = right_copies(loaded, request.name), .wrong = {object.path}};
     std::erase_if(finding.remedy.copies,
                   [&](const std::string& copy) { return machine.files().real(copy) == object.real_path; });
-    if (!finding.remedy.copies.empty()) finding.advice = {describe_copy(analysis, finding.remedy.copies.front())};
-    const std::string target = machine.files().link_target(object.path);
+    if (!finding.remedy.copies.empty()) finding.advice = {describe_copy(loaded, finding.remedy.copies.front())};
+    const std::string target = machine.files().symlink_target(object.path);
     // A link to a newer driver is right: there it is the running module that is behind.
     const std::string right = target.empty() || library.is_compat || library.version > module
                                   ? ""
-                                  : link_target_for(machine, path::parent(object.path), request.name);
+                                  : symlink_target_for(machine, path::parent(object.path), request.name);
     if (!target.empty()) finding.evidence.push_back(format("It is a link to {}.", target));
     if (!right.empty()) {
-      finding.remedy.links = {{object.path, right}};
+      finding.remedy.symlinks = {{object.path, right}};
       finding.advice = {format("The driver's own {} is beside it: point the link there.", right)};
     }
     return finding;
@@ -95,7 +95,7 @@ void check_one(const Case& subject, const Analysis& analysis, const Request& req
     finding.remedy = {};
     if (owner.manager == "dpkg") finding.remedy.commands = {command_line({"apt-get", "purge", owner.package})};
   } else if (!module || !library.version || library.version == module ||
-             (!driver_should_load(subject) && !library.is_compat)) {
+             (!driver_should_load(context) && !library.is_compat)) {
     return;
   } else if (!library.is_compat) {
     explain_mismatch(machine, library.version,
@@ -121,22 +121,22 @@ void check_one(const Case& subject, const Analysis& analysis, const Request& req
 
 }  // namespace
 
-Version driver_version(const Case& subject) {
-  Version version = subject.machine->hardware().module_version;
-  for (const Analysis& analysis : subject.analyses) {
-    const ObjectId id = version ? analysis.graph().find(subject.machine->driver_library()) : no_object;
+Version driver_version(const Context& context) {
+  Version version = context.machine->hardware().module_version;
+  for (const LoadedPackage& loaded : context.packages) {
+    const ObjectId id = version ? loaded.graph().find(context.machine->driver_library()) : no_object;
     if (id == no_object) continue;
-    const DriverLibrary library = read_driver_library(subject.files(), analysis.graph().objects[id].path);
-    if (library.is_compat && std::ranges::none_of(subject.machine->hardware().gpus, is_geforce))
+    const DriverLibrary library = read_driver_library(context.files(), loaded.graph().objects[id].path);
+    if (library.is_compat && std::ranges::none_of(context.machine->hardware().gpus, is_geforce))
       version = std::max(version, library.version);
   }
   return version;
 }
 
-void check_driver_library(const Case& subject, Findings& findings) {
-  for_each_driver_request(subject, [&](const Analysis& analysis, const Request& request) {
-    const auto check = subject.files().context().image ? check_driver_in_image : check_one;
-    if (request.object != no_object) check(subject, analysis, request, findings);
+void check_driver_library(const Context& context, Findings& findings) {
+  for_each_driver_request(context, [&](const LoadedPackage& loaded, const Request& request) {
+    const auto check = context.files().context().image ? check_driver_in_image : check_one;
+    if (request.object != no_object) check(context, loaded, request, findings);
   });
 }
 

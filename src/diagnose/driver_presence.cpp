@@ -45,7 +45,7 @@ bool lacks_device_nodes(const Machine& machine) {
 }
 
 /// The other kernel driver that holds every GPU; empty if there is none.
-std::string rival(const Hardware& hardware) {
+std::string conflicting_module(const Hardware& hardware) {
   const auto is_taken = [](const Gpu& gpu) { return !gpu.bound_to.empty() && gpu.bound_to != "nvidia"; };
   if (!hardware.gpus.empty() && std::ranges::all_of(hardware.gpus, is_taken)) return hardware.gpus.front().bound_to;
   return !hardware.module_loaded && has(hardware.loaded_modules, "nouveau") ? "nouveau" : "";
@@ -73,7 +73,7 @@ Finding not_loaded(const Machine& machine, const Version& installed) {
   const Gpu& gpu = machine.hardware().gpus.front();
   const ModuleFile module = find_module_file(files, system.kernel);
   const catalog::GpuFamily* family = catalog::gpu_family(gpu.capability);
-  const std::string holder = rival(machine.hardware());
+  const std::string holder = conflicting_module(machine.hardware());
   const auto because = [&](const std::string& cause, Strings evidence, Strings advice, Strings commands) {
     Finding finding = about_gpu("driver-not-loaded", "the NVIDIA driver is installed but not running" + cause,
                                 std::move(evidence), std::move(advice));
@@ -155,43 +155,44 @@ Finding missing(const Machine& machine) {
                 {format("The {} is on the bus, but there is no kernel module and no libcuda.so.1.",
                         hardware.gpus.front().text())},
                 {"Install your distribution's NVIDIA driver package and reboot. The CUDA toolkit is not the driver."});
-  if (!rival(hardware).empty())
-    finding.evidence.push_back(format("For now {} drives it, which cannot run CUDA.", rival(hardware)));
+  if (!conflicting_module(hardware).empty())
+    finding.evidence.push_back(format("For now {} drives it, which cannot run CUDA.", conflicting_module(hardware)));
   if (machine.system().is_like("ubuntu")) finding.remedy.commands = {"ubuntu-drivers install", "reboot"};
   return finding;
 }
 
 }  // namespace
 
-bool driver_should_load(const Case& subject) {
-  const Hardware& hardware = subject.machine->hardware();
-  return !subject.machine->assumed().any() && !hardware.gpus.empty() && hardware.module_loaded &&
-         rival(hardware).empty() && !lacks_device_nodes(*subject.machine);
+bool driver_should_load(const Context& context) {
+  const Hardware& hardware = context.machine->hardware();
+  return !context.machine->assumed().any() && !hardware.gpus.empty() && hardware.module_loaded &&
+         conflicting_module(hardware).empty() && !lacks_device_nodes(*context.machine);
 }
 
-bool has_driver_files(const Analysis& analysis, const Request& request) {
+bool has_driver_files(const LoadedPackage& loaded, const Request& request) {
   const auto is_trace = [](const Candidate& each) {
     return each.verdict != Verdict::wrong_cpu && each.verdict != Verdict::absent;
   };
-  return std::ranges::any_of(request.candidates, is_trace) || !right_copies(analysis, request.name).empty();
+  return std::ranges::any_of(request.candidates, is_trace) || !right_copies(loaded, request.name).empty();
 }
 
-void for_each_driver_request(const Case& subject, const std::function<void(const Analysis&, const Request&)>& visit) {
-  const auto visit_one = [&](const Analysis& analysis) {
-    const Request* request = find_where(analysis.graph().requests, [&](const Request& each) {
-      return lower(each.name) == subject.machine->driver_library() && !each.abandoned;
+void for_each_driver_request(const Context& context,
+                             const std::function<void(const LoadedPackage&, const Request&)>& visit) {
+  const auto visit_one = [&](const LoadedPackage& loaded) {
+    const Request* request = find_where(loaded.graph().requests, [&](const Request& each) {
+      return lower(each.name) == context.machine->driver_library() && !each.abandoned;
     });
-    if (request && analysis.package.host.empty()) visit(analysis, *request);
+    if (request && loaded.package.host.empty()) visit(loaded, *request);
     return request != nullptr;
   };
-  if (std::ranges::count_if(subject.analyses, visit_one) != 0) return;
-  Analysis bare{.package = {.name = "a CUDA program"}, .process = bare_process(*subject.machine)};
-  if (bare.process) bare.process->open(subject.machine->driver_library(), {.moment = Moment::first_use});
+  if (std::ranges::count_if(context.packages, visit_one) != 0) return;
+  LoadedPackage bare{.package = {.name = "a CUDA program"}, .process = bare_process(*context.machine)};
+  if (bare.process) bare.process->open(context.machine->driver_library(), {.moment = Moment::first_use});
   visit_one(bare);
 }
 
-void check_driver_presence(const Case& subject, Findings& findings) {
-  const Machine& machine = *subject.machine;
+void check_driver_presence(const Context& context, Findings& findings) {
+  const Machine& machine = *context.machine;
   if (machine.assumed().any() || own_jetson(machine) || machine.files().context().image) return;
   if (machine.hardware().gpus.empty()) {
     findings.push_back(no_gpu(machine.system()));
@@ -199,10 +200,10 @@ void check_driver_presence(const Case& subject, Findings& findings) {
   }
   bool installed = false;
   Version version;
-  for_each_driver_request(subject, [&](const Analysis& analysis, const Request& request) {
-    installed = installed || has_driver_files(analysis, request);
+  for_each_driver_request(context, [&](const LoadedPackage& loaded, const Request& request) {
+    installed = installed || has_driver_files(loaded, request);
     if (request.object != no_object)
-      version = read_driver_library(machine.files(), analysis.graph().objects[request.object].path).version;
+      version = read_driver_library(machine.files(), loaded.graph().objects[request.object].path).version;
     installed = installed || request.object != no_object;
   });
   if (lacks_device_nodes(machine)) {
@@ -214,7 +215,7 @@ void check_driver_presence(const Case& subject, Findings& findings) {
         "container-without-gpu", "this container has the GPU's device files, but not the driver's libcuda.so.1",
         {format("NVIDIA_DRIVER_CAPABILITIES is \"{}\".", machine.files().value_of("NVIDIA_DRIVER_CAPABILITIES"))},
         {"Start it with NVIDIA_DRIVER_CAPABILITIES=compute,utility. " + container_advice}));
-  } else if (!driver_should_load(subject)) {
+  } else if (!driver_should_load(context)) {
     const bool has_module = !find_module_file(machine.files(), machine.system().kernel).path.empty();
     findings.push_back(version || has_module || machine.hardware().module_loaded ? not_loaded(machine, version)
                                                                                  : missing(machine));

@@ -43,22 +43,22 @@ Finding incomplete(const Distribution& wheel, const std::string& file, const std
 
 }  // namespace
 
-void check_incomplete_packages(const Case& subject, Findings& findings) {
-  const bool is_named = std::ranges::any_of(subject.analyses, &Analysis::named);
-  const auto is_installed = [](const Analysis& each) { return !each.package.site.empty(); };
-  if (is_named && std::ranges::none_of(subject.analyses, is_installed)) return;
+void check_incomplete_packages(const Context& context, Findings& findings) {
+  const bool is_named = std::ranges::any_of(context.packages, &LoadedPackage::named);
+  const auto is_installed = [](const LoadedPackage& each) { return !each.package.site.empty(); };
+  if (is_named && std::ranges::none_of(context.packages, is_installed)) return;
   Strings seen;
-  for (const Distribution& wheel : subject.machine->distributions()) {
+  for (const Distribution& wheel : context.machine->distributions()) {
     const std::string framework = framework_name(wheel.name);
-    const Analysis* analysis = subject.analysis(framework);
+    const LoadedPackage* loaded = context.find(framework);
     const auto is_unfit = [&](const Finding& each) {
       return each.code == "platform-unsupported" && each.package == framework;
     };
     if (find_where(findings, is_unfit)) continue;
     // Python never comes to a copy behind the one that was found.
-    if (has(seen, framework) || (analysis ? analysis->package.site != wheel.site : is_named)) continue;
+    if (has(seen, framework) || (loaded ? loaded->package.site != wheel.site : is_named)) continue;
     for (const std::string& file : catalog::table("frameworks")["vital_files"][framework].texts()) {
-      const std::string loss = loss_of(subject.files(), wheel, file);
+      const std::string loss = loss_of(context.files(), wheel, file);
       if (loss.empty()) continue;
       seen.push_back(framework);
       findings.push_back(incomplete(wheel, file, loss));

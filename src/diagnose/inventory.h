@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "diagnose/case.h"
 #include "machine/owners.h"
+#include "scenario/context.h"
 
 namespace cuwhy {
 
@@ -20,6 +20,6 @@ struct Component {
   std::string remark;
 };
 
-std::vector<Component> take_inventory(const Case& subject);
+std::vector<Component> take_inventory(const Context& context);
 
 }  // namespace cuwhy

@@ -17,24 +17,24 @@ bool is_beyond_driver(const Version& cuda, const Version& driver) {
 }
 
 /// The CUDA of the libcuda that the package gets.
-Version tegra_driver_cuda(const Machine& machine, const Analysis& analysis, const Jetson& jetson) {
+Version tegra_driver_cuda(const Machine& machine, const LoadedPackage& loaded, const Jetson& jetson) {
   const Files& files = machine.files();
-  const ObjectId id = analysis.graph().find(machine.driver_library());
-  const std::string file = id == no_object ? "" : analysis.graph().objects[id].path;
+  const ObjectId id = loaded.graph().find(machine.driver_library());
+  const std::string file = id == no_object ? "" : loaded.graph().objects[id].path;
   return !file.empty() && read_driver_library(files, file).is_compat ? cuda_of_compat(files, file) : jetson.cuda();
 }
 
 /// Whether no package of this JetPack, or of a CUDA upgrade for it, can be that library.
-bool is_foreign_to_jetpack(const Analysis& analysis, const Jetson& jetson, const std::string& name) {
+bool is_foreign_to_jetpack(const LoadedPackage& loaded, const Jetson& jetson, const std::string& name) {
   if (!jetson.release) return false;
   const catalog::JetPackRelease& own = *jetson.release;
-  const Version cuda = analysis.cuda();
+  const Version cuda = loaded.cuda();
   const bool other_cuda = cuda && !catalog::cudnn_suits_cuda(own.cuda, cuda);
   switch (catalog::group_of(name)) {
     case catalog::Group::toolkit: return other_cuda && !cuda_upgrade_for(jetson, cuda);
     case catalog::Group::cudnn:
       return other_cuda || catalog::suffix_of(name).major() != own.cudnn.major() ||
-             !analysis.package.accepts_cudnn(own.cudnn);
+             !loaded.package.accepts_cudnn(own.cudnn);
     default:
       return name.starts_with("libnvinfer") && catalog::suffix_of(name) &&
              catalog::suffix_of(name).major() != own.tensorrt.major();
@@ -77,12 +77,12 @@ void offer_jetson_build(const Machine& machine, const Jetson& jetson, const Pack
 }
 
 /// The other way out: the JetPack that the package is for.
-void offer_other_jetpack(const Analysis& analysis, const Jetson& jetson, Finding& finding) {
-  const auto accepts = [&](const Version& cudnn) { return analysis.package.accepts_cudnn(cudnn); };
-  const std::string any = catalog::jetpacks_with(analysis.cuda(), accepts);
-  const std::string here = catalog::jetpacks_with(analysis.cuda(), accepts, jetson.chip);
+void offer_other_jetpack(const LoadedPackage& loaded, const Jetson& jetson, Finding& finding) {
+  const auto accepts = [&](const Version& cudnn) { return loaded.package.accepts_cudnn(cudnn); };
+  const std::string any = catalog::jetpacks_with(loaded.cuda(), accepts);
+  const std::string here = catalog::jetpacks_with(loaded.cuda(), accepts, jetson.chip);
   if (any.empty() || (jetson.release && accepts(jetson.release->cudnn) &&
-                      catalog::cudnn_suits_cuda(jetson.release->cuda, analysis.cuda())))
+                      catalog::cudnn_suits_cuda(jetson.release->cuda, loaded.cuda())))
     return;
   finding.advice.push_back(
       here.empty() ? format("This build needs JetPack {}, which a {} cannot run.", any, jetson.chip->family)
@@ -95,7 +95,7 @@ bool is_about_libraries(const Finding& finding) {
 
 void offer_cuda_upgrade(const Machine& machine, const Jetson& jetson, const Version& cuda, Finding& finding) {
   const Files& files = machine.files();
-  for (const std::string& copy : machine.survey().copies(machine.driver_library())) {
+  for (const std::string& copy : machine.library_index().copies(machine.driver_library())) {
     const Version brought = read_driver_library(files, copy).is_compat ? cuda_of_compat(files, copy) : Version{};
     if (brought && !is_beyond_driver(cuda, brought) && tegra_driver_misfit(machine, copy).empty())
       finding.remedy.copies.push_back(copy);
@@ -113,17 +113,17 @@ void offer_cuda_upgrade(const Machine& machine, const Jetson& jetson, const Vers
   finding.remedy.wanted = {machine.driver_library()};
 }
 
-bool judge_newer_cuda(const Case& subject, const Analysis& analysis, const Jetson& jetson, Findings& findings) {
-  const Package& package = analysis.package;
-  const Version cuda = analysis.cuda();
-  const Version driver = tegra_driver_cuda(*subject.machine, analysis, jetson);
+bool judge_newer_cuda(const Context& context, const LoadedPackage& loaded, const Jetson& jetson, Findings& findings) {
+  const Package& package = loaded.package;
+  const Version cuda = loaded.cuda();
+  const Version driver = tegra_driver_cuda(*context.machine, loaded, jetson);
   const auto is_unfit = [&](const Finding& each) {
     return each.code == "platform-unsupported" && each.package == package.name;
   };
   if (!package.host.empty() || !is_beyond_driver(cuda, driver) || find_where(findings, is_unfit)) return false;
   const std::string limit = driver == jetson.cuda() ? format("this Jetson's {} has", jetson.title())
                                                     : "the compatibility libraries that load are for";
-  Finding finding{"platform-unsupported", analysis.severity(Need::required),
+  Finding finding{"platform-unsupported", loaded.severity(Need::required),
                   format("{} cannot run here: it is for CUDA {}, and {} CUDA {}", package.title(), cuda, limit, driver),
                   Layer::package, package.name};
   finding.evidence = {format("Its files are in {}.", package.path),
@@ -142,18 +142,19 @@ bool judge_newer_cuda(const Case& subject, const Analysis& analysis, const Jetso
   });
   finding.consequence = "Even with all of its libraries, CUDA will not initialise (error 35).";
   finding.remedy.wanted = wanted;
-  if (!lacks_code) offer_cuda_upgrade(*subject.machine, jetson, cuda, finding);
-  offer_jetson_build(*subject.machine, jetson, package, finding);
-  if (!lacks_code) offer_other_jetpack(analysis, jetson, finding);
+  if (!lacks_code) offer_cuda_upgrade(*context.machine, jetson, cuda, finding);
+  offer_jetson_build(*context.machine, jetson, package, finding);
+  if (!lacks_code) offer_other_jetpack(loaded, jetson, finding);
   findings.push_back(std::move(finding));
   return true;
 }
 
 /// The libraries that a package wants are another JetPack's. That is one fault, and installing does not mend it.
-void judge_other_libraries(const Case& subject, const Analysis& analysis, const Jetson& jetson, Findings& findings) {
+void judge_other_libraries(const Context& context, const LoadedPackage& loaded, const Jetson& jetson,
+                           Findings& findings) {
   const auto is_symptom = [&](const Finding& each) {
-    return each.package == analysis.package.name && each.severity != Severity::note && is_about_libraries(each) &&
-           each.remedy.copies.empty() && is_foreign_to_jetpack(analysis, jetson, each.library);
+    return each.package == loaded.package.name && each.severity != Severity::note && is_about_libraries(each) &&
+           each.remedy.copies.empty() && is_foreign_to_jetpack(loaded, jetson, each.library);
   };
   rank(findings);
   const auto first = std::ranges::find_if(findings, is_symptom);
@@ -170,26 +171,26 @@ void judge_other_libraries(const Case& subject, const Analysis& analysis, const 
   // JetPack 7 can take other releases from PyPI, so the usual advice stands there.
   if (!jetson.runs_server_builds()) {
     cause.advice = {
-        format("{} was not built for this JetPack. Do not link another version to this name.", analysis.package.name)};
+        format("{} was not built for this JetPack. Do not link another version to this name.", loaded.package.name)};
     cause.remedy.install.clear();
-    if (cause.severity == Severity::error) offer_jetson_build(*subject.machine, jetson, analysis.package, cause);
-    offer_other_jetpack(analysis, jetson, cause);
+    if (cause.severity == Severity::error) offer_jetson_build(*context.machine, jetson, loaded.package, cause);
+    offer_other_jetpack(loaded, jetson, cause);
   }
   findings.push_back(std::move(cause));
 }
 
-void fit_advice_to_jetson(const Case& subject, const Analysis& analysis, const Jetson& jetson, Finding& finding) {
-  const Package& package = analysis.package;
+void fit_advice_to_jetson(const Context& context, const LoadedPackage& loaded, const Jetson& jetson, Finding& finding) {
+  const Package& package = loaded.package;
   const catalog::Group group = catalog::group_of(finding.library);
   const bool of_jetpack = jetson.release && (group == catalog::Group::toolkit || group == catalog::Group::cudnn) &&
-                          !is_foreign_to_jetpack(analysis, jetson, finding.library);
+                          !is_foreign_to_jetpack(loaded, jetson, finding.library);
   if (finding.code == "cpu-only-build" && package.program.empty()) {
     finding.advice = {
         "Most of PyPI's builds for this processor are without CUDA. Installing the toolkit does not help."};
-    offer_jetson_build(*subject.machine, jetson, package, finding);
+    offer_jetson_build(*context.machine, jetson, package, finding);
   } else if (finding.code == "gpu-arch-unsupported" && finding.remedy.other_build && package.program.empty()) {
     finding.advice.clear();
-    offer_jetson_build(*subject.machine, jetson, package, finding);
+    offer_jetson_build(*context.machine, jetson, package, finding);
   } else if (finding.code == "companion-mismatch" && package.host == "torch" && !jetson.runs_server_builds() &&
              !has(finding.remedy.install, "--no-build-isolation")) {
     // pip would bring PyPI's torch along, in place of the Jetson's.
@@ -201,7 +202,7 @@ void fit_advice_to_jetson(const Case& subject, const Analysis& analysis, const J
     finding.advice.emplace_back(
         "It is no part of JetPack. Among NVIDIA's downloads of it, take the one for aarch64-jetson, not arm64-sbsa.");
   } else if (of_jetpack && jetson.release->apt.empty() && finding.remedy.copies.empty() &&
-             finding.remedy.links.empty() &&
+             finding.remedy.symlinks.empty() &&
              matches_any({"library-missing", "dangling-symlink", "corrupt-library", "wrong-architecture"},
                          finding.code)) {
     finding.advice.push_back(
@@ -221,14 +222,14 @@ Version cuda_upgrade_for(const Jetson& jetson, const Version& cuda) {
   return found;
 }
 
-void check_jetpack(const Case& subject, Findings& findings) {
-  const auto jetson = own_jetson(*subject.machine);
+void check_jetpack(const Context& context, Findings& findings) {
+  const auto jetson = own_jetson(*context.machine);
   if (!jetson) return;
-  for (const Analysis& analysis : subject.analyses) {
-    if (!judge_newer_cuda(subject, analysis, *jetson, findings))
-      judge_other_libraries(subject, analysis, *jetson, findings);
+  for (const LoadedPackage& loaded : context.packages) {
+    if (!judge_newer_cuda(context, loaded, *jetson, findings))
+      judge_other_libraries(context, loaded, *jetson, findings);
     for (Finding& finding : findings) {
-      if (finding.package == analysis.package.name) fit_advice_to_jetson(subject, analysis, *jetson, finding);
+      if (finding.package == loaded.package.name) fit_advice_to_jetson(context, loaded, *jetson, finding);
     }
   }
 }

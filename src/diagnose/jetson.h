@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "diagnose/case.h"
 #include "machine/jetson.h"
+#include "scenario/context.h"
 
 // A Jetson's driver and libraries come with its JetPack, so the desktop's rules and advice do not hold there.
 namespace cuwhy {
@@ -20,10 +20,10 @@ Version cuda_of_compat(const Files& files, const std::string& libcuda);
 Version cuda_upgrade_for(const Jetson& jetson, const Version& cuda);
 
 /// In place of the desktop's checks of the driver's presence and devices.
-void check_tegra_driver(const Case& subject, Findings& findings);
+void check_tegra_driver(const Context& context, Findings& findings);
 /// After check_architectures: code that its rules accept, but a Tegra does not.
-void check_tegra_code(const Case& subject, Findings& findings);
+void check_tegra_code(const Context& context, Findings& findings);
 /// Runs last: finds packages that are for another JetPack, and fits the advice of other findings to a Jetson.
-void check_jetpack(const Case& subject, Findings& findings);
+void check_jetpack(const Context& context, Findings& findings);
 
 }  // namespace cuwhy

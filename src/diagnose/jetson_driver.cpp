@@ -69,19 +69,20 @@ void check_tegra_nodes(const Machine& machine, const Jetson& jetson, Findings& f
                                      : "Join the groups video and, where there is one, render, and log in again."}});
 }
 
-void check_tegra_libcuda(const Case& subject, const Analysis& analysis, const Request& request, Findings& findings) {
-  const Files& files = subject.files();
-  const Object& object = analysis.graph().objects[request.object];
-  const std::string misfit = tegra_driver_misfit(*subject.machine, object.path);
+void check_tegra_libcuda(const Context& context, const LoadedPackage& loaded, const Request& request,
+                         Findings& findings) {
+  const Files& files = context.files();
+  const Object& object = loaded.graph().objects[request.object];
+  const std::string misfit = tegra_driver_misfit(*context.machine, object.path);
   if (misfit.empty()) return;
   const bool is_compat = read_driver_library(files, object.path).is_compat;
-  Finding finding = analysis.finding(is_compat ? "driver-compat-misused" : "driver-mismatch", request,
-                                     "the libcuda that loads is not for this Jetson: " + misfit);
+  Finding finding = loaded.finding(is_compat ? "driver-compat-misused" : "driver-mismatch", request,
+                                   "the libcuda that loads is not for this Jetson: " + misfit);
   finding.severity = Severity::error;
-  finding.evidence = {found_through(analysis, request)};
+  finding.evidence = {found_through(loaded, request)};
   finding.consequence = "CUDA will find no GPU.";
-  finding.remedy = {.wanted = {request.name}, .copies = right_copies(analysis, request.name), .wrong = {object.path}};
-  if (!finding.remedy.copies.empty()) finding.advice = {describe_copy(analysis, finding.remedy.copies.front())};
+  finding.remedy = {.wanted = {request.name}, .copies = right_copies(loaded, request.name), .wrong = {object.path}};
+  if (!finding.remedy.copies.empty()) finding.advice = {describe_copy(loaded, finding.remedy.copies.front())};
   const Owner owner = is_compat ? Owner{} : owner_of(files, object.path);
   if (owner.manager == "dpkg" && !owner.package.starts_with("nvidia-l4t")) {
     finding.advice.push_back(format("Remove {}: a Jetson's driver is part of L4T.", owner.package));
@@ -135,8 +136,8 @@ std::string tegra_driver_misfit(const Machine& machine, const std::string& libcu
   return "";
 }
 
-void check_tegra_driver(const Case& subject, Findings& findings) {
-  const Machine& machine = *subject.machine;
+void check_tegra_driver(const Context& context, Findings& findings) {
+  const Machine& machine = *context.machine;
   const auto jetson = own_jetson(machine);
   if (!jetson || machine.assumed().any() || machine.files().context().image) return;
   const bool in_container = machine.system().is_container;
@@ -146,10 +147,10 @@ void check_tegra_driver(const Case& subject, Findings& findings) {
   }
   bool asked = false;
   bool installed = false;
-  for_each_driver_request(subject, [&](const Analysis& analysis, const Request& request) {
+  for_each_driver_request(context, [&](const LoadedPackage& loaded, const Request& request) {
     asked = true;
-    installed = installed || request.object != no_object || has_driver_files(analysis, request);
-    if (request.object != no_object) check_tegra_libcuda(subject, analysis, request, findings);
+    installed = installed || request.object != no_object || has_driver_files(loaded, request);
+    if (request.object != no_object) check_tegra_libcuda(context, loaded, request, findings);
   });
   if (asked && !installed)
     findings.push_back(in_container ? tegra_container_without_gpu(machine.files(), true)

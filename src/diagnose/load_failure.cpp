@@ -16,13 +16,13 @@ namespace cuwhy {
 namespace {
 
 /// "CUDA 11.8", "cuDNN 7.0.x for CUDA 9.0", or the file's name.
-std::string title_of(const Analysis& analysis, const Strings& names) {
+std::string title_of(const LoadedPackage& loaded, const Strings& names) {
   const catalog::Library* library = catalog::library(names.front());
-  const Version cuda = analysis.cuda();
+  const Version cuda = loaded.cuda();
   if (library && library->group == catalog::Group::cudnn && cuda) {
     return format("{} for CUDA {}",
-                  analysis.package.cudnn.value ? analysis.package.wanted_cudnn()
-                                               : format("cuDNN {}", catalog::suffix_of(names.front()).major()),
+                  loaded.package.cudnn.value ? loaded.package.wanted_cudnn()
+                                             : format("cuDNN {}", catalog::suffix_of(names.front()).major()),
                   cuda);
   }
   if (const Value* runtime = names.size() > 1 ? catalog::windows_runtime(names.front()) : nullptr)
@@ -36,19 +36,19 @@ std::string title_of(const Analysis& analysis, const Strings& names) {
 
 /// Copying only the real files of a library leaves out the links under which programs ask for it.
 bool explain_missing_links(const Machine& machine, const Strings& names, Finding& finding) {
-  for (const std::string& longer : machine.survey().names(std::string(before(names.front(), ".so")) + ".so.*")) {
-    for (const std::string& copy : machine.survey().copies(longer)) {
+  for (const std::string& longer : machine.library_index().names(std::string(before(names.front(), ".so")) + ".so.*")) {
+    for (const std::string& copy : machine.library_index().copies(longer)) {
       const std::string folder = path::parent(copy);
       if (machine.files().exists(path::join(folder, names.front())) ||
-          link_target_for(machine, folder, names.front()) != longer)
+          symlink_target_for(machine, folder, names.front()) != longer)
         continue;
       const bool is_cudnn = catalog::stem_of(longer) == "cudnn";
       Strings wanted = names;
       if (is_cudnn) append(wanted, catalog::cudnn_parts(catalog::suffix_of(longer).major()));
       for (const std::string& name : wanted) {
         const std::string target =
-            machine.files().exists(path::join(folder, name)) ? "" : link_target_for(machine, folder, name);
-        if (!target.empty()) finding.remedy.links.emplace_back(path::join(folder, name), target);
+            machine.files().exists(path::join(folder, name)) ? "" : symlink_target_for(machine, folder, name);
+        if (!target.empty()) finding.remedy.symlinks.emplace_back(path::join(folder, name), target);
       }
       finding.code = "library-not-on-path";
       finding.summary =
@@ -60,23 +60,23 @@ bool explain_missing_links(const Machine& machine, const Strings& names, Finding
   return false;
 }
 
-void explain_missing(const Case& subject, const Analysis& analysis, const Request& request, const Strings& names,
+void explain_missing(const Context& context, const LoadedPackage& loaded, const Request& request, const Strings& names,
                      Finding& finding) {
-  const Files& files = subject.files();
+  const Files& files = context.files();
   const std::string& first = names.front();
   const bool one = names.size() == 1;
   finding.summary = one ? format("{} needs {}, which is not on this machine", finding.package, first)
                         : format("{} needs {}, and {} of its libraries are not on this machine", finding.package,
-                                 title_of(analysis, names), names.size());
+                                 title_of(loaded, names), names.size());
   finding.chain.back().note = "not on this machine";
-  for (const std::string& other : subject.machine->survey().versions_of(catalog::stem_of(first))) {
-    const std::string copy = subject.machine->survey().copies(other).front();
+  for (const std::string& other : context.machine->library_index().versions_of(catalog::stem_of(first))) {
+    const std::string copy = context.machine->library_index().copies(other).front();
     const BinaryPtr binary = files.binary(copy);
     if (!binary || (binary->header().soname != other && !files.is_windows()) || finding.evidence.size() > 3) continue;
     finding.evidence.push_back(other == first ? format("{} has that name, but does not suit {}.", copy, finding.package)
                                               : format("{} is another version and cannot stand in for it.", copy));
   }
-  for (const Distribution& wheel : subject.machine->distributions()) {
+  for (const Distribution& wheel : context.machine->distributions()) {
     for (const RecordedFile& row : wheel.name.starts_with("nvidia-") || wheel.name == finding.package
                                        ? recorded_libraries(files, wheel)
                                        : std::vector<RecordedFile>{}) {
@@ -87,9 +87,9 @@ void explain_missing(const Case& subject, const Analysis& analysis, const Reques
       add_once(finding.remedy.install, format("{}=={}", wheel.name, wheel.version));
     }
   }
-  const bool is_inside = path::is_within(request.name, analysis.package.path);
+  const bool is_inside = path::is_within(request.name, loaded.package.path);
   const bool is_its_own = !catalog::library(first) && (!finding.remedy.install.empty() || is_inside);
-  finding.advice.push_back(format("Install {}.{}", is_its_own ? finding.package + " again" : title_of(analysis, names),
+  finding.advice.push_back(format("Install {}.{}", is_its_own ? finding.package + " again" : title_of(loaded, names),
                                   catalog::library(first)
                                       ? (files.is_windows() ? " Do not rename another version to this name."
                                                             : " Do not link another version to this name.")
@@ -99,8 +99,8 @@ void explain_missing(const Case& subject, const Analysis& analysis, const Reques
 
 void explain_broken_link(const Machine& machine, const std::vector<Failure>& failures, Finding& finding) {
   const Candidate& link = *failures.front().culprit;
-  finding.summary = link.verdict == Verdict::link_loop ? format("{} is a loop of links", link.path)
-                                                       : format("{} is a link to a file that is gone", link.path);
+  finding.summary = link.verdict == Verdict::symlink_loop ? format("{} is a loop of links", link.path)
+                                                          : format("{} is a link to a file that is gone", link.path);
   if (path::name(link.path) != failures.front().name) {
     finding.summary = format("{} is a link to {}, which is gone", link.path, link.detail);
     finding.advice.emplace_back("Point it at a toolkit that is installed, and run ldconfig as root.");
@@ -110,29 +110,29 @@ void explain_broken_link(const Machine& machine, const std::vector<Failure>& fai
   finding.evidence.emplace_back("ls and ldconfig -p still list such a name, but the loader cannot open it.");
   for (const Failure& failure : failures) {
     const std::string& path = failure.culprit->path;
-    const std::string target = link_target_for(machine, path::parent(path), failure.name);
-    if (!target.empty()) finding.remedy.links.emplace_back(path, target);
+    const std::string target = symlink_target_for(machine, path::parent(path), failure.name);
+    if (!target.empty()) finding.remedy.symlinks.emplace_back(path, target);
   }
-  finding.advice.emplace_back(finding.remedy.links.empty()
+  finding.advice.emplace_back(finding.remedy.symlinks.empty()
                                   ? "Install the library again; the link alone is of no use."
                                   : "The library itself is still beside the link: point the link at it.");
 }
 
-void explain(const Case& subject, const Analysis& analysis, const LoaderSetup& setup,
+void explain(const Context& context, const LoadedPackage& loaded, const LoaderSetup& setup,
              const std::vector<Failure>& failures, const Strings& names, Finding& finding) {
   const Failure& first = failures.front();
-  const std::string what = names.size() == 1 ? names.front() : title_of(analysis, names);
+  const std::string what = names.size() == 1 ? names.front() : title_of(loaded, names);
   const std::string culprit = first.culprit ? first.culprit->path : "";
   const std::string& code = finding.code;
-  if (code == "library-missing" && explain_missing_links(*subject.machine, names, finding)) return;
+  if (code == "library-missing" && explain_missing_links(*context.machine, names, finding)) return;
   if (code == "library-missing") {
-    explain_missing(subject, analysis, *first.request, names, finding);
+    explain_missing(context, loaded, *first.request, names, finding);
   } else if (code == "dangling-symlink") {
-    explain_broken_link(*subject.machine, failures, finding);
+    explain_broken_link(*context.machine, failures, finding);
   } else if (code == "corrupt-library") {
     finding.summary = format("{} is damaged", culprit);
-    const Owner owner = owner_of(subject.files(), culprit);
-    const System& system = subject.machine->system();
+    const Owner owner = owner_of(context.files(), culprit);
+    const System& system = context.machine->system();
     const bool from_host = finding.layer == Layer::gpu && (system.is_container || system.is_wsl);
     finding.advice.push_back(from_host ? "Delete it: the host supplies the driver's files, and committing a GPU "
                                          "container leaves empty ones behind."
@@ -142,8 +142,8 @@ void explain(const Case& subject, const Analysis& analysis, const LoaderSetup& s
   } else if (code == "unreadable-library") {
     finding.summary = format("this user may not read {}", culprit);
     finding.advice.emplace_back("Make the file readable, and each folder above it searchable, by everyone.");
-    if (subject.files().exists(culprit) && !subject.machine->is_windows())
-      finding.remedy.commands = {"chmod a+r " + quote(subject.files().real(culprit))};
+    if (context.files().exists(culprit) && !context.machine->is_windows())
+      finding.remedy.commands = {"chmod a+r " + quote(context.files().real(culprit))};
   } else if (code == "wrong-architecture") {
     finding.summary =
         format("{} is built for {}, but this process is {}", culprit, first.culprit->detail, setup.cpu.name());
@@ -161,8 +161,8 @@ void explain(const Case& subject, const Analysis& analysis, const LoaderSetup& s
                                     : "Name that folder in /etc/ld.so.conf.d, and run ldconfig as root.");
   } else if (code == "bad-search-path") {
     finding.summary = format("{} is installed, but the {} entry meant for it is malformed", what,
-                             subject.files().library_path_name());
-    finding.evidence.push_back(describe_bad_entry(*subject.machine, first.detail));
+                             context.files().library_path_name());
+    finding.evidence.push_back(describe_bad_entry(*context.machine, first.detail));
     finding.remedy.bad_entry = first.detail;
   } else {
     finding.summary = format("{} is installed, but not where the loader looks", what);
@@ -192,10 +192,10 @@ void allow_for_preloading(const Package& package, const std::vector<Failure>& fa
 
 }  // namespace
 
-Finding describe_failures(const Case& subject, const Analysis& analysis, const LoaderSetup& setup,
+Finding describe_failures(const Context& context, const LoadedPackage& loaded, const LoaderSetup& setup,
                           const std::vector<Failure>& failures) {
   const Failure& first = failures.front();
-  Finding finding = analysis.finding(first.code, *first.request, "");
+  Finding finding = loaded.finding(first.code, *first.request, "");
   Strings names;
   for (const Failure& failure : failures) {
     if (has(names, failure.name)) continue;
@@ -213,29 +213,29 @@ Finding describe_failures(const Case& subject, const Analysis& analysis, const L
       finding.evidence.push_back(format("{}: {}.", candidate.path, describe(candidate)));
   }
   for (const std::size_t index : first.request->searched) {
-    const SearchFolder& folder = analysis.graph().folders[index];
+    const SearchFolder& folder = loaded.graph().folders[index];
     if ((folder.place == Place::library_path || folder.place == Place::path_variable) &&
-        !is_out_of_sight(subject.files(), folder.path) && !folder.exists && !first.culprit && first.detail.empty() &&
+        !is_out_of_sight(context.files(), folder.path) && !folder.exists && !first.culprit && first.detail.empty() &&
         contains(lower(folder.entry), "cud")) {
       finding.evidence.push_back(format("{} names {}, which does not exist.", name_of(folder.place), folder.entry));
     }
   }
   Strings folders;
   for (const Failure& failure : failures) {
-    if (!failure.copies.empty()) add_once(folders, path::parent(subject.files().absolute(failure.copies.front())));
+    if (!failure.copies.empty()) add_once(folders, path::parent(context.files().absolute(failure.copies.front())));
   }
   std::string common = folders.empty() ? "" : folders.front();
   while (!path::is_root(common) &&
          std::ranges::any_of(folders, [&](const std::string& folder) { return !path::is_within(folder, common); }))
     common = path::parent(common);
   if (folders.size() == 1 && !first.copies.empty())
-    finding.advice.push_back(describe_copy(analysis, first.copies.front()));
+    finding.advice.push_back(describe_copy(loaded, first.copies.front()));
   if (folders.size() > 1)
     finding.advice.push_back(format("Right copies are in {}.",
                                     common.ends_with("/nvidia") ? "the wheels below " + common : listed(folders)));
-  explain(subject, analysis, setup, failures, names, finding);
-  if (subject.machine->is_windows()) add_dll_detail(analysis, failures, finding);
-  allow_for_preloading(analysis.package, failures, finding);
+  explain(context, loaded, setup, failures, names, finding);
+  if (context.machine->is_windows()) add_dll_detail(loaded, failures, finding);
+  allow_for_preloading(loaded.package, failures, finding);
   return finding;
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "diagnose/case.h"
+#include "scenario/context.h"
 
 namespace cuwhy {
 
@@ -19,7 +19,7 @@ struct Failure {
 };
 
 /// One finding for failures that share their code, with its evidence, advice and remedy.
-Finding describe_failures(const Case& subject, const Analysis& analysis, const LoaderSetup& setup,
+Finding describe_failures(const Context& context, const LoadedPackage& loaded, const LoaderSetup& setup,
                           const std::vector<Failure>& failures);
 
 }  // namespace cuwhy

@@ -55,11 +55,11 @@ std::string package_text(const Package& package) {
   return join(parts, ", ");
 }
 
-std::string cuda_text(const Analysis& analysis) {
-  const Graph& graph = analysis.graph();
+std::string cuda_text(const LoadedPackage& loaded) {
+  const Graph& graph = loaded.graph();
   for (const std::string_view stem : {"cudart", "cublasLt", "nvrtc"}) {
     const ObjectId id = graph.find_library(stem);
-    if (id == no_object || id < analysis.first_object) continue;
+    if (id == no_object || id < loaded.first_object) continue;
     const Object& object = graph.objects[id];
     const Version version = stem == "cudart" ? object.binary->release().cuda : catalog::cuda_of(object.soname());
     return format("{} in {}", version ? version.text() : object.soname(), path::parent(object.real_path));
@@ -74,33 +74,33 @@ std::string jetson_text(const Machine& machine) {
 
 }  // namespace
 
-std::vector<Status> overview(const Diagnosis& diagnosis) {
+std::vector<OverviewRow> overview(const Diagnosis& diagnosis) {
   const Findings& findings = diagnosis.findings;
-  std::vector<Status> lines{{"GPU", gpu_text(*diagnosis.subject.machine), worst(findings, Layer::gpu, "")}};
-  if (diagnosis.subject.machine->system().is_jetson)
-    lines.push_back({"Jetson", jetson_text(*diagnosis.subject.machine), std::nullopt});
-  for (const Analysis& analysis : diagnosis.subject.analyses) {
-    const std::string& name = analysis.package.name;
-    lines.push_back({name, package_text(analysis.package), worst(findings, Layer::package, name)});
+  std::vector<OverviewRow> lines{{"GPU", gpu_text(*diagnosis.context.machine), worst(findings, Layer::gpu, "")}};
+  if (diagnosis.context.machine->system().is_jetson)
+    lines.push_back({"Jetson", jetson_text(*diagnosis.context.machine), std::nullopt});
+  for (const LoadedPackage& loaded : diagnosis.context.packages) {
+    const std::string& name = loaded.package.name;
+    lines.push_back({name, package_text(loaded.package), worst(findings, Layer::package, name)});
     const auto add = [&](const std::string& title, Layer layer, const std::string& text) {
       const auto severity = worst(findings, layer, name);
       if (!text.empty() || severity) lines.push_back({title, text.empty() ? "not found by " + name : text, severity});
     };
-    add("CUDA", Layer::cuda, cuda_text(analysis));
-    const std::vector<LoadedCudnn> loaded = loaded_cudnn(analysis);
+    add("CUDA", Layer::cuda, cuda_text(loaded));
+    const std::vector<LoadedCudnn> cudnns = loaded_cudnn(loaded);
     add("cuDNN", Layer::cudnn,
-        loaded.empty() ? ""
-                       : format("{} in {}", describe(loaded.front().release), path::parent(loaded.front().core->path)));
+        cudnns.empty() ? ""
+                       : format("{} in {}", describe(cudnns.front().release), path::parent(cudnns.front().core->path)));
   }
   return lines;
 }
 
 Strings explanations(const Diagnosis& diagnosis) {
-  const Machine& machine = *diagnosis.subject.machine;
+  const Machine& machine = *diagnosis.context.machine;
   Strings said;
   if (machine.python())
     said.push_back(format("Python {} is {}.", machine.python()->version, machine.python()->executable));
-  if (const Version newest = catalog::newest_cuda(driver_version(diagnosis.subject))) {
+  if (const Version newest = catalog::newest_cuda(driver_version(diagnosis.context))) {
     said.push_back(
         format("nvidia-smi will print \"CUDA Version: {}\". That is the newest CUDA that the driver knows, and says "
                "nothing of what is "
@@ -111,8 +111,8 @@ Strings explanations(const Diagnosis& diagnosis) {
   const Version toolkit =
       compiler.empty() ? Version{}
                        : toolkit_version(machine.files(), path::parent(path::parent(machine.files().real(compiler))));
-  for (const Analysis& analysis : diagnosis.subject.analyses) {
-    const Package& package = analysis.package;
+  for (const LoadedPackage& loaded : diagnosis.context.packages) {
+    const Package& package = loaded.package;
     for (const auto& [title, fact] : {std::pair{"CUDA", package.cuda}, std::pair{"cuDNN", package.cudnn}}) {
       if (fact.value)
         said.push_back(format("{}'s {} {} is from {}.", package.name, std::string(title), fact.value, fact.source));

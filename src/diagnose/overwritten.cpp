@@ -42,20 +42,20 @@ Clash clash_of(const Files& files, const Distribution& one, const Distribution& 
 }
 
 /// The one of the two that the environment's packages can use.
-const Distribution& keeper(const Case& subject, const Distribution& one, const Distribution& other) {
+const Distribution& preferred_wheel(const Context& context, const Distribution& one, const Distribution& other) {
   const auto fits = [&](const Distribution& wheel) {
-    return wheel.name.ends_with("-gpu") || std::ranges::any_of(subject.analyses, [&](const Analysis& each) {
+    return wheel.name.ends_with("-gpu") || std::ranges::any_of(context.packages, [&](const LoadedPackage& each) {
              return each.package.host.empty() && each.cuda() && contains(wheel.name, format("{}", each.cuda().major()));
            });
   };
   return fits(one) || !fits(other) ? one : other;
 }
 
-Finding finding_for(const Case& subject, const Distribution& one, const Distribution& other, const Clash& clash,
+Finding finding_for(const Context& context, const Distribution& one, const Distribution& other, const Clash& clash,
                     Findings& findings) {
   const std::string family = family_of(one.name);
   const auto is_contested = [&](const std::string& path) { return has(clash.paths, path); };
-  const bool is_loaded = std::ranges::any_of(subject.analyses, [&](const Analysis& each) {
+  const bool is_loaded = std::ranges::any_of(context.packages, [&](const LoadedPackage& each) {
     return each.package.name == family ||
            std::ranges::any_of(each.graph().objects, [&](const Object& object) { return is_contested(object.path); });
   });
@@ -65,14 +65,14 @@ Finding finding_for(const Case& subject, const Distribution& one, const Distribu
   finding.evidence = {format("Both {} {} and {} {} install {}.", one.name, one.version, other.name, other.version,
                              clash.paths.front())};
   if (clash.winner) finding.evidence.push_back(format("The files there now are {}'s.", clash.winner->name));
-  const Distribution& kept = keeper(subject, one, other);
+  const Distribution& kept = preferred_wheel(context, one, other);
   // The right one came last: nothing is wrong until the other is upgraded or removed.
   if (clash.winner == &kept) finding.severity = Severity::note;
   finding.advice = {
       format("Uninstall both, then install {} alone. Uninstalling only one deletes the shared files.", kept.name)};
   finding.remedy = {.uninstall = {one.name, other.name}, .install = {format("{}=={}", kept.name, kept.version)}};
   for (Finding& symptom : findings) {
-    if (symptom.code == "cpu-only-build" && symptom.package == family && !subject.machine->hardware().gpus.empty())
+    if (symptom.code == "cpu-only-build" && symptom.package == family && !context.machine->hardware().gpus.empty())
       symptom.severity = Severity::error;
   }
   fold_into(finding, findings, [&](const Finding& symptom) {
@@ -83,15 +83,15 @@ Finding finding_for(const Case& subject, const Distribution& one, const Distribu
 
 }  // namespace
 
-void check_overwritten(const Case& subject, Findings& findings) {
-  const std::vector<Distribution>& all = subject.machine->distributions();
+void check_overwritten(const Context& context, Findings& findings) {
+  const std::vector<Distribution>& all = context.machine->distributions();
   for (auto one = all.begin(); one != all.end(); ++one) {
     const std::string family = family_of(one->name);
     for (auto other = one + 1; !family.empty() && other != all.end(); ++other) {
       if (other->site != one->site || other->name == one->name || family_of(other->name) != family) continue;
-      const Clash clash = clash_of(subject.files(), *one, *other);
+      const Clash clash = clash_of(context.files(), *one, *other);
       if (clash.paths.empty()) continue;
-      Finding finding = finding_for(subject, *one, *other, clash, findings);
+      Finding finding = finding_for(context, *one, *other, clash, findings);
       findings.push_back(std::move(finding));
     }
   }

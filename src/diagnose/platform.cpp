@@ -28,8 +28,8 @@ std::string misfit(std::string_view tag, const Python& python, const LoaderSetup
   return format("it is for Python {}, and this is Python {}", listed(others), python.version);
 }
 
-std::string reason_against(const Case& subject, const Package& package) {
-  const Machine& machine = *subject.machine;
+std::string reason_against(const Context& context, const Package& package) {
+  const Machine& machine = *context.machine;
   const Python* python = machine.python();
   const BinaryPtr interpreter = python ? machine.files().binary(python->program) : nullptr;
   if (!python || (!interpreter && !machine.is_windows()) || !package.program.empty()) return "";
@@ -54,15 +54,15 @@ std::string reason_against(const Case& subject, const Package& package) {
 
 }  // namespace
 
-void check_platform(const Case& subject, Findings& findings) {
-  for (const Analysis& analysis : subject.analyses) {
-    const std::string reason = reason_against(subject, analysis.package);
+void check_platform(const Context& context, Findings& findings) {
+  for (const LoadedPackage& loaded : context.packages) {
+    const std::string reason = reason_against(context, loaded.package);
     if (reason.empty()) continue;
     findings.push_back({.code = "platform-unsupported",
-                        .severity = analysis.severity(Need::required),
-                        .summary = format("{} cannot run here: {}", analysis.package.title(), reason),
-                        .package = analysis.package.name,
-                        .evidence = {format("Its files are in {}.", analysis.package.path)},
+                        .severity = loaded.severity(Need::required),
+                        .summary = format("{} cannot run here: {}", loaded.package.title(), reason),
+                        .package = loaded.package.name,
+                        .evidence = {format("Its files are in {}.", loaded.package.path)},
                         .advice = {"Use a build for this system, processor and Python."}});
   }
 }

@@ -7,39 +7,39 @@
 
 namespace cuwhy {
 
-void check_renamed(const Case& subject, Findings& findings) {
-  for (const Analysis& analysis : subject.analyses) {
-    const Graph& graph = analysis.graph();
-    for (std::size_t index = analysis.first_request; index < graph.requests.size(); ++index) {
+void check_renamed(const Context& context, Findings& findings) {
+  for (const LoadedPackage& loaded : context.packages) {
+    const Graph& graph = loaded.graph();
+    for (std::size_t index = loaded.first_request; index < graph.requests.size(); ++index) {
       const Request& request = graph.requests[index];
       if (request.object == no_object || request.how.need == Need::optional || !request.winner()) continue;
       const std::string& soname = graph.objects[request.object].header().soname;
       const std::string name = path::name(request.name);
       if (soname.empty() || soname == name || !catalog::library(name)) continue;
-      if (subject.machine->is_windows() && !is_renamed_dll(name, graph.objects[request.object].header())) continue;
+      if (context.machine->is_windows() && !is_renamed_dll(name, graph.objects[request.object].header())) continue;
       const Version asked = catalog::suffix_of(name);
       const Version own = catalog::suffix_of(soname);
       const bool same_library = catalog::stem_of(soname) == catalog::stem_of(name);
       if (same_library && (asked.starts_with(own) || own.starts_with(asked))) continue;
 
       const std::string& file = request.winner()->path;
-      Finding finding = analysis.finding("renamed-library", request, format("{} is really {}", name, soname));
-      const std::string target = subject.files().link_target(file);
+      Finding finding = loaded.finding("renamed-library", request, format("{} is really {}", name, soname));
+      const std::string target = context.files().symlink_target(file);
       finding.evidence.push_back(target.empty() ? format("{} calls itself {}.", file, soname)
                                                 : format("{} is a link to {}.", file, target));
       const bool breaks = find_where(graph.unresolved, [&](const Unresolved& each) {
                             return each.provider == request.object;
                           }) != nullptr;
       const Version cuda = catalog::cuda_of(soname);
-      const bool other_major = cuda && analysis.cuda() && cuda.major() != analysis.cuda().major();
+      const bool other_major = cuda && loaded.cuda() && cuda.major() != loaded.cuda().major();
       if (!breaks && !other_major && same_library && catalog::group_of(name) != catalog::Group::cudnn)
         finding.severity = Severity::warning;
       if (!breaks)
         finding.consequence =
             "It loads, but the two versions differ in their functions, so calls can crash or give wrong results.";
-      finding.remedy = {.wanted = {name}, .copies = right_copies(analysis, name), .wrong = {file}};
+      finding.remedy = {.wanted = {name}, .copies = right_copies(loaded, name), .wrong = {file}};
       if (!finding.remedy.copies.empty())
-        finding.advice.push_back(describe_copy(analysis, finding.remedy.copies.front()));
+        finding.advice.push_back(describe_copy(loaded, finding.remedy.copies.front()));
       finding.advice.push_back(format("Remove {} and use a real {}.", file, name));
       findings.push_back(std::move(finding));
     }

@@ -9,8 +9,8 @@ namespace cuwhy {
 namespace {
 
 /// People call a first test script torch.py.
-void check_namesakes(const Case& subject, const Python& python, const Package& package, Findings& findings) {
-  const Files& files = subject.files();
+void check_namesakes(const Context& context, const Python& python, const Package& package, Findings& findings) {
+  const Files& files = context.files();
   if (package.site.empty() || package.load_is_guessed) return;
   Strings folders{files.context().working_folder};
   for (const SiteFolder& site : python.sites) {
@@ -34,17 +34,17 @@ void check_namesakes(const Case& subject, const Python& python, const Package& p
 
 }  // namespace
 
-void check_shadowed_packages(const Case& subject, Findings& findings) {
-  const Python* python = subject.machine->python();
+void check_shadowed_packages(const Context& context, Findings& findings) {
+  const Python* python = context.machine->python();
   if (!python) return;
-  for (const Analysis& analysis : subject.analyses) {
-    const Package& package = analysis.package;
-    check_namesakes(subject, *python, package, findings);
+  for (const LoadedPackage& loaded : context.packages) {
+    const Package& package = loaded.package;
+    check_namesakes(context, *python, package, findings);
     const SiteFolder* site =
         find_where(python->sites, [&](const SiteFolder& each) { return each.path == package.site; });
     if (!site || (site->origin != SiteFolder::Origin::user && site->origin != SiteFolder::Origin::python_path))
       continue;
-    const std::vector<Package> hidden = shadowed_copies(*subject.machine, package);
+    const std::vector<Package> hidden = shadowed_copies(*context.machine, package);
     if (hidden.empty() || (hidden.front().version == package.version && hidden.front().backend == package.backend))
       continue;
     const bool by_user_site = site->origin == SiteFolder::Origin::user;
@@ -56,18 +56,18 @@ void check_shadowed_packages(const Case& subject, Findings& findings) {
                            by_user_site ? "your user site" : "PYTHONPATH", hidden.front().version),
                     Layer::package, package.name};
     finding.evidence = {format("{} comes before {}.", package.path, hidden.front().path)};
-    const std::string origin = by_user_site ? "" : origin_of(*subject.machine, "PYTHONPATH", package.site);
+    const std::string origin = by_user_site ? "" : origin_of(*context.machine, "PYTHONPATH", package.site);
     if (!origin.empty()) finding.evidence.push_back(format("PYTHONPATH is set in {}.", origin));
     finding.advice = {by_user_site ? "Uninstall that copy, or set PYTHONNOUSERSITE=1."
                                    : "Take that folder off PYTHONPATH."};
     finding.remedy = {.variable = by_user_site ? "PYTHONNOUSERSITE" : "PYTHONPATH", .value = "1"};
     if (!by_user_site) {
-      Strings kept = subject.files().path_list("PYTHONPATH");
+      Strings kept = context.files().path_list("PYTHONPATH");
       std::erase_if(kept, [&](const std::string& entry) {
-        return entry.empty() || subject.files().real(entry) == subject.files().real(package.site);
+        return entry.empty() || context.files().real(entry) == context.files().real(package.site);
       });
       finding.remedy.value =
-          kept.empty() ? std::nullopt : std::optional(join(kept, subject.machine->is_windows() ? ";" : ":"));
+          kept.empty() ? std::nullopt : std::optional(join(kept, context.machine->is_windows() ? ";" : ":"));
     }
     if (unexpected) {
       fold_into(finding, findings, [&](const Finding& symptom) {

@@ -6,11 +6,11 @@
 
 namespace cuwhy {
 
-void check_static_tls(const Case& subject, Findings& findings) {
+void check_static_tls(const Context& context, Findings& findings) {
   constexpr std::uint64_t spare = 1664;
   constexpr std::uint64_t alignment_slack = 384;
-  for (const Analysis& analysis : subject.analyses) {
-    const Graph& graph = analysis.graph();
+  for (const LoadedPackage& loaded : context.packages) {
+    const Graph& graph = loaded.graph();
     const Object* largest = nullptr;
     std::uint64_t total = 0;
     for (const Object& object : graph.objects) {
@@ -21,17 +21,17 @@ void check_static_tls(const Case& subject, Findings& findings) {
       total += object.header().static_tls_size;
       if (!largest || object.header().static_tls_size > largest->header().static_tls_size) largest = &object;
     }
-    if (!largest || largest < &graph.objects[0] + analysis.first_object || !analysis.process) continue;
-    const LoaderSetup& setup = analysis.process->setup();
+    if (!largest || largest < &graph.objects[0] + loaded.first_object || !loaded.process) continue;
+    const LoaderSetup& setup = loaded.process->setup();
     const bool certain =
-        total > spare + alignment_slack && !contains(subject.files().value_of("GLIBC_TUNABLES"), "static_tls");
+        total > spare + alignment_slack && !contains(context.files().value_of("GLIBC_TUNABLES"), "static_tls");
     // An old glibc on aarch64 hands the spare room to any library that comes first.
     const bool possible =
         setup.cpu.machine == Cpu::aarch64 && setup.traits.glibc < catalog::glibc_since("guards_static_tls");
     if (!certain && !possible) continue;
-    Finding finding = analysis.finding("static-tls-exhausted", graph.requests[largest->request],
-                                       format("{} {} not fit in the loader's spare thread-local memory",
-                                              largest->file_name(), certain ? "does" : "may"));
+    Finding finding = loaded.finding("static-tls-exhausted", graph.requests[largest->request],
+                                     format("{} {} not fit in the loader's spare thread-local memory",
+                                            largest->file_name(), certain ? "does" : "may"));
     finding.evidence = {
         format("The libraries opened after start-up need {} bytes of it, and glibc keeps about {}.", total, spare)};
     finding.advice = {format("Load it at start-up instead, with LD_PRELOAD={}.", largest->path)};

@@ -41,11 +41,11 @@ ObjectId namesake_of(const Graph& graph, const Unresolved& missing) {
 }
 
 /// The library that should have had it, and other copies of that library that do.
-std::pair<ObjectId, Strings> better_copies(const Files& files, const Analysis& analysis, const Unresolved& missing) {
-  const Graph& graph = analysis.graph();
+std::pair<ObjectId, Strings> better_copies(const Files& files, const LoadedPackage& loaded, const Unresolved& missing) {
+  const Graph& graph = loaded.graph();
   for (const ObjectId id :
        missing.provider == no_object ? graph.objects[missing.object].dependencies : std::vector{missing.provider}) {
-    Strings copies = right_copies(analysis, graph.objects[id].soname());
+    Strings copies = right_copies(loaded, graph.objects[id].soname());
     std::erase_if(copies, [&](const std::string& copy) { return !provides(*files.binary(copy), missing); });
     if (!copies.empty()) return {id, copies};
   }
@@ -60,18 +60,18 @@ std::string newest_version(const Header& header, std::string_view family) {
   return format("{}_{}", family, newest);
 }
 
-Finding too_old(const Analysis& analysis, const Unresolved& missing, const Strings& copies) {
-  const Graph& graph = analysis.graph();
+Finding too_old(const LoadedPackage& loaded, const Unresolved& missing, const Strings& copies) {
+  const Graph& graph = loaded.graph();
   const Object& user = graph.objects[missing.object];
   const Object& old = graph.objects[missing.provider];
-  Finding finding = analysis.finding("system-library-too-old", graph.requests[user.request],
-                                     format("{} is too old for {}", old.soname(), analysis.package.name));
+  Finding finding = loaded.finding("system-library-too-old", graph.requests[user.request],
+                                   format("{} is too old for {}", old.soname(), loaded.package.name));
   finding.library = old.soname();
   finding.path = old.path;
   finding.evidence = {format("{} needs {}.", user.path, missing.version),
                       format("{} has nothing newer than {}, and is found through {}.", old.path,
                              newest_version(old.header(), before(missing.version, "_")),
-                             describe_route(analysis, graph.requests[old.request]))};
+                             describe_route(loaded, graph.requests[old.request]))};
   if (missing.version.starts_with("GLIBC_")) {
     finding.advice = {
         "Use an older build of the package, a newer distribution or a container. Replacing glibc by hand breaks the "
@@ -79,27 +79,27 @@ Finding too_old(const Analysis& analysis, const Unresolved& missing, const Strin
     return finding;
   }
   finding.remedy = {.wanted = {old.soname()}, .copies = copies, .wrong = {old.path}};
-  if (const Python* python = analysis.process ? analysis.process->machine().python() : nullptr;
+  if (const Python* python = loaded.process ? loaded.process->machine().python() : nullptr;
       python && python->kind == Python::Kind::conda && path::is_within(old.path, python->prefix))
     finding.remedy.conda_install = catalog::table("repositories")["conda_libstdcxx"].text();
-  if (!copies.empty()) finding.advice.push_back(describe_copy(analysis, copies.front()));
+  if (!copies.empty()) finding.advice.push_back(describe_copy(loaded, copies.front()));
   finding.advice.emplace_back(
       "Update the package that owns the old copy; in conda that is libstdcxx-ng. Do not copy the file by hand.");
   return finding;
 }
 
-Finding finding_for(const Files& files, const Analysis& analysis, const Unresolved& missing) {
-  const Graph& graph = analysis.graph();
+Finding finding_for(const Files& files, const LoadedPackage& loaded, const Unresolved& missing) {
+  const Graph& graph = loaded.graph();
   const Object& user = graph.objects[missing.object];
   if (missing.provider != no_object && matches_any({"GLIBC_*", "GLIBCXX_*", "CXXABI_*", "GCC_*"}, missing.version) &&
       missing.symbol.empty()) {
-    return too_old(analysis, missing,
-                   missing.version.starts_with("GLIBC_") ? Strings{} : better_copies(files, analysis, missing).second);
+    return too_old(loaded, missing,
+                   missing.version.starts_with("GLIBC_") ? Strings{} : better_copies(files, loaded, missing).second);
   }
-  const auto [culprit, copies] = better_copies(files, analysis, missing);
+  const auto [culprit, copies] = better_copies(files, loaded, missing);
   if (culprit == no_object) {
-    Finding finding = analysis.finding("symbol-missing", graph.requests[user.request],
-                                       format("{} needs a symbol that no loaded library has", user.file_name()));
+    Finding finding = loaded.finding("symbol-missing", graph.requests[user.request],
+                                     format("{} needs a symbol that no loaded library has", user.file_name()));
     finding.evidence = {format("{} needs {}.", user.path, wanted_text(missing))};
     finding.advice = {
         "It was built against other versions of the libraries that it links. Install it and them from one release."};
@@ -109,30 +109,30 @@ Finding finding_for(const Files& files, const Analysis& analysis, const Unresolv
   const Request& request = graph.requests[wrong.request];
   Finding finding =
       copies.empty()
-          ? analysis.finding("symbol-missing", request,
-                             format("the {} that loads is too old or too new for {}", wrong.soname(), user.file_name()))
-          : analysis.finding("library-shadowed", request, format("a wrong {} wins over the right one", wrong.soname()));
-  finding.consequence = analysis.finding("", graph.requests[user.request], "").consequence;
+          ? loaded.finding("symbol-missing", request,
+                           format("the {} that loads is too old or too new for {}", wrong.soname(), user.file_name()))
+          : loaded.finding("library-shadowed", request, format("a wrong {} wins over the right one", wrong.soname()));
+  finding.consequence = loaded.finding("", graph.requests[user.request], "").consequence;
   finding.evidence = {format("{} needs {}.", user.path, wanted_text(missing)),
-                      format("{} lacks it, and is found through {}.", wrong.path, describe_route(analysis, request))};
+                      format("{} lacks it, and is found through {}.", wrong.path, describe_route(loaded, request))};
   finding.remedy = {.wanted = {wrong.soname()}, .copies = copies, .wrong = {wrong.path}};
   finding.advice = {copies.empty()
                         ? format("Install the {} of the same release as {}.", wrong.soname(), user.file_name())
-                        : describe_copy(analysis, copies.front())};
+                        : describe_copy(loaded, copies.front())};
   return finding;
 }
 
-bool matters(const Analysis& analysis, const Unresolved& missing) {
-  const Graph& graph = analysis.graph();
+bool matters(const LoadedPackage& loaded, const Unresolved& missing) {
+  const Graph& graph = loaded.graph();
   const Request& opening = graph.requests[missing.request];
-  if (missing.request < analysis.first_request || opening.how.need == Need::optional) return false;
+  if (missing.request < loaded.first_request || opening.how.need == Need::optional) return false;
   const bool about_cuda = catalog::library(graph.objects[missing.object].soname()) ||
                           (missing.provider != no_object && catalog::library(graph.objects[missing.provider].soname()));
   if (missing.symbol.empty() || (about_cuda && !missing.on_first_call)) return true;
   // A library on its own may count on the program that loads it, and a guessed script may lack an earlier step.
   const Header& first = graph.objects.front().header();
   const bool on_its_own = first.kind == ObjectKind::library && first.format == Format::elf;
-  if (on_its_own || analysis.package.load_is_guessed) return false;
+  if (on_its_own || loaded.package.load_is_guessed) return false;
   if (!missing.on_first_call) return true;
   return about_cuda && std::ranges::none_of(graph.objects, [&](const Object& each) {
            return !each.unloaded && provides(*each.binary, missing);
@@ -141,22 +141,22 @@ bool matters(const Analysis& analysis, const Unresolved& missing) {
 
 }  // namespace
 
-void check_symbols(const Case& subject, Findings& findings) {
-  for (const Analysis& analysis : subject.analyses) {
-    const Graph& graph = analysis.graph();
+void check_symbols(const Context& context, Findings& findings) {
+  for (const LoadedPackage& loaded : context.packages) {
+    const Graph& graph = loaded.graph();
     std::vector<ObjectId> told;
     for (const Unresolved& missing : graph.unresolved) {
-      if (has(told, missing.object) || !matters(analysis, missing)) continue;
+      if (has(told, missing.object) || !matters(loaded, missing)) continue;
       told.push_back(missing.object);
       const auto explained = [&](ObjectId id) {
-        return id != no_object && is_explained(findings, analysis, graph.requests[graph.objects[id].request]);
+        return id != no_object && is_explained(findings, loaded, graph.requests[graph.objects[id].request]);
       };
       if (explained(missing.object) || explained(missing.provider)) continue;
-      Finding finding = finding_for(subject.files(), analysis, missing);
-      if (subject.machine->is_windows())
-        add_export_detail(analysis, graph.objects[missing.object], graph.objects[missing.provider], finding);
+      Finding finding = finding_for(context.files(), loaded, missing);
+      if (context.machine->is_windows())
+        add_export_detail(loaded, graph.objects[missing.object], graph.objects[missing.provider], finding);
       finding.severity =
-          analysis.severity(missing.on_first_call ? Need::feature : graph.requests[missing.request].how.need);
+          loaded.severity(missing.on_first_call ? Need::feature : graph.requests[missing.request].how.need);
       if (missing.on_first_call)
         finding.consequence = "Everything loads. The program dies if it ever calls that function.";
       findings.push_back(std::move(finding));

@@ -18,10 +18,10 @@ bool names_a_gpu(std::string_view entry, const std::vector<Gpu>& gpus, bool all_
 
 }  // namespace
 
-void check_visible_devices(const Case& subject, Findings& findings) {
+void check_visible_devices(const Context& context, Findings& findings) {
   const std::string variable = "CUDA_VISIBLE_DEVICES";
-  const auto value = subject.files().variable(variable);
-  std::vector<Gpu> gpus = subject.machine->hardware().gpus;
+  const auto value = context.files().variable(variable);
+  std::vector<Gpu> gpus = context.machine->hardware().gpus;
   if (!value || gpus.empty()) return;
   std::erase_if(gpus, [](const Gpu& gpu) { return !gpu.passed_in; });
   const bool all_known = !gpus.empty() && !(gpus.front().address.empty() && gpus.front().uuid.empty());
@@ -37,14 +37,14 @@ void check_visible_devices(const Case& subject, Findings& findings) {
                   Layer::gpu};
   if (all_known)
     finding.evidence.push_back(format("This machine has {}, numbered from 0.", counted(gpus.size(), "GPU")));
-  if (const std::string origin = origin_of(*subject.machine, variable, ""); !origin.empty())
+  if (const std::string origin = origin_of(*context.machine, variable, ""); !origin.empty())
     finding.evidence.push_back(format("It is set in {}.", origin));
   finding.consequence = hides_all ? "CUDA will find no GPU (error 100)."
                                   : format("CUDA ignores \"{}\" and all that follows it.", *first_bad);
   finding.advice = {"Unset it, or set it to the numbers or UUIDs of GPUs that exist."};
   // Hiding every GPU on purpose, or a scheduler's allotment, is not for a fix to override.
   const bool deliberate = value->empty() || value->starts_with('-') || *value == "NoDevFiles";
-  if (!deliberate && !subject.files().variable("SLURM_JOB_ID")) finding.remedy.variable = variable;
+  if (!deliberate && !context.files().variable("SLURM_JOB_ID")) finding.remedy.variable = variable;
   if (!hides_all) finding.remedy.value = join({entries.begin(), first_bad}, ",");
   findings.push_back(std::move(finding));
 }

@@ -35,22 +35,22 @@ Finding no_driver(const Machine& machine) {
 
 }  // namespace
 
-void check_windows_driver(const Case& subject, Findings& findings) {
-  const Machine& machine = *subject.machine;
+void check_windows_driver(const Context& context, Findings& findings) {
+  const Machine& machine = *context.machine;
   const Hardware& hardware = machine.hardware();
   if (machine.assumed().driver) return;
   if (!hardware.module_loaded) {
     if (!machine.assumed().gpu) findings.push_back(no_driver(machine));
     return;
   }
-  for_each_driver_request(subject, [&](const Analysis& analysis, const Request& request) {
+  for_each_driver_request(context, [&](const LoadedPackage& loaded, const Request& request) {
     if (request.object == no_object) return;
-    const Object& object = analysis.graph().objects[request.object];
+    const Object& object = loaded.graph().objects[request.object];
     const Version version = windows_driver_version(object.binary->version_info().file);
     if (version == hardware.module_version || path::is_within(object.path, windows_folder(machine.files()))) return;
-    Finding finding = analysis.finding("driver-mismatch", request, "a stray nvcuda.dll hides the driver's own");
+    Finding finding = loaded.finding("driver-mismatch", request, "a stray nvcuda.dll hides the driver's own");
     finding.evidence = {format("{}{} is found through {}, before System32.", object.path,
-                               version ? format(", of driver {},", version) : "", describe_route(analysis, request))};
+                               version ? format(", of driver {},", version) : "", describe_route(loaded, request))};
     finding.consequence = "CUDA will not initialise.";
     finding.advice = {"Delete that copy. Only the one that the driver put into System32 fits it."};
     findings.push_back(std::move(finding));

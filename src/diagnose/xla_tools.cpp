@@ -15,12 +15,12 @@ bool has_libdevice(const Files& files, const std::string& root) {
 bool has_ptxas(const Files& files, const std::string& root) { return files.is_file(root + "/bin/ptxas"); }
 
 /// A folder with both tools, of the right CUDA major if it tells.
-std::string usable_root(const Machine& machine, const Analysis& analysis) {
+std::string usable_root(const Machine& machine, const LoadedPackage& loaded) {
   const Files& files = machine.files();
-  Strings roots{analysis.package.site + "/nvidia/cuda_nvcc"};
+  Strings roots{loaded.package.site + "/nvidia/cuda_nvcc"};
   if (machine.python()) roots.push_back(machine.python()->prefix);
   for (const Toolkit& toolkit : find_toolkits(machine)) {
-    if (toolkit.version.major() == analysis.cuda().major()) roots.push_back(toolkit.root);
+    if (toolkit.version.major() == loaded.cuda().major()) roots.push_back(toolkit.root);
   }
   const auto* root =
       find_where(roots, [&](const std::string& each) { return has_libdevice(files, each) && has_ptxas(files, each); });
@@ -29,10 +29,10 @@ std::string usable_root(const Machine& machine, const Analysis& analysis) {
 
 }  // namespace
 
-void check_xla_tools(const Case& subject, Findings& findings) {
-  const Files& files = subject.files();
-  for (const Analysis& analysis : subject.analyses) {
-    const Package& package = analysis.package;
+void check_xla_tools(const Context& context, Findings& findings) {
+  const Files& files = context.files();
+  for (const LoadedPackage& loaded : context.packages) {
+    const Package& package = loaded.package;
     if (!package.xla) continue;
     Strings roots = package.xla->roots;
     Strings other_flags;
@@ -62,14 +62,14 @@ void check_xla_tools(const Case& subject, Findings& findings) {
     finding.evidence = {format("It looks in {}.", listed(roots))};
     finding.consequence = package.name == "jax" ? "Compiling for the GPU may fail."
                                                 : "Whatever XLA compiles will fail, which includes Keras's optimizers.";
-    if (const std::string root = usable_root(*subject.machine, analysis); !root.empty() && !contains(root, "\"")) {
+    if (const std::string root = usable_root(*context.machine, loaded); !root.empty() && !contains(root, "\"")) {
       other_flags.push_back(std::string(flag) + (contains(root, " ") ? "\"" + root + "\"" : root));
       finding.remedy = {.variable = "XLA_FLAGS", .value = join(other_flags, " ")};
       finding.advice = {format("Both are in {}: name it in XLA_FLAGS. XLA does not read CUDA_DIR.", root)};
     } else {
       finding.remedy.wanted = {std::string(compiler_tools)};
       finding.advice = {format("Install the compiler package of CUDA {}, and name its folder in XLA_FLAGS={}FOLDER.",
-                               analysis.cuda().first(1), flag)};
+                               loaded.cuda().first(1), flag)};
     }
     findings.push_back(std::move(finding));
   }

@@ -9,7 +9,7 @@ namespace cuwhy {
 Candidate judge_dll(const Files& files, const std::string& path, const Cpu& cpu) {
   const Resolved& place = files.resolve(path);
   if (place.fault == Resolved::Fault::denied) return {path, 0, Verdict::unreadable, ""};
-  if (!place && place.is_link) return {path, 0, Verdict::dangling, place.path};
+  if (!place && place.is_symlink) return {path, 0, Verdict::dangling, place.path};
   if (!files.is_file(path)) return {path, 0, Verdict::absent, ""};
   const BinaryPtr binary = files.binary(path);
   if (!binary) return {path, 0, Verdict::unreadable, ""};

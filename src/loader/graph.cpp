@@ -31,14 +31,14 @@ std::string Object::soname() const {
 }
 
 std::vector<const Request*> Graph::chain(const Request& request) const {
-  std::vector<const Request*> links{&request};
-  while (links.back()->how.by != no_object) {
-    const Request& above = requests[objects[links.back()->how.by].request];
+  std::vector<const Request*> steps{&request};
+  while (steps.back()->how.by != no_object) {
+    const Request& above = requests[objects[steps.back()->how.by].request];
     if (above.edge == Edge::program) break;
-    links.push_back(&above);
+    steps.push_back(&above);
   }
-  std::ranges::reverse(links);
-  return links;
+  std::ranges::reverse(steps);
+  return steps;
 }
 
 ObjectId Graph::find(std::string_view pattern) const {
@@ -87,7 +87,7 @@ std::string describe(const Candidate& candidate) {
     case Verdict::outranked: return "not reached: the search ends earlier";
     case Verdict::absent: return "no such file";
     case Verdict::dangling: return format("a link to {}, which does not exist", candidate.detail);
-    case Verdict::link_loop: return "a link that never ends in a file";
+    case Verdict::symlink_loop: return "a link that never ends in a file";
     case Verdict::unreadable: return "this user may not read it";
     case Verdict::wrong_cpu: return format("built for {}", candidate.detail);
     case Verdict::barred: return "in a system folder, which the requester forbids (NODEFLIB)";

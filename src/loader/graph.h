@@ -53,14 +53,14 @@ struct SearchFolder {
 
 enum class Verdict : std::uint8_t {
   chosen,
-  outranked,   ///< The search had ended before it came here.
-  absent,      ///< Only the cache, or a given path, names a file that is not there.
-  dangling,    ///< Skipped.
-  link_loop,   ///< Skipped, and the rest of that search list with it.
-  unreadable,  ///< Skipped.
-  wrong_cpu,   ///< Skipped.
-  barred,      ///< Skipped, because the requester was linked with -z nodefaultlib.
-  damaged,     ///< Stops the search.
+  outranked,     ///< The search had ended before it came here.
+  absent,        ///< Only the cache, or a given path, names a file that is not there.
+  dangling,      ///< Skipped.
+  symlink_loop,  ///< Skipped, and the rest of that search list with it.
+  unreadable,    ///< Skipped.
+  wrong_cpu,     ///< Skipped.
+  barred,        ///< Skipped, because the requester was linked with -z nodefaultlib.
+  damaged,       ///< Stops the search.
 };
 
 struct Candidate {
@@ -71,7 +71,7 @@ struct Candidate {
 };
 
 /// How a library is opened.
-struct Opening {
+struct OpenOptions {
   ObjectId by = no_object;  ///< The caller of dlopen; no_object for Python code.
   Moment moment = Moment::import;
   Need need = Need::required;
@@ -85,7 +85,7 @@ struct Request {
   std::string name;
   Edge edge = Edge::linked;
   Certainty certainty = Certainty::certain;
-  Opening how;
+  OpenOptions how;
   std::vector<std::size_t> searched{};  ///< Indexes into Graph::folders, in order, up to where the search ended.
   std::vector<Candidate> candidates{};  ///< Every file of that name on the path, with why it won or lost.
   ObjectId object = no_object;

@@ -37,7 +37,7 @@ Strings names_opened(const Value& rule, const Binary& opener) {
 }
 
 /// cuDNN 9 asks for its parts by its own full version first.
-void open_versioned(Process& process, const std::string& stem, const Opening& how) {
+void open_versioned(Process& process, const std::string& stem, const OpenOptions& how) {
   const Object& opener = process.graph().objects[how.by];
   const Version major = catalog::suffix_of(opener.soname());
   Version own = catalog::suffix_of(opener.real_path);
@@ -74,8 +74,8 @@ void load_late(Process& process, ObjectId first) {
     for (const Value& rule : rules) {
       if (!glob_match(rule["by"].text(), soname)) continue;
       const Object opener = process.graph().objects[id];
-      Opening how{id, Moment::first_use, std::min(opener.need, need_named(rule["need"].text())),
-                  rule["feature"].text()};
+      OpenOptions how{id, Moment::first_use, std::min(opener.need, need_named(rule["need"].text())),
+                      rule["feature"].text()};
       if (how.feature.empty()) how.feature = process.graph().requests[opener.request].how.feature;
       how.lazy = true;
       for (const std::string& name : names_opened(rule, *opener.binary)) {

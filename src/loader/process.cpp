@@ -69,7 +69,7 @@ void Process::start(const std::string& program) {
   const Files& files = machine_->files();
   // The kernel gives the loader the program's real path, so that is its $ORIGIN.
   const bool is_program = files.binary(program)->header().kind == ObjectKind::program;
-  const Opening how{0, Moment::start};
+  const OpenOptions how{0, Moment::start};
   add_object(is_program ? files.real(program) : files.tidy(program), no_object, Need::required);
   graph_.requests.push_back(
       {.name = path::name(program), .edge = Edge::program, .how = {no_object, Moment::start}, .object = 0});
@@ -149,7 +149,7 @@ ObjectId Process::ask(Request request) {
   return graph_.requests.back().object;
 }
 
-void Process::link(const std::string& name, ObjectId by, const Opening& how) {
+void Process::link(const std::string& name, ObjectId by, const OpenOptions& how) {
   if (is_windows() && catalog::is_api_set(name)) return;
   const ObjectId dependency = ask({.name = name, .how = {by, how.moment, how.need, how.feature}});
   Object& object = graph_.objects[by];
@@ -163,7 +163,8 @@ void Process::link(const std::string& name, ObjectId by, const Opening& how) {
   }
 }
 
-std::vector<ObjectId> Process::load_dependencies(std::vector<ObjectId> group, ObjectId first_new, const Opening& how) {
+std::vector<ObjectId> Process::load_dependencies(std::vector<ObjectId> group, ObjectId first_new,
+                                                 const OpenOptions& how) {
   std::unordered_set<ObjectId> members(group.begin(), group.end());
   for (std::size_t next = 0; next < group.size(); ++next) {
     const ObjectId id = group[next];
@@ -209,7 +210,7 @@ bool Process::bind(const std::vector<ObjectId>& group, ObjectId first_new, std::
   return bound;
 }
 
-ObjectId Process::open_and_bind(const std::string& name, const Opening& how) {
+ObjectId Process::open_and_bind(const std::string& name, const OpenOptions& how) {
   if (ignores_first_use_ && how.moment == Moment::first_use) return no_object;
   const ObjectId first_new = graph_.objects.size();
   const std::size_t request = graph_.requests.size();
@@ -235,7 +236,7 @@ void Process::abandon(std::size_t first_request, ObjectId first_object) {
   std::erase_if(by_file_, is_new);
 }
 
-ObjectId Process::attempt(const std::string& name, const Opening& how) {
+ObjectId Process::attempt(const std::string& name, const OpenOptions& how) {
   const std::size_t first_request = graph_.requests.size();
   const ObjectId first_object = graph_.objects.size();
   const std::size_t global_count = global_scope_.size();
@@ -246,11 +247,11 @@ ObjectId Process::attempt(const std::string& name, const Opening& how) {
   return no_object;
 }
 
-ObjectId Process::open(const std::string& name, const Opening& how) {
+ObjectId Process::open(const std::string& name, const OpenOptions& how) {
   return how.need == Need::optional ? attempt(name, how) : open_and_bind(name, how);
 }
 
-ObjectId Process::open_first(const Strings& names, const std::string& usual, const Opening& how) {
+ObjectId Process::open_first(const Strings& names, const std::string& usual, const OpenOptions& how) {
   std::string blamed;
   for (const std::string& name : names) {
     const std::size_t request = graph_.requests.size();

@@ -23,11 +23,11 @@ class Process {
   explicit Process(const Machine& machine);
 
   /// dlopen. Gives the object, or no_object if the call would fail. A failed optional opening leaves nothing loaded.
-  ObjectId open(const std::string& name, const Opening& how);
+  ObjectId open(const std::string& name, const OpenOptions& how);
   /// A dlopen whose failure the caller survives, whatever `how` says of the need once it has succeeded.
-  ObjectId attempt(const std::string& name, const Opening& how);
+  ObjectId attempt(const std::string& name, const OpenOptions& how);
   /// Attempts each name in turn. If all fail, the failure is put down to one that was found, or else to `usual`.
-  ObjectId open_first(const Strings& names, const std::string& usual, const Opening& how);
+  ObjectId open_first(const Strings& names, const std::string& usual, const OpenOptions& how);
   /// From now on, openings on first use are passed over.
   void ignore_first_use() { ignores_first_use_ = true; }
   /// Records where a name would be found, without loading it.
@@ -58,12 +58,12 @@ class Process {
   std::string key_of(const std::string& name) const { return is_windows() ? lower(name) : name; }
   void search(Request& request);
   ObjectId ask(Request request);
-  void link(const std::string& name, ObjectId by, const Opening& how);
+  void link(const std::string& name, ObjectId by, const OpenOptions& how);
   /// Loads dependencies breadth first and gives the whole group in that order.
-  std::vector<ObjectId> load_dependencies(std::vector<ObjectId> group, ObjectId first_new, const Opening& how);
+  std::vector<ObjectId> load_dependencies(std::vector<ObjectId> group, ObjectId first_new, const OpenOptions& how);
   /// False if the loader would refuse the group.
   bool bind(const std::vector<ObjectId>& group, ObjectId first_new, std::size_t request, bool lazy);
-  ObjectId open_and_bind(const std::string& name, const Opening& how);
+  ObjectId open_and_bind(const std::string& name, const OpenOptions& how);
   void abandon(std::size_t first_request, ObjectId first_object);
 
   // In process_dlls.cpp.
@@ -75,7 +75,7 @@ class Process {
   using ExportVisitor = std::function<void(const Import&, ObjectId, const std::string&)>;
   void follow_imports(ObjectId id, const ExportVisitor& visit) const;
   /// Loads the DLLs to which this one's imports are passed on.
-  void link_forwarded(ObjectId id, const Opening& how);
+  void link_forwarded(ObjectId id, const OpenOptions& how);
   std::vector<Unresolved> missing_exports(ObjectId id) const;
 
   const Machine* machine_;
@@ -89,7 +89,7 @@ class Process {
   std::map<FileKey, ObjectId> by_file_;
   std::vector<ObjectId> global_scope_;
   bool started_ = false;
-  bool is_stand_in_ = false;
+  bool is_placeholder_ = false;
   bool ignores_first_use_ = false;
 };
 

@@ -6,8 +6,8 @@
 #include "catalog/libraries.h"
 #include "catalog/windows.h"
 #include "loader/process.h"
-#include "machine/startup_hooks.h"
 #include "machine/windows.h"
+#include "python/startup_hooks.h"
 
 namespace cuwhy {
 namespace {
@@ -30,8 +30,8 @@ Process::Process(const Machine& machine)
     : machine_(&machine), setup_(&machine.native_setup()), search_(machine.files(), *setup_), dlls_(machine.files()) {
   const std::string program = machine.python() ? machine.python()->program : "C:/python.exe";
   const BinaryPtr binary = machine.files().binary(program);
-  is_stand_in_ = !binary || binary->header().format != Format::pe || !binary->header().damage.empty();
-  if (is_stand_in_) {
+  is_placeholder_ = !binary || binary->header().format != Format::pe || !binary->header().damage.empty();
+  if (is_placeholder_) {
     const Header empty{.format = Format::pe, .cpu = setup_->cpu, .kind = ObjectKind::program};
     graph_.objects.push_back({program, program, std::make_shared<Binary>(empty, Literals{}, Release{})});
     graph_.requests.push_back(
@@ -49,7 +49,8 @@ bool Process::is_taken_for_granted(const Request& request) const {
   // Python's own DLLs are loaded before any module is, and one for another version is told by the package's tag.
   if (glob_match("python3*.dll", name))
     return request.how.by != 0 || graph_.objects.front().header().kind == ObjectKind::library;
-  return !request.winner() && (catalog::is_part_of_windows(name) || (is_stand_in_ && name.starts_with("vcruntime140")));
+  return !request.winner() &&
+         (catalog::is_part_of_windows(name) || (is_placeholder_ && name.starts_with("vcruntime140")));
 }
 
 void Process::set_up_python() {
@@ -96,7 +97,7 @@ void Process::follow_imports(ObjectId id, const ExportVisitor& visit) const {
   }
 }
 
-void Process::link_forwarded(ObjectId id, const Opening& how) {
+void Process::link_forwarded(ObjectId id, const OpenOptions& how) {
   follow_imports(id, [&](const Import& /*symbol*/, ObjectId provider, const std::string& passed_to) {
     if (passed_to.empty() || has_asked(provider, passed_to)) return;
     link(passed_to, provider, how);

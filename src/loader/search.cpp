@@ -53,8 +53,8 @@ Candidate judge_candidate(const Files& files, const std::string& path, const Cpu
   };
   const Resolved& place = files.resolve(path);
   if (place.fault == Fault::denied) return verdict(Verdict::unreadable);
-  if (!place && !place.is_link) return verdict(Verdict::absent);
-  if (place.fault == Fault::loop) return verdict(Verdict::link_loop);
+  if (!place && !place.is_symlink) return verdict(Verdict::absent);
+  if (place.fault == Fault::loop) return verdict(Verdict::symlink_loop);
   if (!place) return verdict(Verdict::dangling, place.path);
   if (place.info.kind != FileKind::file)
     return verdict(Verdict::damaged,

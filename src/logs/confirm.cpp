@@ -18,72 +18,72 @@ bool names_library(const Finding& finding, const std::string& library) {
     return lower(name) == lower(library) || library.starts_with(name + ".");
   };
   return is_it(finding.library) || std::ranges::any_of(finding.remedy.wanted, is_it) ||
-         std::ranges::any_of(finding.chain, [&](const Link& link) { return is_it(link.name); });
+         std::ranges::any_of(finding.chain, [&](const ChainStep& link) { return is_it(link.name); });
 }
 
 /// The files may show a more exact cause than the log could: a dangling link behind "cannot open".
-bool accounts_for(const Finding& finding, const Incident& incident) {
+bool accounts_for(const Finding& finding, const LogError& error) {
   if (finding.severity == Severity::note) return false;
-  if (std::ranges::any_of(incident.libraries, [&](const std::string& name) { return names_library(finding, name); }))
+  if (std::ranges::any_of(error.libraries, [&](const std::string& name) { return names_library(finding, name); }))
     return true;
   const bool is_general = finding.library.empty() || finding.layer == Layer::gpu;
-  return incident.suspects_code(finding.code) && (incident.libraries.empty() || is_general);
+  return error.may_have_cause(finding.code) && (error.libraries.empty() || is_general);
 }
 
 /// Whether a diagnosis would have shown this cause, so that its silence rules it out.
-bool was_checked(const std::string& code, const Incident& incident, const Case& subject) {
-  const bool has_gpu = !subject.machine->hardware().gpus.empty();
+bool was_checked(const std::string& code, const LogError& error, const Context& context) {
+  const bool has_gpu = !context.machine->hardware().gpus.empty();
   if (matches_any({"driver-missing", "driver-not-loaded", "driver-mismatch", "no-gpu", "container-without-gpu"}, code))
     return has_gpu;
   const bool has_process = std::ranges::any_of(
-      subject.analyses, [](const Analysis& each) { return each.process && !each.package.load_is_guessed; });
+      context.packages, [](const LoadedPackage& each) { return each.process && !each.package.load_is_guessed; });
   if (code == "driver-too-old" || code == "gpu-arch-unsupported") return has_gpu && has_process;
   if (code == "cpu-only-build") return has_process;
   if (code.starts_with("cudnn-")) {
-    return incident.libraries.empty() && std::ranges::any_of(subject.analyses, [](const Analysis& each) {
+    return error.libraries.empty() && std::ranges::any_of(context.packages, [](const LoadedPackage& each) {
              return each.graph().find_library("cudnn") != no_object;
            });
   }
   return false;
 }
 
-void set_standing(Incident& incident, const std::string& code, Standing standing) {
-  for (Suspect& suspect : incident.suspects) {
-    if (suspect.code == code) suspect.standing = standing;
+void set_status(LogError& error, const std::string& code, Status status) {
+  for (Cause& candidate : error.causes) {
+    if (candidate.code == code) candidate.status = status;
   }
 }
 
 /// For a library that no finding is about: where it loads from, or else where it lies.
-void look_for_library(Incident& incident, const Case& subject) {
-  const std::string& name = incident.libraries.front();
-  std::string loaded;
-  for (const Analysis& analysis : subject.analyses) {
-    if (const ObjectId id = analysis.graph().find(name); id != no_object) loaded = analysis.graph().objects[id].path;
+void look_for_library(LogError& error, const Context& context) {
+  const std::string& name = error.libraries.front();
+  std::string file;
+  for (const LoadedPackage& loaded : context.packages) {
+    if (const ObjectId id = loaded.graph().find(name); id != no_object) file = loaded.graph().objects[id].path;
   }
-  if (std::optional<Process> process = loaded.empty() ? bare_process(*subject.machine) : std::nullopt) {
+  if (std::optional<Process> process = file.empty() ? bare_process(*context.machine) : std::nullopt) {
     if (const ObjectId id = process->open(name, {.mode = DllMode::standard}); id != no_object)
-      loaded = process->graph().objects[id].path;
+      file = process->graph().objects[id].path;
   }
-  if (!loaded.empty()) {
-    set_standing(incident, "library-missing", Standing::ruled_out);
-    incident.details.push_back(
+  if (!file.empty()) {
+    set_status(error, "library-missing", Status::ruled_out);
+    error.details.push_back(
         format("Here it is found, as {}. Either that has changed since, or the program ran with other variables; for a "
                "running one, give --pid.",
-               loaded));
+               file));
     return;
   }
-  Strings copies = subject.machine->survey().copies(name);
+  Strings copies = context.machine->library_index().copies(name);
   std::erase_if(copies,
-                [&](const std::string& copy) { return !subject.files().is_file(copy) || contains(copy, "/stubs/"); });
+                [&](const std::string& copy) { return !context.files().is_file(copy) || contains(copy, "/stubs/"); });
   // Only NVIDIA's libraries are surveyed, and one for the driver says too little of why it is absent.
   if (!catalog::library(name) || catalog::group_of(name) == catalog::Group::driver) return;
   // A cuDNN for another CUDA also asks for what is not here, so where that is the likelier cause this confirms nothing.
-  if (!incident.suspects.front().code.starts_with("cudnn-"))
-    set_standing(incident, copies.empty() ? "library-missing" : "library-not-on-path", Standing::confirmed);
-  set_standing(incident, copies.empty() ? "library-not-on-path" : "library-missing", Standing::ruled_out);
-  incident.details.push_back(copies.empty()
-                                 ? format("{} is in none of the places where CUDA is usually installed here.", name)
-                                 : format("It is here, off the loader's path: {}.", copies.front()));
+  if (!error.causes.front().code.starts_with("cudnn-"))
+    set_status(error, copies.empty() ? "library-missing" : "library-not-on-path", Status::confirmed);
+  set_status(error, copies.empty() ? "library-not-on-path" : "library-missing", Status::ruled_out);
+  error.details.push_back(copies.empty()
+                              ? format("{} is in none of the places where CUDA is usually installed here.", name)
+                              : format("It is here, off the loader's path: {}.", copies.front()));
 }
 
 /// A desktop's driver would break a Jetson, and another release's libraries do not run on it.
@@ -92,12 +92,12 @@ void advise_for_jetson(Explanation& explanation, const Jetson& jetson) {
   const std::string advice = format(
       "Use a build for {}{}, or flash the JetPack that this build is for. Never install a desktop driver on a Jetson.",
       jetson.title(), contents);
-  for (Incident& incident : explanation.incidents) {
-    const bool is_nvidias = !incident.libraries.empty() && catalog::library(incident.libraries.front()) != nullptr;
-    for (Suspect& suspect : incident.suspects) {
-      if (suspect.code == "driver-too-old" || suspect.code == "driver-missing") suspect.advice = advice;
-      if (suspect.code == "library-missing" && is_nvidias)
-        suspect.advice = "If it is of this JetPack, install nvidia-jetpack with apt. " + advice;
+  for (LogError& error : explanation.errors) {
+    const bool is_nvidias = !error.libraries.empty() && catalog::library(error.libraries.front()) != nullptr;
+    for (Cause& candidate : error.causes) {
+      if (candidate.code == "driver-too-old" || candidate.code == "driver-missing") candidate.advice = advice;
+      if (candidate.code == "library-missing" && is_nvidias)
+        candidate.advice = "If it is of this JetPack, install nvidia-jetpack with apt. " + advice;
     }
   }
 }
@@ -138,30 +138,30 @@ std::string sign_of_other_machine(const Clues& clues, const Machine& machine) {
 void confirm(Explanation& explanation, const Diagnosis& diagnosis) {
   explanation.asked = Explanation::Asked::yes;
   Strings used;
-  for (Incident& incident : explanation.incidents) {
-    if (incident.severity == Severity::note) continue;
+  for (LogError& error : explanation.errors) {
+    if (error.severity == Severity::note) continue;
     bool is_accounted_for = false;
     for (const Finding& finding : diagnosis.findings) {
-      if (!accounts_for(finding, incident)) continue;
+      if (!accounts_for(finding, error)) continue;
       is_accounted_for = true;
-      set_standing(incident, finding.code, Standing::confirmed);
-      if (!has(used, finding.key())) incident.proofs.push_back(finding);
+      set_status(error, finding.code, Status::confirmed);
+      if (!has(used, finding.key())) error.proofs.push_back(finding);
       add_once(used, finding.key());
     }
-    for (Suspect& suspect : incident.suspects) {
-      if (suspect.standing == Standing::open && was_checked(suspect.code, incident, diagnosis.subject))
-        suspect.standing = Standing::ruled_out;
+    for (Cause& candidate : error.causes) {
+      if (candidate.status == Status::open && was_checked(candidate.code, error, diagnosis.context))
+        candidate.status = Status::ruled_out;
     }
-    if (!is_accounted_for && !incident.libraries.empty()) look_for_library(incident, diagnosis.subject);
+    if (!is_accounted_for && !error.libraries.empty()) look_for_library(error, diagnosis.context);
     // Confirmed causes first, and those that are ruled out last.
-    std::ranges::stable_sort(incident.suspects, {}, [](const Suspect& each) {
-      return std::pair(each.standing != Standing::confirmed, each.standing == Standing::ruled_out);
+    std::ranges::stable_sort(error.causes, {}, [](const Cause& each) {
+      return std::pair(each.status != Status::confirmed, each.status == Status::ruled_out);
     });
   }
-  std::ranges::stable_sort(explanation.incidents, {}, [](const Incident& each) {
+  std::ranges::stable_sort(explanation.errors, {}, [](const LogError& each) {
     return std::pair(each.severity, each.proofs.empty() || each.proofs.front().severity != Severity::error);
   });
-  if (const auto jetson = own_jetson(*diagnosis.subject.machine)) advise_for_jetson(explanation, *jetson);
+  if (const auto jetson = own_jetson(*diagnosis.context.machine)) advise_for_jetson(explanation, *jetson);
   const auto others = std::ranges::count_if(diagnosis.findings, [&](const Finding& each) {
     return each.severity == Severity::error && !has(used, each.key());
   });
@@ -172,7 +172,7 @@ void confirm(Explanation& explanation, const Diagnosis& diagnosis) {
 
 void confirm_and_plan(Explanation& explanation, const Diagnosis& diagnosis, const Target& target) {
   confirm(explanation, diagnosis);
-  if (std::ranges::any_of(explanation.incidents, [](const Incident& each) { return !each.proofs.empty(); }))
+  if (std::ranges::any_of(explanation.errors, [](const LogError& each) { return !each.proofs.empty(); }))
     explanation.plans = best_fixes(diagnosis, target);
 }
 

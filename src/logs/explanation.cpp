@@ -11,10 +11,10 @@ constexpr std::size_t most_named_libraries = 4;
 
 Clues clues_of(const Log& log) {
   Clues clues;
-  for (const Sighting& sighting : log.sightings) {
-    if (!sighting.signature->is_clue()) continue;
-    add_once(clues.ids, sighting.signature->id);
-    for (const auto& [name, value] : sighting.fields) add_once(clues.values[name], value);
+  for (const Match& match : log.matches) {
+    if (!match.signature->is_clue()) continue;
+    add_once(clues.ids, match.signature->id);
+    for (const auto& [name, value] : match.fields) add_once(clues.values[name], value);
   }
   return clues;
 }
@@ -30,8 +30,8 @@ Version cuda_of_log(const Clues& clues) {
 }
 
 /// What the sighting captured, with what the rest of the log adds.
-Fields known_values(const Sighting& sighting, const Clues& clues) {
-  Fields values = sighting.fields;
+Fields known_values(const Match& match, const Clues& clues) {
+  Fields values = match.fields;
   const Version cuda = cuda_of_log(clues);
   values.emplace("cuda", cuda.text());
   for (const auto& [name, all] : clues.values) values.emplace(name, all.front());
@@ -42,20 +42,20 @@ Fields known_values(const Sighting& sighting, const Clues& clues) {
 }
 
 /// The signature that a sighting turns out to be, given the whole log; null if it is nothing after all.
-const Signature* settled(const Sighting& sighting, const Clues& clues) {
+const Signature* settled(const Match& match, const Clues& clues) {
   const auto applies = [&](const Signature& each) {
     return std::ranges::all_of(each.when, [&](const std::string& clue) { return has(clues.ids, clue); });
   };
-  if (sighting.signature->is_clue() || !applies(*sighting.signature)) return nullptr;
+  if (match.signature->is_clue() || !applies(*match.signature)) return nullptr;
   const Signature* refined = find_where(signatures(), [&](const Signature& each) {
-    return each.refines == sighting.signature->id && applies(each) &&
-           (each.any.wildcards.empty() || each.any.passes_any(sighting.fields));
+    return each.refines == match.signature->id && applies(each) &&
+           (each.any.wildcards.empty() || each.any.passes_any(match.fields));
   });
-  return refined ? refined : sighting.signature;
+  return refined ? refined : match.signature;
 }
 
-std::vector<Suspect> suspects_of(const Signature& kind, const Fields& values, const Clues& clues) {
-  std::vector<Suspect> suspects;
+std::vector<Cause> causes_of(const Signature& kind, const Fields& values, const Clues& clues) {
+  std::vector<Cause> causes;
   for (const std::string& cause : kind.causes) {
     const Strings parts = words(cause);
     const std::string& code = parts.front();
@@ -63,61 +63,60 @@ std::vector<Suspect> suspects_of(const Signature& kind, const Fields& values, co
     if (parts.size() > 1 && holds != (parts[1] == "if")) continue;
     const bool needs_no_gpu = code == "no-gpu" || code == "driver-missing";
     if (needs_no_gpu && has(clues.ids, "gpu-seen")) continue;
-    if (find_where(suspects, [&](const Suspect& each) { return each.code == code; })) continue;
+    if (find_where(causes, [&](const Cause& each) { return each.code == code; })) continue;
     const std::string own = cause == kind.causes.front() ? fill(kind.advice, values).value_or("") : "";
-    suspects.push_back({code, own.empty() ? cause_advice(code) : own});
+    causes.push_back({code, own.empty() ? cause_advice(code) : own});
   }
-  return suspects;
+  return causes;
 }
 
 /// Sightings of one kind are one incident, so that seven missing libraries are one missing toolkit.
-Incident incident_of(const Signature& kind, const std::vector<const Sighting*>& sightings, const Clues& clues) {
-  Incident incident{kind.severity, kind.weight, "", {}, {}};
-  for (const Sighting* sighting : sightings) {
-    if (sighting->fields.contains("library")) add_once(incident.libraries, sighting->fields.at("library"));
-    const auto* same =
-        find_where(incident.quotes, [&](const Quote& each) { return each.line == sighting->quote.line; });
-    if (!same) incident.quotes.push_back(sighting->quote);
+LogError error_of(const Signature& kind, const std::vector<const Match*>& matches, const Clues& clues) {
+  LogError error{kind.severity, kind.weight, "", {}, {}};
+  for (const Match* match : matches) {
+    if (match->fields.contains("library")) add_once(error.libraries, match->fields.at("library"));
+    const auto* same = find_where(error.quotes, [&](const Quote& each) { return each.line == match->quote.line; });
+    if (!same) error.quotes.push_back(match->quote);
   }
-  const Sighting* fullest = std::ranges::max(sightings, {}, [](const Sighting* each) { return each->fields.size(); });
+  const Match* fullest = std::ranges::max(matches, {}, [](const Match* each) { return each->fields.size(); });
   Fields values = known_values(*fullest, clues);
-  values["libraries"] = listed(incident.libraries, most_named_libraries);
+  values["libraries"] = listed(error.libraries, most_named_libraries);
   for (const std::string& sentence : kind.meaning) {
-    if (incident.summary.empty()) incident.summary = fill(sentence, values).value_or("");
+    if (error.summary.empty()) error.summary = fill(sentence, values).value_or("");
   }
   for (const std::string& sentence : kind.details) {
-    if (const auto detail = fill(sentence, values)) incident.details.push_back(*detail);
+    if (const auto detail = fill(sentence, values)) error.details.push_back(*detail);
   }
-  incident.suspects = suspects_of(kind, values, clues);
-  return incident;
+  error.causes = causes_of(kind, values, clues);
+  return error;
 }
 
 /// Whether `later`, which tells no more than `cause`, is only another sign of it.
-bool follows_from(const Incident& later, const Incident& cause) {
+bool follows_from(const LogError& later, const LogError& cause) {
   if (later.severity == Severity::note || cause.severity > later.severity) return false;
   if (later.weight == Weight::follow_on && later.quotes.front().line == cause.quotes.front().line) return true;
-  const std::string& code = cause.suspects.front().code;
+  const std::string& code = cause.causes.front().code;
   if (later.weight == Weight::follow_on) {
-    return later.suspects_code(code) ||
+    return later.may_have_cause(code) ||
            (cause.weight != Weight::follow_on && cause.quotes.front().line <= later.quotes.front().line);
   }
   if (!later.libraries.empty())
     return std::ranges::all_of(later.libraries, [&](const std::string& name) { return has(cause.libraries, name); });
-  return later.suspects.front().code == code || (later.weight < cause.weight && later.suspects_code(code));
+  return later.causes.front().code == code || (later.weight < cause.weight && later.may_have_cause(code));
 }
 
-void advise_for_windows(Incident& incident) {
-  const Value* runtime = incident.libraries.empty() ? nullptr : catalog::windows_runtime(incident.libraries.front());
-  for (Suspect& suspect : incident.suspects) {
-    if (suspect.advice == cause_advice(suspect.code)) suspect.advice = cause_advice(suspect.code, true);
-    if (runtime && suspect.code == "library-missing") suspect.advice = (*runtime)["advice"].text();
+void advise_for_windows(LogError& error) {
+  const Value* runtime = error.libraries.empty() ? nullptr : catalog::windows_runtime(error.libraries.front());
+  for (Cause& candidate : error.causes) {
+    if (candidate.advice == cause_advice(candidate.code)) candidate.advice = cause_advice(candidate.code, true);
+    if (runtime && candidate.code == "library-missing") candidate.advice = (*runtime)["advice"].text();
   }
 }
 
 }  // namespace
 
-bool Incident::suspects_code(const std::string& code) const {
-  return std::ranges::any_of(suspects, [&](const Suspect& each) { return each.code == code; });
+bool LogError::may_have_cause(const std::string& code) const {
+  return std::ranges::any_of(causes, [&](const Cause& each) { return each.code == code; });
 }
 
 std::string Clues::first(const std::string& name) const {
@@ -131,29 +130,28 @@ Explanation weigh(const Log& log) {
     explanation.remarks.emplace_back(
         "This notebook is damaged or very large, so it was read as plain text. A message may come from its code rather "
         "than from its output.");
-  std::map<const Signature*, std::vector<const Sighting*>> kinds;
-  for (const Sighting& sighting : log.sightings) {
-    if (const Signature* kind = settled(sighting, explanation.clues)) kinds[kind].push_back(&sighting);
+  std::map<const Signature*, std::vector<const Match*>> kinds;
+  for (const Match& match : log.matches) {
+    if (const Signature* kind = settled(match, explanation.clues)) kinds[kind].push_back(&match);
   }
-  std::vector<Incident> all;
-  for (const auto& [kind, sightings] : kinds) all.push_back(incident_of(*kind, sightings, explanation.clues));
-  std::ranges::stable_sort(all, {}, [](const Incident& each) {
+  std::vector<LogError> all;
+  for (const auto& [kind, matches] : kinds) all.push_back(error_of(*kind, matches, explanation.clues));
+  std::ranges::stable_sort(all, {}, [](const LogError& each) {
     const int weight = each.severity == Severity::note ? 0 : static_cast<int>(each.weight);
     // Vague messages keep the catalog's order, in which the more telling come first.
     return std::tuple(each.severity, -weight, each.weight == Weight::follow_on ? 0 : each.quotes.front().line);
   });
-  for (Incident& incident : all) {
-    Incident* cause =
-        find_where(explanation.incidents, [&](const Incident& each) { return follows_from(incident, each); });
-    cause ? append(cause->follow_ons, incident.quotes) : explanation.incidents.push_back(std::move(incident));
+  for (LogError& error : all) {
+    LogError* cause = find_where(explanation.errors, [&](const LogError& each) { return follows_from(error, each); });
+    cause ? append(cause->follow_ons, error.quotes) : explanation.errors.push_back(std::move(error));
   }
-  for (Incident& incident : explanation.incidents) {
-    if (has(explanation.clues.ids, "windows")) advise_for_windows(incident);
+  for (LogError& error : explanation.errors) {
+    if (has(explanation.clues.ids, "windows")) advise_for_windows(error);
     // A second match in a line that is quoted already adds nothing.
     std::vector<std::uint64_t> quoted;
-    for (const Quote& quote : incident.quotes) quoted.push_back(quote.line);
-    std::ranges::stable_sort(incident.follow_ons, {}, &Quote::line);
-    std::erase_if(incident.follow_ons, [&](const Quote& quote) {
+    for (const Quote& quote : error.quotes) quoted.push_back(quote.line);
+    std::ranges::stable_sort(error.follow_ons, {}, &Quote::line);
+    std::erase_if(error.follow_ons, [&](const Quote& quote) {
       const bool is_repeat = has(quoted, quote.line);
       quoted.push_back(quote.line);
       return is_repeat;

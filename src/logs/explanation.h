@@ -8,17 +8,17 @@
 
 namespace cuwhy {
 
-enum class Standing : std::uint8_t { open, confirmed, ruled_out };
+enum class Status : std::uint8_t { open, confirmed, ruled_out };
 
 /// One possible cause of an incident.
-struct Suspect {
+struct Cause {
   std::string code;
   std::string advice;
-  Standing standing = Standing::open;
+  Status status = Status::open;
 };
 
 /// One thing that went wrong, with all the lines that tell of it.
-struct Incident {
+struct LogError {
   Severity severity = Severity::error;
   Weight weight = Weight::narrows;
   std::string summary;
@@ -26,10 +26,10 @@ struct Incident {
   std::vector<Quote> quotes;
   std::vector<Quote> follow_ons{};
   Strings details{};
-  std::vector<Suspect> suspects{};  ///< Likeliest first.
-  Findings proofs{};                ///< What the machine's files show of it.
+  std::vector<Cause> causes{};  ///< Likeliest first.
+  Findings proofs{};            ///< What the machine's files show of it.
 
-  bool suspects_code(const std::string& code) const;
+  bool may_have_cause(const std::string& code) const;
 };
 
 /// What a log gives away besides its errors.
@@ -45,13 +45,13 @@ struct Explanation {
   enum class Asked : std::uint8_t { no, yes, other_machine };
 
   std::uint64_t lines = 0;
-  std::vector<Incident> incidents;  ///< Root cause first.
+  std::vector<LogError> errors;  ///< Root cause first.
   Clues clues;
   Asked asked = Asked::no;
   Strings remarks{};
   std::vector<Plan> plans{};
 
-  bool has_fault() const { return !incidents.empty() && incidents.front().severity != Severity::note; }
+  bool has_fault() const { return !errors.empty() && errors.front().severity != Severity::note; }
 };
 
 /// Weighs the log as a whole: repeats and follow-on errors fold under their cause.

@@ -28,7 +28,7 @@ struct Line {
   std::size_t start;
   std::uint64_t number;
   std::size_t width;
-  std::vector<std::size_t> sightings{};  ///< Those that have counted this line.
+  std::vector<std::size_t> matches{};  ///< Those that have counted this line.
 };
 
 struct Pattern {
@@ -101,7 +101,7 @@ class Matcher::Search {
   void add(std::string_view text, std::uint64_t number, std::size_t width) {
     const auto known = has_repeats_ ? known_.find(likeness(text)) : known_.end();
     if (known != known_.end() && known->second.matches >= matches_before_counting) {
-      ++sightings_[known->second.sighting].quote.count;
+      ++matches_[known->second.match].quote.count;
       return;
     }
     lines_.push_back({block_.size(), number, width});
@@ -109,15 +109,15 @@ class Matcher::Search {
     if (block_.size() >= block_size) search_block(false);
   }
 
-  std::vector<Sighting> finish() {
+  std::vector<Match> finish() {
     search_block(true);
-    std::ranges::stable_sort(sightings_, {}, [](const Sighting& each) { return each.quote.line; });
-    return std::move(sightings_);
+    std::ranges::stable_sort(matches_, {}, [](const Match& each) { return each.quote.line; });
+    return std::move(matches_);
   }
 
  private:
   struct KnownLine {
-    std::size_t sighting = 0;
+    std::size_t match = 0;
     int matches = 0;
   };
 
@@ -131,13 +131,13 @@ class Matcher::Search {
     std::string joined;
     const std::vector<BlockReading> readings = readings_of_block(joined, is_last);
     std::vector<std::pair<int, const BlockReading*>> present;
-    for (const BlockReading& reading : readings) {
+    for (const BlockReading& reader : readings) {
       std::vector<int> found;
-      patterns().together.Match(reading.text, &found);
-      for (const int index : found) present.emplace_back(index, &reading);
+      patterns().together.Match(reader.text, &found);
+      for (const int index : found) present.emplace_back(index, &reader);
     }
     std::ranges::sort(present);
-    for (const auto& [index, reading] : present) run(patterns().sure[index], *reading);
+    for (const auto& [index, reader] : present) run(patterns().sure[index], *reader);
     if (is_last) guess();
 
     block_.erase(0, limit_);
@@ -148,7 +148,7 @@ class Matcher::Search {
 
   /// Guesses are too loose for the common pass, and what a program has to say of its failure comes last.
   void guess() {
-    const auto is_message = [](const Sighting& each) {
+    const auto is_message = [](const Match& each) {
       return !each.signature->is_clue() && !has(each.signature->causes, "harmless-message");
     };
     // Noise does not stop a guess, but its lines are explained already.
@@ -158,7 +158,7 @@ class Matcher::Search {
       if (contains(std::string_view(taken_).substr(start, size), "x")) taken_.replace(start, size, size, 'x');
     }
     for (const Pattern& pattern : patterns().guesses) {
-      if (std::ranges::none_of(sightings_, is_message)) run(pattern, {block_, {}});
+      if (std::ranges::none_of(matches_, is_message)) run(pattern, {block_, {}});
     }
   }
 
@@ -186,20 +186,20 @@ class Matcher::Search {
     return is_likely ? std::vector{unbroken, plain} : std::vector{plain, unbroken};
   }
 
-  void run(const Pattern& pattern, const BlockReading& reading) {
+  void run(const Pattern& pattern, const BlockReading& reader) {
     if (!pattern.compiled) pattern.compiled = std::make_unique<RE2>(*pattern.source, options(limits::mib));
     const RE2& expression = *pattern.compiled;
     const Signature& kind = *pattern.signature;
     std::vector<re2::StringPiece> groups(static_cast<std::size_t>(expression.NumberOfCapturingGroups()) + 1);
     const int enough = groups.size() == 1 ? 1 : most_clue_matches;
-    for (std::size_t at = 0; at < reading.text.size() && !(kind.is_clue() && clue_matches_[&pattern] >= enough);) {
-      if (!expression.Match(reading.text, at, reading.text.size(), RE2::UNANCHORED, groups.data(),
+    for (std::size_t at = 0; at < reader.text.size() && !(kind.is_clue() && clue_matches_[&pattern] >= enough);) {
+      if (!expression.Match(reader.text, at, reader.text.size(), RE2::UNANCHORED, groups.data(),
                             static_cast<int>(groups.size())))
         return;
-      const auto offset = static_cast<std::size_t>(groups[0].data() - reading.text.data());
+      const auto offset = static_cast<std::size_t>(groups[0].data() - reader.text.data());
       const std::size_t size = std::max<std::size_t>(trim({groups[0].data(), groups[0].size()}, "\n").size(), 1);
       at = offset + size;
-      const std::size_t start = reading.in_block(offset);
+      const std::size_t start = reader.in_block(offset);
       if (start >= limit_) return;
       Fields fields;
       for (const auto& [name, index] : expression.NamedCapturingGroups()) {
@@ -207,7 +207,7 @@ class Matcher::Search {
         if (!value.empty()) fields[name] = replace_all(value.substr(0, quote_size), "\n", " ");
       }
       if (!kind.fields.passes_all(fields) || kind.except.passes_any(fields)) continue;
-      const std::size_t end = reading.in_block(at - 1) + 1;
+      const std::size_t end = reader.in_block(at - 1) + 1;
       if (kind.is_clue()) {
         ++clue_matches_[&pattern];
       } else if (!take(start, end)) {
@@ -229,14 +229,14 @@ class Matcher::Search {
     std::map<Fields, std::size_t>& seen = seen_[&kind];
     auto entry = seen.find(fields);
     if (entry == seen.end() && seen.size() < most_sightings) {
-      entry = seen.emplace(fields, sightings_.size()).first;
-      sightings_.push_back({&kind, std::move(fields), {line.number, excerpt(start, end), 0}});
+      entry = seen.emplace(fields, matches_.size()).first;
+      matches_.push_back({&kind, std::move(fields), {line.number, excerpt(start, end), 0}});
     }
     const std::size_t index = (entry == seen.end() ? seen.begin() : entry)->second;
-    Quote& quote = sightings_[index].quote;
+    Quote& quote = matches_[index].quote;
     if (line.number < quote.line) quote = {line.number, excerpt(start, end), quote.count};
-    if (has(line.sightings, index)) return;
-    line.sightings.push_back(index);
+    if (has(line.matches, index)) return;
+    line.matches.push_back(index);
     ++quote.count;
     if (kind.is_clue()) return;
     if (known_.size() >= most_known_lines) known_.clear();
@@ -269,7 +269,7 @@ class Matcher::Search {
   std::string taken_;  ///< 'x' for each byte of the block that belongs to a match.
   std::vector<Line> lines_;
   std::size_t limit_ = 0;
-  std::vector<Sighting> sightings_;
+  std::vector<Match> matches_;
   std::map<const Signature*, std::map<Fields, std::size_t>> seen_;
   std::unordered_map<std::uint64_t, KnownLine> known_;
   bool has_repeats_ = false;
@@ -278,6 +278,6 @@ class Matcher::Search {
 Matcher::Matcher() : search_(std::make_unique<Search>()) {}
 Matcher::~Matcher() = default;
 void Matcher::add(std::string_view text, std::uint64_t number, std::size_t width) { search_->add(text, number, width); }
-std::vector<Sighting> Matcher::finish() { return search_->finish(); }
+std::vector<Match> Matcher::finish() { return search_->finish(); }
 
 }  // namespace cuwhy

@@ -17,7 +17,7 @@ struct Quote {
 };
 
 /// All the matches of one signature that captured the same values.
-struct Sighting {
+struct Match {
   const Signature* signature = nullptr;
   Fields fields;
   Quote quote;
@@ -34,7 +34,7 @@ class Matcher {
   /// `width` is the line's on the terminal, which tells whether it was broken in mid-word.
   void add(std::string_view text, std::uint64_t number, std::size_t width);
   /// In the order of their first lines.
-  std::vector<Sighting> finish();
+  std::vector<Match> finish();
 
  private:
   class Search;

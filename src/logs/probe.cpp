@@ -2,7 +2,7 @@
 
 #include "base/limits.h"
 #include "catalog/embedded.h"
-#include "source/host_streams.h"
+#include "source/host/streams.h"
 
 namespace cuwhy {
 namespace {
@@ -49,16 +49,16 @@ Probe run_probe(const Machine& machine, const std::string& package, int seconds)
 
 }  // namespace
 
-std::vector<Probe> run_probes(const Case& subject, int seconds) {
+std::vector<Probe> run_probes(const Context& context, int seconds) {
   std::vector<Probe> probes;
-  for (const Analysis& analysis : subject.analyses) {
-    const Package& package = analysis.package;
+  for (const LoadedPackage& loaded : context.packages) {
+    const Package& package = loaded.package;
     const bool has_script = !catalog::table("probes")["scripts"][package.name].text().empty();
     // Beside a framework that uses the GPU, one built for the CPU is no fault.
-    const bool is_for_cuda = analysis.named || package.backend == Backend::cuda ||
-                             package.backend == Backend::unknown || subject.analyses.size() == 1;
-    if (has_script && is_for_cuda && subject.machine->python())
-      probes.push_back(run_probe(*subject.machine, package.name, seconds));
+    const bool is_for_cuda = loaded.named || package.backend == Backend::cuda || package.backend == Backend::unknown ||
+                             context.packages.size() == 1;
+    if (has_script && is_for_cuda && context.machine->python())
+      probes.push_back(run_probe(*context.machine, package.name, seconds));
   }
   return probes;
 }

@@ -23,6 +23,6 @@ struct Probe {
 };
 
 /// Runs each framework of the case in a child of its own, for at most `seconds`.
-std::vector<Probe> run_probes(const Case& subject, int seconds);
+std::vector<Probe> run_probes(const Context& context, int seconds);
 
 }  // namespace cuwhy

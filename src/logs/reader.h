@@ -10,7 +10,7 @@ namespace cuwhy {
 
 struct Log {
   std::uint64_t lines = 0;
-  std::vector<Sighting> sightings;
+  std::vector<Match> matches;
   bool has_notebook_code = false;  ///< It is a notebook that could only be read as text.
 };
 

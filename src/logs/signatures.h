@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "diagnose/finding.h"
+#include "findings/finding.h"
 
 // The kinds of message in data/messages*.toml.
 namespace cuwhy {

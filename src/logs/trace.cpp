@@ -111,20 +111,20 @@ Strings unmet_names(const std::vector<Load>& loads) {
   return names;
 }
 
-std::vector<Difference> differences(const std::vector<Load>& loads, const Case& subject) {
+std::vector<Difference> differences(const std::vector<Load>& loads, const Context& context) {
   std::vector<Difference> found;
   for (const Load& load : loads) {
     const auto loaded_later = [&](const Load& other) { return other.name == load.name && !other.path.empty(); };
     if (load.path.empty() && std::ranges::any_of(loads, loaded_later)) continue;
     Strings predicted;
-    for (const Analysis& analysis : subject.analyses) {
-      const Graph& graph = analysis.graph();
+    for (const LoadedPackage& loaded : context.packages) {
+      const Graph& graph = loaded.graph();
       for (const Request& request : graph.requests) {
         if (path::name(request.name) != load.name || request.certainty == Certainty::possible) continue;
         add_once(predicted, request.object == no_object ? "" : graph.objects[request.object].real_path);
       }
     }
-    const std::string actual = load.path.empty() ? "" : subject.files().real(load.path);
+    const std::string actual = load.path.empty() ? "" : context.files().real(load.path);
     const auto is_same = [&](const Difference& each) { return each.name == load.name && each.actual == load.path; };
     if (!predicted.empty() && !has(predicted, actual) && std::ranges::none_of(found, is_same))
       found.push_back({load.name, std::ranges::max(predicted), load.path});

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "diagnose/case.h"
 #include "logs/reader.h"
-#include "source/host_streams.h"
+#include "scenario/context.h"
+#include "source/host/streams.h"
 
 namespace cuwhy {
 
@@ -37,6 +37,6 @@ struct Difference {
 };
 
 /// Where the simulation and the real loader disagree about a library that both were asked for.
-std::vector<Difference> differences(const std::vector<Load>& loads, const Case& subject);
+std::vector<Difference> differences(const std::vector<Load>& loads, const Context& context);
 
 }  // namespace cuwhy

@@ -25,7 +25,7 @@ void read_bus(const Files& files, Hardware& hardware) {
     if (hex_in(files, device + "/class") >> 16U != display_class) continue;
     Gpu& gpu = hardware.gpus.emplace_back(gpu_of_device(id));
     gpu.address = path::name(device);
-    gpu.bound_to = path::name(files.link_target(device + "/driver"));
+    gpu.bound_to = path::name(files.symlink_target(device + "/driver"));
   }
 }
 
@@ -181,7 +181,7 @@ ModuleFile find_module_file(const Files& files, const std::string& kernel) {
     }
   }
   for (const std::string& link : files.glob("/var/lib/dkms", "nvidia*/kernel-" + kernel + "-*"))
-    module.version = Version::parse(files.link_target(link));
+    module.version = Version::parse(files.symlink_target(link));
   return module;
 }
 

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "base/shell.h"
-#include "machine/system.h"
 #include "source/files.h"
+#include "system/system.h"
 
 namespace cuwhy {
 

@@ -4,7 +4,7 @@
 
 #include "base/format.h"
 #include "catalog/embedded.h"
-#include "machine/dpkg.h"
+#include "system/dpkg.h"
 
 namespace cuwhy {
 namespace {

@@ -28,7 +28,7 @@ void read_configuration(const Files& files, const std::string& file, Strings& se
 
 struct Choice {
   std::string file;
-  bool is_link = false;
+  bool is_symlink = false;
 };
 
 /// The file that each name in a folder should lead to: the newest that has that SONAME.
@@ -42,13 +42,13 @@ std::map<std::string, Choice> choose(const Files& files, const std::string& fold
       continue;
     std::string name = binary->header().soname.empty() ? entry.name : binary->header().soname;
     // A link counts as one only if it is the SONAME link or the bare name that the linker uses.
-    const bool is_link = entry.kind == FileKind::link &&
-                         (entry.name == name || (entry.name.ends_with(".so") && name.starts_with(entry.name)));
-    if (is_link) name = entry.name;
-    const auto [found, is_new] = choices.try_emplace(name, Choice{entry.name, is_link});
+    const bool is_symlink = entry.kind == FileKind::symlink &&
+                            (entry.name == name || (entry.name.ends_with(".so") && name.starts_with(entry.name)));
+    if (is_symlink) name = entry.name;
+    const auto [found, is_new] = choices.try_emplace(name, Choice{entry.name, is_symlink});
     Choice& best = found->second;
-    const bool better = is_link == best.is_link ? compare_library_names(best.file, entry.name) < 0 : !is_link;
-    if (!is_new && better) best = {entry.name, is_link};
+    const bool better = is_symlink == best.is_symlink ? compare_library_names(best.file, entry.name) < 0 : !is_symlink;
+    if (!is_new && better) best = {entry.name, is_symlink};
   }
   return choices;
 }
@@ -56,7 +56,7 @@ std::map<std::string, Choice> choose(const Files& files, const std::string& fold
 void remove_stale_links(const Files& files, const std::string& folder, Overlay& overlay) {
   for (const FolderEntry& entry : files.list_some(folder, "")) {
     const std::string path = path::join(folder, entry.name);
-    if (entry.kind == FileKind::link && matches_any({"lib*.so.*", "ld-*.so.*"}, entry.name) && !files.exists(path))
+    if (entry.kind == FileKind::symlink && matches_any({"lib*.so.*", "ld-*.so.*"}, entry.name) && !files.exists(path))
       overlay.remove(files.in_real_folder(path));
   }
 }
@@ -85,10 +85,10 @@ void run_ldconfig(const Files& files, const LoaderSetup& setup, Overlay& overlay
     for (const auto& [name, choice] : choose(files, configured.folder, setup.cpu)) {
       const std::string path = path::join(configured.folder, name);
       const Resolved& present = files.resolve(path);
-      const bool replaceable = !present || present.is_link;
-      if (!choice.is_link && replaceable &&
+      const bool replaceable = !present || present.is_symlink;
+      if (!choice.is_symlink && replaceable &&
           files.real(path) != files.real(path::join(configured.folder, choice.file))) {
-        overlay.add_link(files.in_real_folder(path), choice.file);
+        overlay.add_symlink(files.in_real_folder(path), choice.file);
       }
       entries.push_back({name, path, cache_flags(setup.cpu), 0, ""});
     }

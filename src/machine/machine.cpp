@@ -56,8 +56,8 @@ const Hardware& Machine::hardware() const {
   return hardware_.get([&] { return read_hardware(files_, system(), assumed_); });
 }
 
-const Survey& Machine::survey() const {
-  return survey_.get([&] { return Survey(*this); });
+const LibraryIndex& Machine::library_index() const {
+  return library_index_.get([&] { return LibraryIndex(*this); });
 }
 
 const LoaderSetup& Machine::loader_setup(const Header& program) const {

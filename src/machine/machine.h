@@ -8,12 +8,12 @@
 #include "base/lazy.h"
 #include "catalog/platform.h"
 #include "machine/hardware.h"
+#include "machine/library_index.h"
 #include "machine/loader_setup.h"
-#include "machine/packages.h"
-#include "machine/python.h"
-#include "machine/survey.h"
-#include "machine/system.h"
+#include "python/distribution.h"
+#include "python/environment.h"
 #include "source/files.h"
+#include "system/system.h"
 
 namespace cuwhy {
 
@@ -52,7 +52,7 @@ class Machine {
   /// The first whose name matches, or null.
   const Distribution* distribution(std::string_view pattern) const;
   const Hardware& hardware() const;
-  const Survey& survey() const;
+  const LibraryIndex& library_index() const;
   const LoaderSetup& loader_setup(const Header& program) const;
   /// For the machine's own kind of program.
   const LoaderSetup& native_setup() const;
@@ -67,7 +67,7 @@ class Machine {
   Lazy<std::optional<Python>> python_;
   Lazy<std::vector<Distribution>> distributions_;
   Lazy<Hardware> hardware_;
-  Lazy<Survey> survey_;
+  Lazy<LibraryIndex> library_index_;
   mutable std::vector<std::unique_ptr<LoaderSetup>> setups_;
 };
 

@@ -74,7 +74,7 @@ Strings setting_files(const Machine& machine) {
 std::optional<SettingLine> find_origin(const Machine& machine, const std::string& variable, const std::string& piece) {
   const Files& files = machine.files();
   if (files.is_windows()) return std::nullopt;  // its settings are in the registry
-  const std::string sought = piece.size() > 1 && piece.ends_with('/') ? piece.substr(0, piece.size() - 1) : piece;
+  const std::string wanted_text = piece.size() > 1 && piece.ends_with('/') ? piece.substr(0, piece.size() - 1) : piece;
   const Strings modules = words(files.value_of("_LMFILES_"), ":");
   for (const std::string& file : setting_files(machine)) {
     const std::string text = files.head(file, limits::mib);
@@ -86,8 +86,8 @@ std::optional<SettingLine> find_origin(const Machine& machine, const std::string
       if (trim(raw).starts_with('#') || trim(raw).starts_with("--")) continue;
       const std::string line = expanded(replace_all(raw, "~/", "$HOME/"), known, variable);
       // Lua modules join paths with a function, so for a module it is enough that it names the install.
-      const bool in_module = has(modules, file) && contains(text, path::parent(sought));
-      if (mentions(raw, variable) && (mentions(raw, sought) || mentions(line, sought) || in_module))
+      const bool in_module = has(modules, file) && contains(text, path::parent(wanted_text));
+      if (mentions(raw, variable) && (mentions(raw, wanted_text) || mentions(line, wanted_text) || in_module))
         return SettingLine{file, number, has(modules, file)};
       note_assignment(line, known);
     }

@@ -3,8 +3,8 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "base/records.h"
-#include "machine/dpkg.h"
-#include "machine/packages.h"
+#include "python/distribution.h"
+#include "system/dpkg.h"
 
 namespace cuwhy {
 namespace {

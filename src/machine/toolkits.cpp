@@ -61,8 +61,8 @@ std::vector<Toolkit> find_toolkits(const Machine& machine) {
     toolkits.push_back({root, version, runtime, records_agree && !header_folder(files, root + "/lib", "cuda.h").empty(),
                         records_agree && files.is_file(compiler_in(files, root))});
   };
-  for (const std::string& name : machine.survey().versions_of("cudart")) {
-    for (const std::string& copy : machine.survey().copies(name)) {
+  for (const std::string& name : machine.library_index().versions_of("cudart")) {
+    for (const std::string& copy : machine.library_index().copies(name)) {
       if (files.is_file(copy)) add(root_of(path::parent(files.real(copy))), files.real(copy));
     }
   }

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "machine/hardware.h"
-#include "machine/python.h"
 
 namespace cuwhy {
 
@@ -23,9 +21,5 @@ Hardware read_windows_hardware(const Files& files);
 
 /// What Windows and the installers would have set, for a disk of which the user gave no such variables.
 Variables usual_windows_variables(const Files& files, const std::string& wanted_python);
-
-/// On a copy of a disk, the place where it belongs is enough.
-std::string windows_interpreter_in(const Files& files, const std::string& folder);
-std::optional<Python> find_windows_python(const Files& files, const std::string& wanted);
 
 }  // namespace cuwhy

@@ -1,6 +1,7 @@
 #include "base/path.h"
 #include "catalog/embedded.h"
 #include "machine/windows.h"
+#include "python/windows_environment.h"
 #include "source/overlay.h"
 
 namespace cuwhy {

@@ -35,7 +35,7 @@ struct DescribedFile {
 
 /// One step of a plan: what to tell the user, what it does to a simulated machine, and what --apply does.
 struct Action {
-  enum class Kind : std::uint8_t { variable, link, move_aside, write, install, manual };
+  enum class Kind : std::uint8_t { variable, symlink, move_aside, write, install, manual };
 
   Kind kind = Kind::manual;
   std::string summary{};

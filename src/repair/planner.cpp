@@ -6,8 +6,8 @@
 #include "catalog/libraries.h"
 #include "machine/cudnn.h"
 #include "machine/toolkits.h"
-#include "repair/solver.h"
-#include "repair/untried.h"
+#include "repair/search/solver.h"
+#include "repair/search/untried.h"
 
 namespace cuwhy {
 namespace {
@@ -18,9 +18,9 @@ Route on_disk(const Machine& machine, bool use_root) {
 }
 
 std::vector<Route> installing_routes(const Machine& machine) {
-  Freedom as_user = on_disk(machine, false).freedom;
+  Permissions as_user = on_disk(machine, false).permissions;
   as_user.lasting = true;
-  const Freedom as_admin{as_user.link_folder, true, true, true};
+  const Permissions as_admin{as_user.symlink_folder, true, true, true};
   return {{"conda", offer_conda, as_user}, {"pip", offer_pip, as_user},        {"apt", offer_apt, as_admin},
           {"dnf", offer_dnf, as_admin},    {"pacman", offer_pacman, as_admin}, {"archive", offer_archive, as_user}};
 }
@@ -35,22 +35,22 @@ bool applies(const Machine& machine, const std::string& via) {
 }
 
 /// What compiling against the target's CUDA and cuDNN needs, and the machine lacks.
-std::vector<Item> missing_for_build(const Case& subject) {
-  const Machine& machine = *subject.machine;
+std::vector<Item> missing_for_build(const Context& context) {
+  const Machine& machine = *context.machine;
   std::vector<Item> items;
-  for (const Analysis& analysis : subject.analyses) {
-    if (!analysis.cuda() || !analysis.package.host.empty()) continue;
+  for (const LoadedPackage& loaded : context.packages) {
+    if (!loaded.cuda() || !loaded.package.host.empty()) continue;
     const auto fits = [&](const Toolkit& each) {
-      return each.has_compiler && each.has_headers && catalog::cudnn_suits_cuda(each.version, analysis.cuda());
+      return each.has_compiler && each.has_headers && catalog::cudnn_suits_cuda(each.version, loaded.cuda());
     };
-    if (std::ranges::none_of(find_toolkits(machine), fits)) items.push_back({std::string(compiler_tools), &analysis});
-    const std::string name = catalog::cudnn_name(analysis.package.cudnn.value.major(), machine.platform());
-    const bool has_headers = std::ranges::any_of(machine.survey().copies(name), [&](const std::string& copy) {
+    if (std::ranges::none_of(find_toolkits(machine), fits)) items.push_back({std::string(compiler_tools), &loaded});
+    const std::string name = catalog::cudnn_name(loaded.package.cudnn.value.major(), machine.platform());
+    const bool has_headers = std::ranges::any_of(machine.library_index().copies(name), [&](const std::string& copy) {
       const std::string folder = header_folder(machine.files(), path::parent(copy), "cudnn*.h");
       const Version version = folder.empty() ? Version{} : cudnn_header_version(machine.files(), folder);
-      return version && analysis.package.accepts_cudnn(version);
+      return version && loaded.package.accepts_cudnn(version);
     });
-    if (analysis.package.cudnn.value && !has_headers) items.push_back({name, &analysis});
+    if (loaded.package.cudnn.value && !has_headers) items.push_back({name, &loaded});
     break;
   }
   return items;
@@ -65,8 +65,8 @@ void add_untried(const Diagnosis& diagnosis, std::vector<Plan>& plans) {
     // Steering around an old runtime works, but updating it is the cure.
     if (finding.severity == Severity::note || (is_covered(plans, finding) && finding.remedy.conda_install.empty()))
       continue;
-    std::optional<Plan> plan = direct_plan(diagnosis.subject, finding);
-    if (!plan) plan = other_build_plan(diagnosis.subject, finding);
+    std::optional<Plan> plan = direct_plan(diagnosis.context, finding);
+    if (!plan) plan = other_build_plan(diagnosis.context, finding);
     if (!plan) continue;
     for (const Finding& other : diagnosis.findings) {
       if (other.severity == Severity::error && &other != &finding) plan->remaining.push_back(other.summary);
@@ -86,12 +86,12 @@ void put_root_cause_first(const Findings& findings, std::vector<Plan>& plans) {
 
 void add_on_disk(Solver& solver, const Diagnosis& diagnosis, std::vector<Plan>& plans) {
   const bool has_lasting_cure = std::ranges::any_of(diagnosis.findings, [&](const Finding& each) {
-    return each.remedy.rebuild_cache || !each.remedy.links.empty() ||
-           (diagnosis.subject.machine->is_windows() && !each.remedy.wrong.empty());
+    return each.remedy.rebuild_cache || !each.remedy.symlinks.empty() ||
+           (diagnosis.context.machine->is_windows() && !each.remedy.wrong.empty());
   });
   for (const bool use_root : {true, false}) {
     auto plan = use_root && !has_lasting_cure ? std::nullopt
-                                              : solver.solve(on_disk(*diagnosis.subject.machine, use_root), {}).plan;
+                                              : solver.solve(on_disk(*diagnosis.context.machine, use_root), {}).plan;
     if (plan && plan->needs_root() == use_root) plans.push_back(std::move(*plan));
   }
 }
@@ -107,36 +107,36 @@ const Strings& route_names() {
   return names;
 }
 
-Plans plan_fixes(const Diagnosis& diagnosis, const Target& target, const Wish& wish) {
-  const Machine& machine = *diagnosis.subject.machine;
-  Solver solver(diagnosis, target, wish.for_build);
-  const std::vector<Item> for_build = wish.for_build ? missing_for_build(diagnosis.subject) : std::vector<Item>{};
+Plans plan_fixes(const Diagnosis& diagnosis, const Target& target, const FixOptions& options) {
+  const Machine& machine = *diagnosis.context.machine;
+  Solver solver(diagnosis, target, options.for_build);
+  const std::vector<Item> for_build = options.for_build ? missing_for_build(diagnosis.context) : std::vector<Item>{};
   Plans result;
   const auto try_route = [&](const Route& route) {
     Solution solution = solver.solve(route, for_build);
-    if (solution.plan && wish.for_build)
+    if (solution.plan && options.for_build)
       solution.plan->notes.emplace_back("Once it is installed, cuwhy configure prints the settings for the build.");
     if (solution.plan) result.plans.push_back(std::move(*solution.plan));
     if (!solution.plan && !solution.refusal.empty()) result.refusals.push_back({route.via, solution.refusal});
   };
   const std::vector<Route> routes = installing_routes(machine);
   for (const Route& route : routes) {
-    if (route.via == wish.via) try_route(route);
+    if (route.via == options.via) try_route(route);
   }
   if (result.plans.empty()) {
     if (for_build.empty()) add_on_disk(solver, diagnosis, result.plans);
     if (machine.is_windows() && !result.plans.empty() && !result.plans.back().variables.empty()) {
       Route lasting = on_disk(machine, false);
-      lasting.freedom.lasting = true;
+      lasting.permissions.lasting = true;
       auto plan = solver.solve(lasting, {}).plan;
       if (plan && plan->variables.empty()) result.plans.push_back(std::move(*plan));
     }
     for (const Route& route : routes) {
-      if (route.via != wish.via && applies(machine, route.via)) try_route(route);
+      if (route.via != options.via && applies(machine, route.via)) try_route(route);
     }
   }
   add_untried(diagnosis, result.plans);
-  if (wish.via.empty()) put_root_cause_first(diagnosis.findings, result.plans);
+  if (options.via.empty()) put_root_cause_first(diagnosis.findings, result.plans);
   mark_for_image(machine, result.plans);
   return result;
 }
@@ -151,7 +151,7 @@ std::vector<Plan> best_fixes(const Diagnosis& diagnosis, const Target& target) {
   for (const Finding& finding : diagnosis.findings) {
     const bool must_go =
         finding.severity == Severity::error && finding.remedy.wanted.empty() && !is_covered(plans, finding);
-    auto plan = must_go ? other_build_plan(diagnosis.subject, finding) : std::nullopt;
+    auto plan = must_go ? other_build_plan(diagnosis.context, finding) : std::nullopt;
     if (!plan) continue;
     for (const Finding& other : diagnosis.findings) {
       if (other.package == finding.package && other.remedy.other_build) add_once(plan->solves, other.key());
@@ -160,22 +160,22 @@ std::vector<Plan> best_fixes(const Diagnosis& diagnosis, const Target& target) {
   }
   Solver solver(diagnosis, target, false);
   add_on_disk(solver, diagnosis, plans);
-  for (const Route& route : installing_routes(*diagnosis.subject.machine)) {
-    if (std::ranges::none_of(diagnosis.findings, is_open) || !applies(*diagnosis.subject.machine, route.via)) continue;
+  for (const Route& route : installing_routes(*diagnosis.context.machine)) {
+    if (std::ranges::none_of(diagnosis.findings, is_open) || !applies(*diagnosis.context.machine, route.via)) continue;
     if (auto plan = solver.solve(route, {}).plan) plans.push_back(std::move(*plan));
   }
   add_untried(diagnosis, plans);
-  mark_for_image(*diagnosis.subject.machine, plans);
+  mark_for_image(*diagnosis.context.machine, plans);
   return plans;
 }
 
-Plan plan_variables(const Diagnosis& diagnosis, const Target& target, const std::string& link_folder) {
+Plan plan_variables(const Diagnosis& diagnosis, const Target& target, const std::string& symlink_folder) {
   Solver solver(diagnosis, target, false);
   Plan nothing{.via = "environment"};
   for (const Finding& finding : diagnosis.findings) {
     if (finding.severity == Severity::error) nothing.remaining.push_back(finding.summary);
   }
-  return solver.solve({"environment", nullptr, {link_folder, false, false, false}}, {}).plan.value_or(nothing);
+  return solver.solve({"environment", nullptr, {symlink_folder, false, false, false}}, {}).plan.value_or(nothing);
 }
 
 }  // namespace cuwhy

@@ -4,8 +4,8 @@
 #include "base/path.h"
 #include "catalog/libraries.h"
 #include "catalog/repositories.h"
-#include "repair/routes.h"
-#include "repair/simulation.h"
+#include "repair/routes/routes.h"
+#include "repair/search/simulation.h"
 
 namespace cuwhy {
 namespace {

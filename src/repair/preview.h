@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "frameworks/target.h"
+#include "packages/target.h"
 
 namespace cuwhy {
 

@@ -43,13 +43,13 @@ void Page::line(const std::vector<Span>& spans) {
 }
 
 void Page::row(const std::vector<Span>& spans, const std::string& margin) {
-  if (!look_.folds) {
+  if (!style_.folds) {
     line(spans);
     return;
   }
   std::vector<Span> pending;
   for (const Span& span : spans) {
-    if (pending.empty() || !span.text.starts_with("  ") || width_of(pending) + width_of({span}) <= look_.width) {
+    if (pending.empty() || !span.text.starts_with("  ") || width_of(pending) + width_of({span}) <= style_.width) {
       pending.push_back(span);
       continue;
     }
@@ -62,7 +62,7 @@ void Page::row(const std::vector<Span>& spans, const std::string& margin) {
 std::vector<Span> Page::wrapped(std::vector<Span> start, const Span& text, const std::string& margin) {
   start.push_back({"", text.tone});
   for (const std::string& word : split(text.text, " ")) {
-    if (!start.back().text.empty() && width_of(start) + 1 + width_of({{word}}) > look_.width) {
+    if (!start.back().text.empty() && width_of(start) + 1 + width_of({{word}}) > style_.width) {
       print(start);
       start = {{margin, Tone::faint}, {"", text.tone}};
     }
@@ -72,7 +72,7 @@ std::vector<Span> Page::wrapped(std::vector<Span> start, const Span& text, const
 }
 
 void Page::labelled(std::vector<Span> label, const Span& text) {
-  if (look_.folds) {
+  if (style_.folds) {
     print(wrapped(label, text, std::string(width_of(label), ' ')));
     return;
   }
@@ -84,7 +84,7 @@ void Page::print(const std::vector<Span>& spans) {
   constexpr std::array<std::string_view, 7> codes{"", "1", "2", "32", "1;33", "1;31", "36"};
   std::string shown;
   for (const Span& span : spans) {
-    const bool colored = look_.color && span.tone != Tone::plain && !span.text.empty();
+    const bool colored = style_.color && span.tone != Tone::plain && !span.text.empty();
     shown += colored ? format("\033[{}m{}\033[0m", codes.at(static_cast<std::size_t>(span.tone)), printable(span.text))
                      : printable(span.text);
   }
@@ -104,7 +104,7 @@ void Page::paragraph(std::string_view text, std::size_t indent, const Span& lead
     print({start, {body, tone}});
   };
   for (const std::string& word : split(text, " ")) {
-    if (!body.empty() && display_width(start.text) + display_width(body) + 1 + display_width(word) > look_.width) {
+    if (!body.empty() && display_width(start.text) + display_width(body) + 1 + display_width(word) > style_.width) {
       flush();
       start = {std::string(indent, ' ')};
       body.clear();
@@ -132,14 +132,14 @@ void Page::table(const std::vector<std::vector<Span>>& rows, std::size_t indent)
       spans.push_back({column + 1 == cells.size() ? cells[column].text : padded(cells[column].text, widths[column] + 2),
                        cells[column].tone});
     }
-    if (!look_.folds || cells.size() < 2 || width_of(spans) <= look_.width) {
+    if (!style_.folds || cells.size() < 2 || width_of(spans) <= style_.width) {
       add(Block::Kind::aligned, spans);
       print(spans);
       continue;
     }
     const Span last = spans.back();
     spans.pop_back();
-    if (last.tone != Tone::command && contains(last.text, " ") && width_of(spans) + narrowest_column <= look_.width) {
+    if (last.tone != Tone::command && contains(last.text, " ") && width_of(spans) + narrowest_column <= style_.width) {
       labelled(spans, last);
     } else {
       print(spans);

@@ -18,7 +18,7 @@ struct Span {
 
 enum class OutputFormat : std::uint8_t { text, json, markdown, html, dot };
 
-struct Look {
+struct Style {
   bool color = false;
   bool verbose = false;
   std::size_t width = 100;
@@ -42,11 +42,11 @@ using Blocks = std::vector<Block>;
 /// columns keeps its alignment.
 class Page {
  public:
-  explicit Page(const Look& look) : look_(look) {}
+  explicit Page(const Style& style) : style_(style) {}
 
-  bool verbose() const { return look_.verbose; }
-  const Look& look() const { return look_; }
-  bool is_document() const { return look_.format == OutputFormat::markdown || look_.format == OutputFormat::html; }
+  bool verbose() const { return style_.verbose; }
+  const Style& style() const { return style_; }
+  bool is_document() const { return style_.format == OutputFormat::markdown || style_.format == OutputFormat::html; }
   /// One line, never broken.
   void line(const std::vector<Span>& spans);
   void line(std::string_view text, Tone tone = Tone::plain) { line(std::vector<Span>{{std::string(text), tone}}); }
@@ -74,7 +74,7 @@ class Page {
   /// Prints all lines of the text but the last, and gives that.
   std::vector<Span> wrapped(std::vector<Span> start, const Span& text, const std::string& margin);
 
-  Look look_;
+  Style style_;
   std::string text_;
   Blocks blocks_;
 };

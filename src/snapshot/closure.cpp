@@ -25,9 +25,9 @@ void try_asking(Ask ask) {
 }
 
 /// The folders that a loader may search, and the files in them that it may load.
-class Reach {
+class LoadableFiles {
  public:
-  explicit Reach(const Machine& machine) : machine_(&machine), files_(&machine.files()) {}
+  explicit LoadableFiles(const Machine& machine) : machine_(&machine), files_(&machine.files()) {}
 
   void add_folder(const std::string& folder) {
     if (!files_->is_folder(folder) || !seen_.insert(files_->real(folder)).second) return;
@@ -94,8 +94,8 @@ class Reach {
 /// The survey keeps a folder's first spelling; this is by where the files are.
 std::set<std::string> cuda_folders(const Machine& machine) {
   std::set<std::string> folders;
-  for (const std::string& name : machine.survey().names("*")) {
-    for (const std::string& copy : catalog::library(name) ? machine.survey().copies(name) : Strings{})
+  for (const std::string& name : machine.library_index().names("*")) {
+    for (const std::string& copy : catalog::library(name) ? machine.library_index().copies(name) : Strings{})
       folders.insert(machine.files().real(path::parent(copy)));
   }
   return folders;
@@ -217,30 +217,31 @@ void ask_ahead(const Machine& machine, const Recorder& recorder, const Progress&
   try_asking([&] { ask_about_system(machine); });
   try_asking([&] { ask_about_python(machine); });
 
-  Reach reach(machine);
-  for (const std::string& file : recorder.linked_files()) reach.add_file(file);
+  LoadableFiles loadable_files(machine);
+  for (const std::string& file : recorder.linked_files()) loadable_files.add_file(file);
   try_asking([&] {
-    reach.add_folder(files.context().working_folder);
+    loadable_files.add_folder(files.context().working_folder);
     if (!files.is_windows()) {
-      reach.add_file("/bin/sh");
+      loadable_files.add_file("/bin/sh");
       for (const ConfiguredFolder& each : ldconfig_folders(files, machine.native_setup()))
-        reach.add_folder(each.folder);
-      for (const auto& cached : machine.native_setup().cache) reach.add_folder(path::parent(cached.second.front()));
+        loadable_files.add_folder(each.folder);
+      for (const auto& cached : machine.native_setup().cache)
+        loadable_files.add_folder(path::parent(cached.second.front()));
     }
     for (const std::string& entry : files.path_list(files.is_windows() ? "PATH" : "LD_LIBRARY_PATH"))
-      reach.add_folder(entry);
+      loadable_files.add_folder(entry);
     try_asking([&] {
       if (const Python* python = machine.python())
-        reach.add_path_entry(files.is_windows() ? python->prefix : path::join(python->prefix, "lib"));
+        loadable_files.add_path_entry(files.is_windows() ? python->prefix : path::join(python->prefix, "lib"));
     });
     for (const std::string& folder : cuda_folders(machine)) {
-      reach.add_path_entry(folder);
+      loadable_files.add_path_entry(folder);
       // An entry that stops one folder short is a common slip.
-      reach.add_path_entry(path::parent(folder));
+      loadable_files.add_path_entry(path::parent(folder));
       try_asking([&] { ask_about_install(files, folder); });
     }
   });
-  const Strings loadable = reach.close();
+  const Strings loadable = loadable_files.close();
   ask_about_owners(files, loadable);
   describe_fully(files, loadable, progress);
   list_public_folders(recorder);

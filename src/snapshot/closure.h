@@ -2,7 +2,7 @@
 
 #include "machine/machine.h"
 #include "snapshot/recorder.h"
-#include "source/archive_source.h"
+#include "source/archive/archive_source.h"
 
 namespace cuwhy::snapshot {
 

@@ -1,8 +1,8 @@
 #include "snapshot/comparison.h"
 
-#include "catalog/codes.h"
+#include "findings/code.h"
+#include "snapshot/facts.h"
 #include "snapshot/rows.h"
-#include "snapshot/traits.h"
 
 namespace cuwhy::snapshot {
 namespace {
@@ -20,20 +20,20 @@ std::tuple<std::ptrdiff_t, bool, std::ptrdiff_t> weight_of(const Difference& dif
 }  // namespace
 
 void Grouping::add(const std::string& file, Summary summary) {
-  if (!heeds_session_) std::erase_if(summary.traits, [](const Trait& trait) { return trait.section == "session"; });
-  if (!std::ranges::is_sorted(summary.traits)) std::ranges::sort(summary.traits);
+  if (!heeds_session_) std::erase_if(summary.facts, [](const Fact& fact) { return fact.section == "session"; });
+  if (!std::ranges::is_sorted(summary.facts)) std::ranges::sort(summary.facts);
   std::string key;
-  for (const Trait& trait : summary.traits) write_row(key, "", {trait.section, trait.name, trait.value});
+  for (const Fact& fact : summary.facts) write_row(key, "", {fact.section, fact.name, fact.value});
   const auto [place, is_new] = index_.emplace(std::move(key), groups_.size());
-  if (is_new) groups_.push_back({{}, std::move(summary.traits)});
+  if (is_new) groups_.push_back({{}, std::move(summary.facts)});
   groups_[place->second].members.push_back({file, summary.host});
   writers_.insert(summary.writer);
 }
 
 std::vector<Difference> differences(const Group& base, const Group& other) {
   std::map<std::pair<std::string, std::string>, Difference> all;
-  for (const Trait& trait : base.traits) all[{trait.section, trait.name}].base = trait.value;
-  for (const Trait& trait : other.traits) all[{trait.section, trait.name}].other = trait.value;
+  for (const Fact& fact : base.facts) all[{fact.section, fact.name}].base = fact.value;
+  for (const Fact& fact : other.facts) all[{fact.section, fact.name}].other = fact.value;
   std::vector<Difference> found;
   for (const auto& [key, values] : all) {
     // What one machine lacks altogether shows in another section.
@@ -44,10 +44,10 @@ std::vector<Difference> differences(const Group& base, const Group& other) {
   return found;
 }
 
-std::vector<Trait> errors_of(const Group& group) {
-  std::vector<Trait> errors;
-  for (const Trait& trait : group.traits) {
-    if (trait.section == "findings" && trait.name.starts_with("error")) errors.push_back(trait);
+std::vector<Fact> errors_of(const Group& group) {
+  std::vector<Fact> errors;
+  for (const Fact& fact : group.facts) {
+    if (fact.section == "findings" && fact.name.starts_with("error")) errors.push_back(fact);
   }
   return errors;
 }

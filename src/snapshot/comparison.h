@@ -17,7 +17,7 @@ struct Member {
 /// Machines that are alike.
 struct Group {
   std::vector<Member> members;
-  std::vector<Trait> traits;  ///< Those of the first member, sorted.
+  std::vector<Fact> facts;  ///< Those of the first member, sorted.
 };
 
 struct Difference {
@@ -27,10 +27,10 @@ struct Difference {
   std::optional<std::string> other;
 };
 
-/// Sorts snapshots into groups in one pass, keeping only one machine's traits for each.
+/// Sorts snapshots into groups in one pass, keeping only one machine's facts for each.
 class Grouping {
  public:
-  /// A session's traits, such as the GPUs that a scheduler gave a job, would set apart every machine of a fleet.
+  /// A session's facts, such as the GPUs that a scheduler gave a job, would set apart every machine of a fleet.
   explicit Grouping(bool heeds_session) : heeds_session_(heeds_session) {}
 
   void add(const std::string& file, Summary summary);
@@ -49,7 +49,7 @@ class Grouping {
 /// What matters most comes first.
 std::vector<Difference> differences(const Group& base, const Group& other);
 /// Its findings that are errors.
-std::vector<Trait> errors_of(const Group& group);
+std::vector<Fact> errors_of(const Group& group);
 /// Largest first; of equal ones, those without errors.
 std::vector<Group> by_size(std::vector<Group> groups);
 

@@ -7,7 +7,7 @@
 
 #include "base/format.h"
 #include "base/limits.h"
-#include "source/host.h"
+#include "source/host/host.h"
 
 namespace cuwhy::snapshot {
 namespace {

@@ -19,13 +19,13 @@ void write_flag(std::string& text, std::string_view key, bool is_set) {
   if (is_set) write_row(text, key, {});
 }
 
-void write_listings(std::string& text, const std::string& path, const Entry& entry, const Veil& veil) {
+void write_listings(std::string& text, const std::string& path, const Entry& entry, const Redactor& redactor) {
   bool renamed = false;
   for (const auto& [pattern, listing] : entry.listings) {
     if (!pattern.empty() && pattern != "*" && entry.listings.contains("*")) continue;
-    Strings cells{veil.text(pattern), presence_name(listing.presence)};
+    Strings cells{redactor.text(pattern), presence_name(listing.presence)};
     for (const FolderEntry& each : listing.value) {
-      const std::string name = veil.entry(path, each.name);
+      const std::string name = redactor.entry(path, each.name);
       renamed = renamed || name != each.name;
       cells.push_back(kind_letters[static_cast<std::size_t>(each.kind)] + name);
     }
@@ -34,8 +34,8 @@ void write_listings(std::string& text, const std::string& path, const Entry& ent
   write_flag(text, "renamed", renamed);
 }
 
-void write_entry(std::string& text, const std::string& path, const Entry& entry, const Veil& veil) {
-  write_row(text, "[path]", {veil.text(path)});
+void write_entry(std::string& text, const std::string& path, const Entry& entry, const Redactor& redactor) {
+  write_row(text, "[path]", {redactor.text(path)});
   if (entry.status) write_row(text, "status", {presence_name(entry.status->presence)});
   if (entry.status && *entry.status) {
     const FileInfo& info = entry.status->value;
@@ -48,20 +48,20 @@ void write_entry(std::string& text, const std::string& path, const Entry& entry,
   write_flag(text, "packed", entry.packed);
   if (entry.link)
     write_row(text, "link",
-              {presence_name(entry.link->presence), veil.link_target(path::parent(path), entry.link->value)});
-  write_listings(text, path, entry, veil);
+              {presence_name(entry.link->presence), redactor.symlink_target(path::parent(path), entry.link->value)});
+  write_listings(text, path, entry, redactor);
   if (entry.magic) write_row(text, "magic", {presence_name(entry.magic->presence), entry.magic->value});
   if (const auto& excerpt = entry.excerpt) {
     write_row(text, "text",
               {presence_name(excerpt->presence), std::to_string(excerpt->covers), std::to_string(excerpt->edition),
-               veil.text(excerpt->text)});
+               redactor.text(excerpt->text)});
   }
   if (!entry.loader_cache) return;
   write_row(text, "loader-cache", {entry.cache_is_big_endian ? "big" : "little"});
   for (const CacheEntry& each : *entry.loader_cache) {
     write_row(text, "cached",
-              {veil.text(each.name), veil.text(each.path), std::to_string(each.flags), std::to_string(each.hwcap),
-               each.hwcaps_level});
+              {redactor.text(each.name), redactor.text(each.path), std::to_string(each.flags),
+               std::to_string(each.hwcap), each.hwcaps_level});
   }
 }
 
@@ -111,25 +111,26 @@ Entry entry_in(const Block& block, std::size_t descriptions) {
   return entry;
 }
 
-void write_machine(std::string& text, const Snapshot& snapshot, const Veil& veil) {
-  const Context& context = snapshot.context;
+void write_machine(std::string& text, const Snapshot& snapshot, const Redactor& redactor) {
+  const ProcessContext& context = snapshot.context;
   write_row(text, "[machine]", {});
   write_flag(text, "live", context.live);
   write_flag(text, "windows", context.windows);
   write_flag(text, "image", context.image);
-  write_row(text, "working-folder", {veil.text(context.working_folder)});
-  for (const auto& [name, value] : context.variables) write_row(text, "variable", {veil.text(name), veil.text(value)});
+  write_row(text, "working-folder", {redactor.text(context.working_folder)});
+  for (const auto& [name, value] : context.variables)
+    write_row(text, "variable", {redactor.text(name), redactor.text(value)});
   for (const std::uint64_t mark : snapshot.withheld_variables) write_row(text, "withheld", {std::to_string(mark)});
-  for (const auto& [name, value] : snapshot.options) write_row(text, "option", {name, veil.text(value)});
+  for (const auto& [name, value] : snapshot.options) write_row(text, "option", {name, redactor.text(value)});
   for (const auto& [command, output] : snapshot.outputs) {
-    Strings cells{presence_name(output ? Presence::present : Presence::absent), veil.text(output.value_or(""))};
-    for (const std::string& word : command) cells.push_back(veil.text(word));
+    Strings cells{presence_name(output ? Presence::present : Presence::absent), redactor.text(output.value_or(""))};
+    for (const std::string& word : command) cells.push_back(redactor.text(word));
     write_row(text, "output", cells);
   }
 }
 
 void read_machine(const Block& block, Snapshot& snapshot) {
-  Context& context = snapshot.context;
+  ProcessContext& context = snapshot.context;
   for (const Row& row : block.rows) {
     if (row.key == "live") context.live = true;
     if (row.key == "windows") context.windows = true;
@@ -155,7 +156,7 @@ std::string encode_summary(const Summary& summary) {
   write_row(text, "taken", {summary.taken});
   write_row(text, "host", {summary.host});
   write_flag(text, "keeps-names", summary.keeps_names);
-  for (const Trait& trait : summary.traits) write_row(text, "trait", {trait.section, trait.name, trait.value});
+  for (const Fact& fact : summary.facts) write_row(text, "trait", {fact.section, fact.name, fact.value});
   return text;
 }
 
@@ -165,7 +166,7 @@ Summary decode_summary(std::string_view text) {
     if (block.title.key != "[summary]") return;
     summary.emplace();
     for (const Row& row : block.rows) {
-      if (row.key == "trait") summary->traits.push_back({row.text(), row.text(1), row.text(2)});
+      if (row.key == "trait") summary->facts.push_back({row.text(), row.text(1), row.text(2)});
       if (row.key == "writer") summary->writer = row.text();
       if (row.key == "taken") summary->taken = row.text();
       if (row.key == "host") summary->host = row.text();
@@ -176,23 +177,23 @@ Summary decode_summary(std::string_view text) {
   return *summary;
 }
 
-std::string encode(const Snapshot& snapshot, const Veil& veil) {
+std::string encode(const Snapshot& snapshot, const Redactor& redactor) {
   std::string text;
-  write_machine(text, snapshot, veil);
+  write_machine(text, snapshot, redactor);
   write_row(text, "[symbols]", {});
   for (const Symbol& symbol : snapshot.symbols)
-    write_row(text, "s", {veil.text(symbol.name), veil.text(symbol.version)});
+    write_row(text, "s", {redactor.text(symbol.name), redactor.text(symbol.version)});
 
   // Environments share many files, and those lie too far apart for gzip to notice.
   std::map<std::string, std::size_t> written;
   std::vector<std::size_t> numbers;
   for (const Description& description : snapshot.descriptions) {
-    const auto [place, is_new] = written.emplace(encode_description(description, veil), written.size());
+    const auto [place, is_new] = written.emplace(encode_description(description, redactor), written.size());
     if (is_new) text += place->first;
     numbers.push_back(place->second);
   }
   for (const auto& [path, entry] : snapshot.entries) {
-    write_entry(text, path, entry, veil);
+    write_entry(text, path, entry, redactor);
     if (const auto& binary = entry.binary)
       write_row(text, "binary",
                 {presence_name(binary->presence), std::to_string(*binary ? numbers[binary->value] : 0)});

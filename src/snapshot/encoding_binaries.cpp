@@ -38,7 +38,7 @@ constexpr std::size_t bindings = 3;
 
 class DescriptionWriter {
  public:
-  explicit DescriptionWriter(const Veil& veil) : veil_(&veil) {}
+  explicit DescriptionWriter(const Redactor& redactor) : redactor_(&redactor) {}
 
   std::string write(const Description& all) {
     plain("[binary]", {});
@@ -46,12 +46,12 @@ class DescriptionWriter {
     if (all.knows_exports) plain("knows-exports", {});
     if (all.linkage) linkage(*all.linkage);
     if (all.literals) {
-      veiled("library-names", all.literals->library_names);
-      veiled("marks", all.literals->marks);
+      redacted("library-names", all.literals->library_names);
+      redacted("marks", all.literals->marks);
     }
     if (all.release) plain("release", {all.release->version.text(), all.release->cuda.text()});
     if (const auto& info = all.version_info)
-      plain("version-info", {info->file.text(), info->product.text(), veil_->text(info->description)});
+      plain("version-info", {info->file.text(), info->product.text(), redactor_->text(info->description)});
     if (all.build_constants) constants(*all.build_constants);
     if (all.gpu_code) gpu_code(*all.gpu_code);
     if (all.loader_traits) loader(*all.loader_traits);
@@ -61,8 +61,8 @@ class DescriptionWriter {
  private:
   void plain(std::string_view key, const Strings& cells) { write_row(text_, key, cells); }
 
-  void veiled(std::string_view key, Strings cells) {
-    for (std::string& cell : cells) cell = veil_->text(cell);
+  void redacted(std::string_view key, Strings cells) {
+    for (std::string& cell : cells) cell = redactor_->text(cell);
     plain(key, cells);
   }
 
@@ -74,16 +74,16 @@ class DescriptionWriter {
       if (own.*member) plain(key, {});
     }
     for (const auto& [key, member] : header_texts) {
-      if (!(own.*member).empty()) veiled(key, {own.*member});
+      if (!(own.*member).empty()) redacted(key, {own.*member});
     }
     for (const auto& [key, member] : header_lists) {
-      if (!(own.*member).empty()) veiled(key, own.*member);
+      if (!(own.*member).empty()) redacted(key, own.*member);
     }
-    if (own.rpath) veiled("rpath", {*own.rpath});
-    if (own.runpath) veiled("runpath", {*own.runpath});
+    if (own.rpath) redacted("rpath", {*own.rpath});
+    if (own.runpath) redacted("runpath", {*own.runpath});
     if (own.static_tls_size != 0) plain("static-tls", {std::to_string(own.static_tls_size)});
     for (const VersionNeed& need : own.version_needs)
-      veiled(need.weak ? "weak-version" : "version", {need.file, need.version});
+      redacted(need.weak ? "weak-version" : "version", {need.file, need.version});
   }
 
   void linkage(const Linkage& own) {
@@ -96,7 +96,7 @@ class DescriptionWriter {
       uses += std::to_string(std::ranges::find(files, use.file) - files.begin()) + ' ';
     }
     files.insert(files.begin(), "");
-    for (std::string& file : files) file = veil_->text(file);
+    for (std::string& file : files) file = redactor_->text(file);
     files.front() = trim(uses);
     plain("imports", files);
     std::string steps;
@@ -106,7 +106,7 @@ class DescriptionWriter {
       last = id;
     }
     plain("defines", {std::string(trim(steps))});
-    for (const auto& [id, target] : own.forwarders) plain("forwards", {std::to_string(id), veil_->text(target)});
+    for (const auto& [id, target] : own.forwarders) plain("forwards", {std::to_string(id), redactor_->text(target)});
     if (own.uses_own_static_tls) plain("uses-own-static-tls", {});
   }
 
@@ -126,14 +126,14 @@ class DescriptionWriter {
   }
 
   void loader(const LoaderTraits& own) {
-    plain("loader", {own.glibc.text(), veil_->text(own.lib_token)});
-    veiled("default-folders", own.default_folders);
+    plain("loader", {own.glibc.text(), redactor_->text(own.lib_token)});
+    redacted("default-folders", own.default_folders);
     for (const auto& [key, member] : loader_flags) {
       if (own.*member) plain(key, {});
     }
   }
 
-  const Veil* veil_;
+  const Redactor* redactor_;
   std::string text_;
 };
 
@@ -227,8 +227,8 @@ GpuCode gpu_code_in(const Block& block, const Row& first) {
 
 }  // namespace
 
-std::string encode_description(const Description& description, const Veil& veil) {
-  return DescriptionWriter(veil).write(description);
+std::string encode_description(const Description& description, const Redactor& redactor) {
+  return DescriptionWriter(redactor).write(description);
 }
 
 Description decode_description(const Block& block, std::size_t symbols) {

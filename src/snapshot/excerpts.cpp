@@ -7,7 +7,7 @@
 #include "catalog/embedded.h"
 #include "configure/answers.h"
 #include "machine/origins.h"
-#include "machine/startup_hooks.h"
+#include "python/startup_hooks.h"
 
 namespace cuwhy::snapshot {
 namespace {
@@ -18,7 +18,7 @@ bool is_allowed(const std::string& variable) {
   return matches_any(variable_rule("allowed"), variable) && !sounds_secret(variable);
 }
 
-const Value* rule_for(const Context& context, const std::string& path, std::string_view kind = "text") {
+const Value* rule_for(const ProcessContext& context, const std::string& path, std::string_view kind = "text") {
   return find_where(catalog::table("snapshot")[kind].items(), [&](const Value& rule) {
     return std::ranges::any_of(rule["files"].items(), [&](const Value& pattern) {
       return glob_match(folded(context, pattern.text()), folded(context, path));
@@ -144,9 +144,9 @@ void keep_loader_cache(const std::string& bytes, bool big_endian, Entry& entry) 
     entry.cache_is_big_endian = big_endian;
     return;
   }
-  const std::string sound = write_loader_cache({{"a", "b"}}, big_endian);
-  for (std::size_t size = 0; size < sound.size() && !entry.excerpt; ++size) {
-    if (damage_of(sound.substr(0, size)) == damage) entry.excerpt = {Presence::present, sound.substr(0, size)};
+  const std::string intact = write_loader_cache({{"a", "b"}}, big_endian);
+  for (std::size_t size = 0; size < intact.size() && !entry.excerpt; ++size) {
+    if (damage_of(intact.substr(0, size)) == damage) entry.excerpt = {Presence::present, intact.substr(0, size)};
   }
 }
 
@@ -205,12 +205,12 @@ std::string excerpt_by(const Value& rule, const std::string& file, const std::st
 
 bool sounds_secret(std::string_view name) { return matches_any(variable_rule("secret"), upper(name)); }
 
-std::uint64_t excerpt_edition(const Context& context, const std::string& path) {
+std::uint64_t excerpt_edition(const ProcessContext& context, const std::string& path) {
   const Value* rule = rule_for(context, path);
   return static_cast<std::uint64_t>(std::max<std::int64_t>(rule ? (*rule)["edition"].number() : 0, 1));
 }
 
-void keep_variables(const Context& context, Snapshot& snapshot) {
+void keep_variables(const ProcessContext& context, Snapshot& snapshot) {
   Variables& kept = snapshot.context.variables;
   std::string allowed_values;
   for (const auto& [name, value] : context.variables) {

@@ -7,11 +7,11 @@
 namespace cuwhy::snapshot {
 
 /// Adds the allowed variables, and notes that there are others.
-void keep_variables(const Context& context, Snapshot& snapshot);
+void keep_variables(const ProcessContext& context, Snapshot& snapshot);
 /// Adds what is allowed of each text that was read, and gives the files of which nothing is.
 Strings keep_texts(const Machine& machine, const Recorder& recorder, Snapshot& snapshot);
 /// An excerpt of an earlier edition lacks lines that this release reads.
-std::uint64_t excerpt_edition(const Context& context, const std::string& path);
+std::uint64_t excerpt_edition(const ProcessContext& context, const std::string& path);
 /// Whether a name is like those under which people keep passwords and tokens.
 bool sounds_secret(std::string_view name);
 

@@ -34,9 +34,9 @@ Answer<FileInfo> Recorder::status(const std::string& path) const {
   return *kept;
 }
 
-Answer<std::string> Recorder::link_target(const std::string& path) const {
+Answer<std::string> Recorder::symlink_target(const std::string& path) const {
   auto& kept = entry(path).link;
-  if (!kept) kept = below_->link_target(path);
+  if (!kept) kept = below_->symlink_target(path);
   return *kept;
 }
 
@@ -96,7 +96,7 @@ Snapshot Recorder::finish() const {
   for (auto& [path, each] : snapshot.entries) {
     if (!each.status || !*each.status) continue;
     FileInfo& info = each.status->value;
-    each.writable = info.kind == FileKind::link || below_->may_write(path);
+    each.writable = info.kind == FileKind::symlink || below_->may_write(path);
     each.packed = below_->is_packed(path);
     if (info.kind != FileKind::file) info.size = 0;
   }
@@ -110,16 +110,16 @@ std::set<std::string> paths_to_libraries(const std::shared_ptr<const Recorder>& 
   const auto add = [&](std::string path) {
     while (leads.insert(path).second) path = path::parent(path);
   };
-  Strings links;
+  Strings symlinks;
   for (const auto& [path, entry] : scout->entries()) {
-    if (entry.link && !is_named_like_a_library(path::name(path))) links.push_back(path);
+    if (entry.link && !is_named_like_a_library(path::name(path))) symlinks.push_back(path);
     const auto searched = entry.listings.find("");
     if (searched != entry.listings.end() && std::ranges::any_of(searched->second.value, ends_a_search)) add(path);
   }
   const Files files(scout);
   for (std::size_t known = 0; known != leads.size();) {
     known = leads.size();
-    for (const std::string& link : links) {
+    for (const std::string& link : symlinks) {
       if (leads.contains(files.real(link))) add(link);
     }
   }

@@ -23,12 +23,12 @@ class Recorder : public Source {
   Recorder(std::shared_ptr<const Source> below, std::optional<std::set<std::string>> leads);
 
   Answer<FileInfo> status(const std::string& path) const override;
-  Answer<std::string> link_target(const std::string& path) const override;
+  Answer<std::string> symlink_target(const std::string& path) const override;
   Listing list(const std::string& path) const override { return list_some(path, "*"); }
   Listing list_some(const std::string& path, const std::string& pattern) const override;
   Answer<std::string> read(const std::string& path, std::uint64_t most) const override;
   Answer<BinaryPtr> binary(const std::string& path) const override;
-  const Context& context() const override { return below_->context(); }
+  const ProcessContext& context() const override { return below_->context(); }
   bool lists_in_part() const override { return true; }
   bool may_write(const std::string& path) const override { return below_->may_write(path); }
   std::optional<std::string> ask(const Strings& command) const override;

@@ -104,7 +104,7 @@ class ReplayedSource : public Source {
     lacks_place(format("whether {} exists", path), path);
   }
 
-  Answer<std::string> link_target(const std::string& path) const override {
+  Answer<std::string> symlink_target(const std::string& path) const override {
     if (!entry(path).link) lacks(format("where {} leads", path));
     return *entry(path).link;
   }
@@ -140,7 +140,7 @@ class ReplayedSource : public Source {
     return Answer<BinaryPtr>::of(made);
   }
 
-  const Context& context() const override { return contents_->snapshot.context; }
+  const ProcessContext& context() const override { return contents_->snapshot.context; }
   bool lists_in_part() const override { return true; }
 
   void confirm_unset(const std::string& variable) const override {

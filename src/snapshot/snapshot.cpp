@@ -2,9 +2,11 @@
 
 namespace cuwhy::snapshot {
 
-std::string folded(const Context& context, const std::string& name) { return context.windows ? lower(name) : name; }
+std::string folded(const ProcessContext& context, const std::string& name) {
+  return context.windows ? lower(name) : name;
+}
 
-const Listing* listing_for(const Context& context, const Entry& folder, const std::string& wanted) {
+const Listing* listing_for(const ProcessContext& context, const Entry& folder, const std::string& wanted) {
   if (const auto same = folder.listings.find(wanted); same != folder.listings.end()) return &same->second;
   const std::string key = folded(context, wanted);
   for (const auto& [pattern, listing] : folder.listings) {

@@ -42,7 +42,7 @@ struct Entry {
 };
 
 struct Snapshot {
-  Context context;
+  ProcessContext context;
   std::set<std::uint64_t> withheld_variables;  ///< As variable_mark gives them.
   Variables options;                           ///< Defaults for the command line, such as "--python".
   std::map<std::string, Entry> entries;
@@ -52,12 +52,12 @@ struct Snapshot {
 };
 
 /// One thing that `diff` compares.
-struct Trait {
+struct Fact {
   std::string section;
   std::string name;
   std::string value;
 
-  auto operator<=>(const Trait&) const = default;
+  auto operator<=>(const Fact&) const = default;
 };
 
 /// The head of the file, which is read without the rest.
@@ -66,13 +66,13 @@ struct Summary {
   std::string taken;
   std::string host;
   bool keeps_names = false;
-  std::vector<Trait> traits;
+  std::vector<Fact> facts;
 };
 
 /// In lower case on a machine that does not heed it. Paths need none of this: Files asks for them as they are stored.
-std::string folded(const Context& context, const std::string& name);
+std::string folded(const ProcessContext& context, const std::string& name);
 /// One of a folder's listings that holds every entry that `wanted`, a name or a pattern, can match; or null.
-const Listing* listing_for(const Context& context, const Entry& folder, const std::string& wanted);
+const Listing* listing_for(const ProcessContext& context, const Entry& folder, const std::string& wanted);
 /// Shows that a variable was set, without giving its name.
 std::uint64_t variable_mark(std::string_view name);
 /// Whether a listing with the empty pattern holds every entry of this name, or every one that this pattern matches.

@@ -7,8 +7,8 @@
 #include "snapshot/container.h"
 #include "snapshot/encoding.h"
 #include "snapshot/excerpts.h"
+#include "snapshot/facts.h"
 #include "snapshot/replay.h"
-#include "snapshot/traits.h"
 
 namespace cuwhy::snapshot {
 namespace {
@@ -25,25 +25,26 @@ std::string time_now() {
 
 /// The survey walks through the user's own folders. A first walk finds out which lead to a library, so that the
 /// recorded one never hears of the others.
-std::set<std::string> scout_for_libraries(const Order& order) {
-  const auto scout = std::make_shared<Recorder>(order.source, std::nullopt);
+std::set<std::string> scout_for_libraries(const SnapshotRequest& request) {
+  const auto scout = std::make_shared<Recorder>(request.source, std::nullopt);
   try {
-    Machine(scout, order.python, order.assumed).survey();
+    Machine(scout, request.python, request.assumed).library_index();
   } catch (const Error&) {
     return {};  // the snapshot's own survey will fail alike
   }
   return paths_to_libraries(scout);
 }
 
-std::vector<Trait> veiled_traits(std::vector<Trait> traits, const Veil& veil) {
-  for (Trait& trait : traits) trait = {trait.section, veil.text(trait.name), veil.text(trait.value)};
-  std::ranges::sort(traits);
-  return traits;
+std::vector<Fact> redacted_facts(std::vector<Fact> facts, const Redactor& redactor) {
+  for (Fact& fact : facts) fact = {fact.section, redactor.text(fact.name), redactor.text(fact.value)};
+  std::ranges::sort(facts);
+  return facts;
 }
 
-bool gives_traits(const std::string& body, const Order& order, const Veil& veil, const std::vector<Trait>& traits) {
-  const Machine machine(replay(decode(body)), veil.text(order.python), order.assumed);
-  return traits_of(machine, {order.target.kind, veil.text(order.target.text)}) == traits;
+bool gives_facts(const std::string& body, const SnapshotRequest& request, const Redactor& redactor,
+                 const std::vector<Fact>& facts) {
+  const Machine machine(replay(decode(body)), redactor.text(request.python), request.assumed);
+  return facts_of(machine, {request.target.kind, redactor.text(request.target.text)}) == facts;
 }
 
 template <class Read>
@@ -57,39 +58,39 @@ auto or_damaged(const std::string& file, Read read) {
 
 }  // namespace
 
-Taken take(const Order& order) {
-  const auto recorder = std::make_shared<Recorder>(order.source, scout_for_libraries(order));
-  const Machine machine(recorder, order.python, order.assumed);
-  const std::vector<Trait> traits = traits_of(machine, order.target);
-  order.rehearse(recorder, install_roots(machine));
-  ask_ahead(machine, *recorder, order.progress);
+Taken take(const SnapshotRequest& request) {
+  const auto recorder = std::make_shared<Recorder>(request.source, scout_for_libraries(request));
+  const Machine machine(recorder, request.python, request.assumed);
+  const std::vector<Fact> facts = facts_of(machine, request.target);
+  request.rehearse(recorder, install_roots(machine));
+  ask_ahead(machine, *recorder, request.progress);
 
   Snapshot snapshot = recorder->finish();
-  snapshot.options = order.options;
+  snapshot.options = request.options;
   keep_variables(recorder->context(), snapshot);
   Taken taken{.paths = snapshot.entries.size(), .binaries = snapshot.descriptions.size()};
   taken.withheld_texts = keep_texts(machine, *recorder, snapshot);
   for (const auto& [path, entry] : snapshot.entries) taken.texts += entry.excerpt ? 1 : 0;
   for (const auto& [name, value] : snapshot.context.variables) taken.variables.push_back(name);
 
-  const Identity identity = identity_of(Files(order.source), snapshot);
+  const Identity identity = identity_of(Files(request.source), snapshot);
   const bool windows = snapshot.context.windows;
-  const std::string plain = encode(snapshot, Veil(identity, Veil::Reach::secrets, windows, ""));
-  const auto write = [&](Veil::Reach reach) {
-    const Veil veil(identity, reach, windows, plain);
-    const std::string body = order.keeps_names ? plain : encode(snapshot, veil);
-    const std::string host = order.keeps_names && !identity.hosts.empty() ? identity.hosts.front() : "";
-    const Summary summary{order.writer, time_now(), host, order.keeps_names, veiled_traits(traits, veil)};
+  const std::string plain = encode(snapshot, Redactor(identity, Redactor::Scope::secrets, windows, ""));
+  const auto write = [&](Redactor::Scope scope) {
+    const Redactor redactor(identity, scope, windows, plain);
+    const std::string body = request.keeps_names ? plain : encode(snapshot, redactor);
+    const std::string host = request.keeps_names && !identity.hosts.empty() ? identity.hosts.front() : "";
+    const Summary summary{request.writer, time_now(), host, request.keeps_names, redacted_facts(facts, redactor)};
     Taken written = taken;
     written.bytes = pack(encode_summary(summary), body);
-    written.spared_names = veil.spared();
-    written.replays_alike = gives_traits(body, order, veil, summary.traits);
+    written.spared_names = redactor.spared();
+    written.replays_alike = gives_facts(body, request, redactor, summary.facts);
     return written;
   };
-  Taken written = write(order.keeps_names ? Veil::Reach::secrets : Veil::Reach::everywhere);
-  if (written.replays_alike || order.keeps_names) return written;
+  Taken written = write(request.keeps_names ? Redactor::Scope::secrets : Redactor::Scope::everywhere);
+  if (written.replays_alike || request.keeps_names) return written;
   // The name is also a word that the answer depends on. If sparing it does not help, privacy comes first.
-  Taken milder = write(Veil::Reach::home_folders);
+  Taken milder = write(Redactor::Scope::home_folders);
   return milder.replays_alike ? milder : written;
 }
 

@@ -2,13 +2,13 @@
 
 #include <functional>
 
-#include "frameworks/target.h"
+#include "packages/target.h"
 #include "snapshot/snapshot.h"
-#include "source/archive_source.h"
+#include "source/archive/archive_source.h"
 
 namespace cuwhy::snapshot {
 
-struct Order {
+struct SnapshotRequest {
   std::shared_ptr<const Source> source;
   std::string python;
   Assumed assumed;
@@ -33,7 +33,7 @@ struct Taken {
   bool replays_alike = true;  ///< Its diagnosis is the machine's.
 };
 
-Taken take(const Order& order);
+Taken take(const SnapshotRequest& request);
 
 /// These take a file of the host, and throw Error if it cannot be used.
 Snapshot load(const std::string& file);

@@ -61,9 +61,9 @@ Files::Folder& Files::folder(const std::string& path) const {
   return folders_.try_emplace(path, Folder{path}).first->second;
 }
 
-const Resolved* Files::seek_entry(Folder& folder, const EntryName& name) const {
+const Resolved* Files::find_entry(Folder& folder, const EntryName& name) const {
   const Resolved& place = resolve(path::join(folder.path, name.text));
-  if (place.fault != Fault::missing || place.is_link) return &place;
+  if (place.fault != Fault::missing || place.is_symlink) return &place;
   // A miss costs about as much as listing this many bytes of a folder.
   constexpr std::uint64_t bytes_per_miss = 256;
   if (++folder.misses != 1 + resolve(folder.path).info.size / bytes_per_miss) return nullptr;
@@ -105,7 +105,7 @@ Resolved Files::step(const std::string& path, int depth) const {
   }
   if (path.find('\0') != std::string::npos || is_overlong(path, is_windows())) return {Fault::missing, path, {}};
   Resolved folder = resolve_absolute(path::parent(path), depth + 1);
-  folder.is_link = false;
+  folder.is_symlink = false;
   if (!folder) return folder;
   if (folder.info.kind != FileKind::folder) return {Fault::not_a_folder, folder.path, {}};
   const std::string name = path::name(path);
@@ -117,13 +117,13 @@ Resolved Files::step(const std::string& path, int depth) const {
   const auto info = source_->status(here);
   if (!info) return {info.presence == Presence::unreadable ? Fault::denied : Fault::missing, here, {}};
   if (path.ends_with('/') && info.value.kind == FileKind::file) return {Fault::not_a_folder, here, {}};
-  if (info.value.kind != FileKind::link) return {Fault::none, here, info.value, folder.links};
-  const auto target = source_->link_target(here);
+  if (info.value.kind != FileKind::symlink) return {Fault::none, here, info.value, folder.symlinks};
+  const auto target = source_->symlink_target(here);
   if (!target) return {Fault::denied, here, {}};
   Resolved result = resolve_absolute(from_folder(folder.path, target.value), depth + 1);
-  result.links += folder.links + 1;
-  result.is_link = true;
-  if (result.links > limits::link_chain) return {Fault::loop, here, {}, limits::link_chain, true};
+  result.symlinks += folder.symlinks + 1;
+  result.is_symlink = true;
+  if (result.symlinks > limits::symlink_chain) return {Fault::loop, here, {}, limits::symlink_chain, true};
   return result;
 }
 
@@ -173,8 +173,8 @@ std::string Files::tidy(std::string_view path) const {
   return is_folder(whole) ? real(whole) : in_real_folder(whole);
 }
 
-std::string Files::link_target(std::string_view path) const {
-  return resolve(path).is_link ? source_->link_target(in_real_folder(path)).value : "";
+std::string Files::symlink_target(std::string_view path) const {
+  return resolve(path).is_symlink ? source_->symlink_target(in_real_folder(path)).value : "";
 }
 
 bool Files::may_write(std::string_view path) const { return exists(path) && source_->may_write(real(path)); }
@@ -197,7 +197,7 @@ Strings Files::glob(const std::string& folder, std::string_view pattern) const {
       if (next.size() > most_matches)
         throw Error(format("{} matches more than {} paths, the limit", path::join(folder, pattern), most_matches));
       if (part.find_first_of("*?") == std::string::npos) {
-        if (const std::string child = path::join(base, part); exists(child) || resolve(child).is_link)
+        if (const std::string child = path::join(base, part); exists(child) || resolve(child).is_symlink)
           next.push_back(is_windows() ? tidy(child) : child);
         continue;
       }

@@ -18,8 +18,8 @@ struct Resolved {
   Fault fault = Fault::none;
   std::string path;  ///< Without links; on a fault, as far as it got.
   FileInfo info;
-  int links = 0;
-  bool is_link = false;  ///< The last part of the path asked for is a link.
+  int symlinks = 0;
+  bool is_symlink = false;  ///< The last part of the path asked for is a link.
 
   explicit operator bool() const { return fault == Fault::none; }
 };
@@ -50,7 +50,7 @@ class Files {
   explicit Files(std::shared_ptr<const Source> source) : source_(std::move(source)) {}
 
   const std::shared_ptr<const Source>& source() const { return source_; }
-  const Context& context() const { return source_->context(); }
+  const ProcessContext& context() const { return source_->context(); }
   bool is_windows() const { return context().windows; }
   /// The variable that lists folders for the loader to search.
   std::string library_path_name() const { return is_windows() ? "PATH" : "LD_LIBRARY_PATH"; }
@@ -68,7 +68,7 @@ class Files {
   /// Where a folder's entry leads; null if it has none of that name. A folder that is often asked in vain is listed,
   /// which spares a long search path one system call for each library in each folder.
   const Resolved* entry(Folder& folder, const EntryName& name) const {
-    return folder.is_known_to_lack(name) ? nullptr : seek_entry(folder, name);
+    return folder.is_known_to_lack(name) ? nullptr : find_entry(folder, name);
   }
   /// False where a snapshot does not know whether it exists.
   bool is_recorded(std::string_view path) const;
@@ -81,7 +81,7 @@ class Files {
   /// Absolute and without `..`, keeping links wherever that still names the same place.
   std::string tidy(std::string_view path) const;
   /// Empty unless it is a link.
-  std::string link_target(std::string_view path) const;
+  std::string symlink_target(std::string_view path) const;
   bool may_write(std::string_view path) const;
 
   /// Empty if it cannot be listed.
@@ -107,7 +107,7 @@ class Files {
     using is_transparent = void;  // NOLINT(readability-identifier-naming): the standard's name
   };
 
-  const Resolved* seek_entry(Folder& folder, const EntryName& name) const;
+  const Resolved* find_entry(Folder& folder, const EntryName& name) const;
   const Resolved& resolve_absolute(const std::string& path, int depth) const;
   std::string from_folder(const std::string& working, std::string_view path) const;
   std::string stored_name(const std::string& folder, const std::string& name) const;

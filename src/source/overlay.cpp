@@ -15,8 +15,8 @@ void Overlay::add_text(const std::string& path, std::string text, bool executabl
   put(path, {Answer<FileInfo>::of(info), std::move(text)});
 }
 
-void Overlay::add_link(const std::string& path, std::string target) {
-  put(path, {Answer<FileInfo>::of({FileKind::link}), std::move(target)});
+void Overlay::add_symlink(const std::string& path, std::string target) {
+  put(path, {Answer<FileInfo>::of({FileKind::symlink}), std::move(target)});
 }
 
 void Overlay::add_binary(const std::string& path, BinaryPtr binary) {
@@ -68,10 +68,10 @@ Answer<FileInfo> Overlay::status(const std::string& path) const {
   return is_covered(path) ? Answer<FileInfo>{} : below_->status(path);
 }
 
-Answer<std::string> Overlay::link_target(const std::string& path) const {
+Answer<std::string> Overlay::symlink_target(const std::string& path) const {
   const Node* own = node(path);
-  if (!own) return below_->link_target(path);
-  return own->other ? own->other->link_target(own->text) : Answer<std::string>::of(own->text);
+  if (!own) return below_->symlink_target(path);
+  return own->other ? own->other->symlink_target(own->text) : Answer<std::string>::of(own->text);
 }
 
 Answer<std::vector<FolderEntry>> Overlay::list_some(const std::string& path, const std::string& pattern) const {

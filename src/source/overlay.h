@@ -13,7 +13,7 @@ class Overlay : public Source {
   explicit Overlay(std::shared_ptr<const Source> below) : below_(std::move(below)), context_(below_->context()) {}
 
   void add_text(const std::string& path, std::string text, bool executable = false);
-  void add_link(const std::string& path, std::string target);
+  void add_symlink(const std::string& path, std::string target);
   void add_binary(const std::string& path, BinaryPtr binary);
   /// Copies in a file, a link or a whole folder of another source.
   void add_from(const std::string& path, const std::shared_ptr<const Source>& other, const std::string& other_path);
@@ -22,12 +22,12 @@ class Overlay : public Source {
   void set_variable(const std::string& name, const std::optional<std::string>& value);
 
   Answer<FileInfo> status(const std::string& path) const override;
-  Answer<std::string> link_target(const std::string& path) const override;
+  Answer<std::string> symlink_target(const std::string& path) const override;
   Answer<std::vector<FolderEntry>> list(const std::string& path) const override { return list_some(path, "*"); }
   Answer<std::vector<FolderEntry>> list_some(const std::string& path, const std::string& pattern) const override;
   Answer<std::string> read(const std::string& path, std::uint64_t most) const override;
   Answer<BinaryPtr> binary(const std::string& path) const override;
-  const Context& context() const override { return context_; }
+  const ProcessContext& context() const override { return context_; }
   bool lists_in_part() const override { return below_->lists_in_part(); }
   void confirm_unset(const std::string& variable) const override { below_->confirm_unset(variable); }
   bool may_write(const std::string& path) const override { return node(path) || below_->may_write(path); }
@@ -48,7 +48,7 @@ class Overlay : public Source {
   void put(const std::string& path, Node node);
 
   std::shared_ptr<const Source> below_;
-  Context context_;
+  ProcessContext context_;
   std::map<std::string, Node, std::less<>> nodes_;
 };
 

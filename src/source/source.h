@@ -30,7 +30,7 @@ struct Answer {
   explicit operator bool() const { return presence == Presence::present; }
 };
 
-enum class FileKind : std::uint8_t { file, folder, link, special };
+enum class FileKind : std::uint8_t { file, folder, symlink, special };
 
 struct FileInfo {
   FileKind kind = FileKind::file;
@@ -49,7 +49,7 @@ using Variables = std::map<std::string, std::string>;
 using BinaryPtr = std::shared_ptr<const Binary>;
 
 /// The circumstances of the process that is judged.
-struct Context {
+struct ProcessContext {
   Variables variables;
   std::string working_folder = "/";
   bool live = false;     ///< A running machine: the one that cuwhy runs on, or ran on for a snapshot.
@@ -64,12 +64,12 @@ class Source {
   virtual ~Source() = default;
 
   virtual Answer<FileInfo> status(const std::string& path) const = 0;
-  virtual Answer<std::string> link_target(const std::string& path) const = 0;
+  virtual Answer<std::string> symlink_target(const std::string& path) const = 0;
   virtual Answer<std::vector<FolderEntry>> list(const std::string& path) const = 0;
   /// At most the first `most` bytes.
   virtual Answer<std::string> read(const std::string& path, std::uint64_t most) const = 0;
   virtual Answer<BinaryPtr> binary(const std::string& path) const = 0;
-  virtual const Context& context() const = 0;
+  virtual const ProcessContext& context() const = 0;
 
   /// At least the entries that match, so that a snapshot need not hold the names of all others. An empty pattern asks
   /// for libraries, and for the entries that lead to some.

@@ -1,10 +1,10 @@
-"""A stand-in machine of any size, on which check has a fault to find and a fix to try."""
+"""A fake machine of any size, on which check has a fault to find and a fix to try."""
 
 from pathlib import Path
 
-import stand_in_packages as packages
-from stand_in import SITE, StandIn
-from stand_in_elf import calls, defines, gpu_code, library
+import fake_packages as packages
+from fake_machine import SITE, FakeMachine
+from fake_elf import calls, defines, gpu_code, library
 
 PACKAGES = 150
 PATH_ENTRIES = 8
@@ -32,9 +32,9 @@ def parts(count: int) -> dict[str, bytes]:
     return made
 
 
-def grown_machine(root: Path, times: int) -> StandIn:
+def grown_machine(root: Path, times: int) -> FakeMachine:
     """TensorFlow with a cuDNN for another CUDA, and a package whose libraries are spread over LD_LIBRARY_PATH."""
-    machine = StandIn(root)
+    machine = FakeMachine(root)
     machine.venv()
     machine.gpu()
     machine.driver()

@@ -11,7 +11,7 @@ from pathlib import Path
 import stacks
 from grown_machine import LIBRARIES, grown_machine
 from measures import Command, Times, cold_bytes, own_memory, side_by_side
-from stand_in import CUWHY
+from fake_machine import CUWHY
 
 ENV_DOCTOR = "env-doctor==0.3.5"
 FRAMEWORKS = {"tf-broken": "tensorflow", "torchnew": "torch"}
@@ -120,7 +120,7 @@ def growth(work: Path, rounds: int) -> Iterator[Row]:
             found = [each for each in machine.json("tree")["objects"] if "libpart" in (each["path"] or "")]
             pair.append(Command(machine.command("check"), {}, (1,)))
             if len(found) != LIBRARIES * times or "tried in simulation" not in pair[-1].output():
-                raise SystemExit("the stand-in machine was not judged in full")
+                raise SystemExit("the fake machine was not judged in full")
         large, usual = side_by_side(pair, [0, 1] * SHORT_RUNS * rounds)
         yield time_row("`check` at ten times the size", large, "the usual size", usual, 10)
         more, less = map(own_memory, pair)

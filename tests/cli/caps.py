@@ -5,7 +5,7 @@ import os
 import resource
 from pathlib import Path
 
-from stand_in import CUWHY, run
+from fake_machine import CUWHY, run
 
 MIB, GIB = 1 << 20, 1 << 30
 MEMORY, SECONDS = 500 * MIB, 100

@@ -2,13 +2,13 @@ import subprocess
 
 import pytest
 
-pytest.register_assert_rewrite("stand_in", "stand_in_jetson")
+pytest.register_assert_rewrite("fake_machine", "fake_jetson")
 
-import stand_in_packages as packages  # noqa: E402
+import fake_packages as packages  # noqa: E402
 from elf_templates import Templates  # noqa: E402
 from layouts import Root  # noqa: E402
 from output_schema import check_output  # noqa: E402
-from stand_in import LIB, SITE, StandIn  # noqa: E402
+from fake_machine import LIB, SITE, FakeMachine  # noqa: E402
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -29,7 +29,7 @@ def documented_json():
 @pytest.fixture
 def bare(tmp_path):
     """No GPU, no venv and no package."""
-    return StandIn(tmp_path / "machine")
+    return FakeMachine(tmp_path / "machine")
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def box(bare):
 
 @pytest.fixture
 def tf(box):
-    """A sound TensorFlow 2.12 on the system's CUDA 11.8 and cuDNN 8.6."""
+    """A healthy TensorFlow 2.12 on the system's CUDA 11.8 and cuDNN 8.6."""
     box.tensorflow()
     return box
 
@@ -58,7 +58,7 @@ def broken(tf):
 
 @pytest.fixture
 def torch(box):
-    """A sound PyTorch 2.3 with NVIDIA's wheels for CUDA 12."""
+    """A healthy PyTorch 2.3 with NVIDIA's wheels for CUDA 12."""
     box.put(SITE, packages.torch() | packages.cuda_wheels("12.3") | packages.cudnn_wheel("8.9.2.26", "12.3"))
     return box
 

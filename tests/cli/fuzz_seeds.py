@@ -12,15 +12,15 @@ from pathlib import Path
 
 import package_files as archives
 import pe_files
-import stand_in_packages as packages
-import stand_in_windows as windows
+import fake_packages as packages
+import fake_windows as windows
 from image_files import COMPRESS, FOLDER, HardLink, Layout, docker_save, named, oci, tar
 from log_samples import KINDS
-from stand_in import LIB, StandIn, run
-from stand_in_builds import Disk
-from stand_in_dll import dll
-from stand_in_elf import built_for_aarch64, calls, gpu_code, libc, library, program, returns
-from stand_in_packages import Link, below
+from fake_machine import LIB, FakeMachine, run
+from fake_builds import Disk
+from fake_dll import dll
+from fake_elf import built_for_aarch64, calls, gpu_code, libc, library, program, returns
+from fake_packages import Link, below
 
 ENV_SITE = "/env/lib/python3.11/site-packages"
 PYTHON = {"PATH": "/env/bin", "HOME": "/h", "/env/bin/python": Link("python3.11"), "/env/bin/python3.11": ""}
@@ -71,7 +71,7 @@ def fatbin(_):
 
 
 def loader_cache(work):
-    machine = StandIn(work / "machine")
+    machine = FakeMachine(work / "machine")
     machine.put(f"{LIB}/glibc-hwcaps/x86-64-v3", packages.nvinfer())
     seeds = []
     for form in ("new", "old", "compat"):
@@ -131,7 +131,7 @@ def rc(work):
 
 
 def snapshot(work):
-    machine = StandIn(work / "machine")
+    machine = FakeMachine(work / "machine")
     machine.gpu()
     machine.driver()
     machine.venv()

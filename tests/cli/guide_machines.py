@@ -1,19 +1,19 @@
 """The machines that the README and docs/guides show. A page names one in a comment: <!-- machine: NAME -->."""
 
-import stand_in_packages as packages
+import fake_packages as packages
 from package_files import zipped
-from stand_in import HOME, LIB, SITE, StandIn
-from stand_in_builds import WINDOWS_CUDA, Disk
-from stand_in_elf import built_for_aarch64
-from stand_in_jetson import LIB as JETSON_LIB
-from stand_in_jetson import Jetson, tensorflow_1_14
+from fake_machine import HOME, LIB, SITE, FakeMachine
+from fake_builds import WINDOWS_CUDA, Disk
+from fake_elf import built_for_aarch64
+from fake_jetson import LIB as JETSON_LIB
+from fake_jetson import Jetson, tensorflow_1_14
 
 GTX_1080 = (0x1B80, "GeForce GTX 1080")
 VISUAL_STUDIO = "/Program Files (x86)/Microsoft Visual Studio"
 
 
 def desktop(root, *gpu, driver):
-    box = StandIn(root)
+    box = FakeMachine(root)
     box.gpu(*gpu)
     box.driver(driver)
     box.venv()
@@ -67,7 +67,7 @@ def toolkit_in_opt(root):
     return box
 
 
-class WindowsBuilder(StandIn):
+class WindowsBuilder(FakeMachine):
     """Drive C: with a toolkit, cuDNN unpacked in C:/tools, and a checkout whose configure has saved these answers."""
 
     def __init__(self, root, tensorflow, toolkit, cudnn, answers):

@@ -1,7 +1,7 @@
 """Text that would be markup, or a command to a terminal, if it were not escaped."""
 
-import stand_in_packages as packages
-from stand_in import StandIn
+import fake_packages as packages
+from fake_machine import FakeMachine
 
 PIECES = (
     "<script>alert(1)</script> <img src=x onerror=alert(1)> </details></pre> \"'&lt ``` `` `a` **b** _c_ ~~d~~ [e](f) "
@@ -13,7 +13,7 @@ SHOWN = PIECES + r" \x1b[2J\xc2\x9b\xe2\x80\xae\xff!"
 LOG = f"ImportError: libcudnn.so.8: cannot open shared object file: No such file or directory {PIECES} :x: $a$\n"
 
 
-def plant(machine: StandIn) -> str:
+def plant(machine: FakeMachine) -> str:
     """Puts a toolkit and cuDNN into a hostile folder, first on the path, and spoils one of its files."""
     folder = f"/opt/{HOSTILE}"
     machine.path(folder).parent.mkdir(parents=True)

@@ -8,8 +8,8 @@ import subprocess
 import tarfile
 from dataclasses import dataclass
 
-from stand_in import CUWHY, StandIn, run
-from stand_in_packages import Link
+from fake_machine import CUWHY, FakeMachine, run
+from fake_packages import Link
 
 MANIFEST = "application/vnd.oci.image.manifest.v1+json"
 INDEX = "application/vnd.oci.image.index.v1+json"
@@ -116,8 +116,8 @@ def umoci(*arguments):
     assert result.returncode == 0, result.stderr
 
 
-class Imaged(StandIn):
-    """Asks about an image what StandIn asks about a folder."""
+class Imaged(FakeMachine):
+    """Asks about an image what FakeMachine asks about a folder."""
 
     def __init__(self, path, *options):
         self.image, self.options = path, options

@@ -1,15 +1,15 @@
-"""A real venv on this machine, holding stand-in packages."""
+"""A real venv on this machine, holding fake packages."""
 
 from pathlib import Path
 
-import stand_in_packages as packages
-from stand_in import CUWHY, make_venv, put, run
+import fake_packages as packages
+from fake_machine import CUWHY, make_venv, put, run
 
 INSTALLER = Path(__file__).with_name("mock_installer.py").read_text()
 TRAIN = """
 import ctypes, os, sys, tensorflow
 core = ctypes.CDLL(os.path.dirname(tensorflow.__file__) + "/libtensorflow_framework.so.2")
-failures = sum(core.stand_in_open(name) for name in [b"libcudart.so.11.0", b"libcublas.so.11", b"libcudnn.so.8"])
+failures = sum(core.fake_open(name) for name in [b"libcudart.so.11.0", b"libcublas.so.11", b"libcudnn.so.8"])
 cudnn = not failures and ctypes.CDLL("libcudnn_ops_infer.so.8")
 print("trained" if cudnn and cudnn.cudnnGetCudartVersion() == 11080 else "failed")
 """

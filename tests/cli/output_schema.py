@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import jsonschema
-from stand_in import REPOSITORY
+from fake_machine import REPOSITORY
 
 SCHEMA = json.loads((REPOSITORY / "schema/output.schema.json").read_text())
 COMMANDS = [each["$ref"].removeprefix("#/$defs/") for each in SCHEMA["anyOf"]]

@@ -6,9 +6,9 @@ import json
 import lzma
 import zipfile
 
-import stand_in_packages as packages
+import fake_packages as packages
 from image_files import COMPRESS, tar
-from stand_in import LIB
+from fake_machine import LIB
 
 
 def zipped(files):

@@ -1,16 +1,16 @@
-"""Prints a PNG of the page for a stand-in machine whose cuDNN is for another CUDA. scripts/screenshot runs it."""
+"""Prints a PNG of the page for a fake machine whose cuDNN is for another CUDA. scripts/screenshot runs it."""
 
 import sys
 import tempfile
 from pathlib import Path
 
-import stand_in_packages as packages
+import fake_packages as packages
 from browser import Browser
-from stand_in import LIB, SITE, StandIn
+from fake_machine import LIB, SITE, FakeMachine
 
 
 def photograph(folder: Path) -> bytes:
-    machine = StandIn(folder / "machine")
+    machine = FakeMachine(folder / "machine")
     machine.gpu()
     machine.driver()
     machine.venv()

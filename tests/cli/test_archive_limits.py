@@ -10,8 +10,8 @@ import tarfile
 import pytest
 from caps import GIB, MIB, capped
 from image_files import COMPRESS, Layout, oci, tar
-from stand_in import assert_refused
-from stand_in_packages import Link
+from fake_machine import assert_refused
+from fake_packages import Link
 
 
 @pytest.fixture

@@ -3,9 +3,9 @@
 import random
 
 import pytest
-import stand_in_packages as packages
+import fake_packages as packages
 from package_files import ar, conda, conda_info, cudnn_file, tarred, zipped
-from stand_in import CUWHY, SITE, answer_of, assert_refused, contents, run
+from fake_machine import CUWHY, SITE, answer_of, assert_refused, contents, run
 
 KINDS = ["whl", "conda", "tar.bz2", "deb", "tar.xz", "zip"]
 
@@ -47,7 +47,7 @@ def test_check_judges_a_wheel_as_if_installed(tf):
     tf.write("/srv/newer.whl", zipped(packages.tensorflow("2.15.0", "12.3", "8.9")))
     tf.write("/srv/glibc.whl", zipped(packages.tensorflow(tag="cp311-cp311-manylinux_2_99_x86_64")))
     before = contents(tf.root)
-    tf.assert_sound("/srv/same.whl")
+    tf.assert_healthy("/srv/same.whl")
     assert ("error", "library-missing") in [(each["severity"], each["code"]) for each in tf.findings("/srv/newer.whl")]
     tf.assert_finds("error", "platform-unsupported", "2.99", given=["/srv/glibc.whl"])
     assert contents(tf.root) == before
@@ -56,7 +56,7 @@ def test_check_judges_a_wheel_as_if_installed(tf):
 def test_check_counts_on_the_wheels_that_pip_would_add(box):
     requires = ["nvidia-cuda-runtime-cu12==12.3.101", "nvidia-cublas-cu12==12.3.4.1", "nvidia-cudnn-cu12==8.9.2.26"]
     box.write("/srv/torch.whl", zipped(packages.torch(requires=requires)))
-    box.assert_sound("/srv/torch.whl")
+    box.assert_healthy("/srv/torch.whl")
     box.assert_finds("error", "driver-too-old", given=["/srv/torch.whl", "--driver", "470.82.01"])
 
 
@@ -65,7 +65,7 @@ def test_check_judges_a_library_by_what_it_does_to_the_framework(tf, kind):
     tf.conda()
     tf.path(SITE).rename(tf.path(f"{tf.env['CONDA_PREFIX']}/lib/python3.11/site-packages"))
     tf.put("/srv", {f"right.{kind}": cudnn_file(kind), f"wrong.{kind}": cudnn_file(kind, "12.3")})
-    tf.assert_sound(f"/srv/right.{kind}")
+    tf.assert_healthy(f"/srv/right.{kind}")
     tf.assert_finds("error", "cudnn-for-other-cuda", given=[f"/srv/wrong.{kind}"])
 
 

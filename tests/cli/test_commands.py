@@ -3,9 +3,9 @@
 import re
 
 import pytest
-import stand_in_packages as packages
-from stand_in import CONDA, CUWHY, DRIVER, HOME, LIB, SITE, assert_refused, contents, on_terminal, run
-from stand_in_elf import holds, library
+import fake_packages as packages
+from fake_machine import CONDA, CUWHY, DRIVER, HOME, LIB, SITE, assert_refused, contents, on_terminal, run
+from fake_elf import holds, library
 
 CUDA = "/usr/local/cuda-11.8/lib64"
 
@@ -103,8 +103,8 @@ def test_tree_lists_late_loads_in_order(tf):
 
 
 def test_the_first_screen(tf):
-    sound = tf.cuwhy("check")
-    assert (sound.returncode, sound.stderr) == (0, "") and "✗" not in sound.stdout
+    healthy = tf.cuwhy("check")
+    assert (healthy.returncode, healthy.stderr) == (0, "") and "✗" not in healthy.stdout
     tf.put(LIB, packages.cudnn("8.9.7.29", "12.3"))
     tf.put(SITE, packages.cudnn_wheel("8.6.0.163", "11.8"))
     tf.env["LD_LIBRARY_PATH"] = f"{SITE}/nvidia/cudnn"

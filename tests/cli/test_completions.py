@@ -9,7 +9,7 @@ import shutil
 import subprocess
 
 import pytest
-from stand_in import CUWHY, REPOSITORY, answer_of, assert_refused, command_names, put, run
+from fake_machine import CUWHY, REPOSITORY, answer_of, assert_refused, command_names, put, run
 
 # What is typed, and the last word after Tab. The working folder has notes.log, `two words.whl` and north/.
 CASES = {
@@ -41,9 +41,9 @@ CASES = {
     "cuwhy configure no": "north",
     "cuwhy why not": "not",
     "cuwhy why cudnn not": "notes.log",
-    "cuwhy run -- stand-in-tr": "stand-in-trainer",
-    "cuwhy run -- stand-in-trainer not": "notes.log",
-    "cuwhy run -- stand-in-trainer --verb": "--verb",
+    "cuwhy run -- fake-tr": "fake-trainer",
+    "cuwhy run -- fake-trainer not": "notes.log",
+    "cuwhy run -- fake-trainer --verb": "--verb",
 }
 
 
@@ -65,7 +65,7 @@ class Terminal:
         self.folder = folder
         self.work = folder / "work"
         put(self.work, {"notes.log": "", "two words.whl": "", "north/file": ""})
-        put(folder / "bin", {"stand-in-trainer": "#!/bin/sh\n"})
+        put(folder / "bin", {"fake-trainer": "#!/bin/sh\n"})
         put(folder / "bin", {"cuwhy": '#!/bin/sh\nfor last; do :; done; echo "<<$last>>"\n'})
         (folder / "fish/generated_completions").mkdir(parents=True)  # else fish sets about making them
         self.env = {"PATH": f"{folder}/bin:/usr/bin:/bin", "HOME": str(folder), "TERM": "vt100", "LANG": "C.UTF-8"}
@@ -77,7 +77,7 @@ class Terminal:
         return shlex.quote(str(self.folder / "scripts" / name))
 
     def press_tab(self, shell, setup, lines):
-        """Types each line, Tab and Enter; the stand-in for cuwhy tells its last argument."""
+        """Types each line, Tab and Enter; the fake for cuwhy tells its last argument."""
         near, far = os.openpty()
         command = ["setsid", "--ctty", *shell]
         process = subprocess.Popen(command, stdin=far, stdout=far, stderr=far, env=self.env, cwd=self.work)

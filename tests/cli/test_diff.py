@@ -4,8 +4,8 @@ import json
 import shutil
 
 import pytest
-import stand_in_packages as packages
-from stand_in import CUWHY, HOME, LIB, SITE, answer_of, assert_refused, run
+import fake_packages as packages
+from fake_machine import CUWHY, HOME, LIB, SITE, answer_of, assert_refused, run
 
 
 def diff(*arguments):

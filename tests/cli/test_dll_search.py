@@ -12,10 +12,10 @@ from pathlib import Path
 
 import pytest
 from pe_files import link
-from stand_in_dll import dll, exe
-from stand_in_elf import CACHE
-from stand_in_packages import wheel
-from stand_in_windows import WindowsStandIn, backslashed
+from fake_dll import dll, exe
+from fake_elf import CACHE
+from fake_packages import wheel
+from fake_windows import WindowsFakeMachine, backslashed
 
 TOP = "C:/layout"
 PACKAGE = f"{TOP}/python/Lib/site-packages/fast"
@@ -48,7 +48,7 @@ int main(int count, char **words) {
 """
 
 
-class Wine(WindowsStandIn):
+class Wine(WindowsFakeMachine):
     def __init__(self, prefix):
         self.root = prefix / "drive_c"
         self.wrapper = []

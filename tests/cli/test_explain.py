@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import tomllib
 from log_samples import ABSENT, KINDS
-from stand_in import CUWHY
+from fake_machine import CUWHY
 
 DATA = Path(__file__).parents[2] / "data"
 

@@ -1,19 +1,19 @@
-"""The Driver codes, each beside a sound machine that resembles it."""
+"""The Driver codes, each beside a healthy machine that resembles it."""
 
 import pytest
-import stand_in_packages as packages
-from stand_in import A100, CUWHY, DRIVER, HOME, KERNEL, LIB, SITE, answer_of, run
+import fake_packages as packages
+from fake_machine import A100, CUWHY, DRIVER, HOME, KERNEL, LIB, SITE, answer_of, run
 
 COMPAT = "/usr/local/cuda-12.3/compat"
 
 
 def test_no_gpu_is_a_warning_and_the_libraries_are_still_judged(tf):
     tf.remove("/sys/bus", "/proc/driver", "/proc/modules", "/dev/nvidia*", f"{LIB}/libcuda.so*")
-    tf.pci(1, 0x10F1, kind=0x040300)  # NVIDIA's, but a sound device
+    tf.pci(1, 0x10F1, kind=0x040300)  # NVIDIA's, but a healthy device
     tf.pci(2, 0x2204, vendor=0x1002)
     tf.ldconfig()
     assert [(each["severity"], each["code"]) for each in tf.findings()] == [("warning", "no-gpu")]
-    tf.assert_sound("--gpu", "8.6", "--driver", DRIVER)
+    tf.assert_healthy("--gpu", "8.6", "--driver", DRIVER)
     tf.put(LIB, packages.cudnn("8.9.7.29", "12.3"))
     assert [each["code"] for each in tf.findings()] == ["cudnn-for-other-cuda", "no-gpu"]
 
@@ -26,7 +26,7 @@ def test_driver_missing(torch, bound_to):
 
 
 def test_a_kernel_module_without_its_library(torch):
-    torch.assert_sound()
+    torch.assert_healthy()
     torch.remove(f"{LIB}/libcuda.so*")
     torch.assert_finds("error", "driver-missing", "libcuda.so.1", DRIVER)
 
@@ -39,7 +39,7 @@ def test_another_module_holds_the_gpu(torch, holder):
 
 def test_nouveau_may_drive_a_second_gpu(torch):
     torch.pci(9, 0x128B, bound_to="nouveau")
-    torch.assert_sound()
+    torch.assert_healthy()
 
 
 def test_no_module_for_this_kernel(torch):
@@ -53,7 +53,7 @@ def test_no_module_for_this_kernel(torch):
 def test_secure_boot(torch):
     variable = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
     torch.write(variable, b"\6\0\0\0\1")
-    torch.assert_sound()
+    torch.assert_healthy()
     torch.unload_driver()
     torch.assert_finds("error", "driver-not-loaded", "Secure Boot", "mokutil")
     torch.write(variable, b"\6\0\0\0\0")
@@ -62,14 +62,14 @@ def test_secure_boot(torch):
 
 def test_driver_too_old(torch):
     torch.driver("525.60.13")
-    torch.assert_sound()
+    torch.assert_healthy()
     torch.driver("470.82.01")
     torch.assert_finds("error", "driver-too-old", "470.82.01", "525.60.13")
 
 
 def test_ptx_needs_the_driver_of_its_own_release(torch):
     torch.put(SITE, packages.torch(gpus="sm_70 compute_70"))
-    torch.assert_sound()
+    torch.assert_healthy()
     torch.driver("525.60.13")
     torch.assert_finds("error", "driver-too-old", "PTX", "545")
 
@@ -78,7 +78,7 @@ def test_driver_mismatch_in_the_third_number_alone(torch):
     torch.put(LIB, packages.driver("550.54.15"))
     torch.assert_finds("error", "driver-mismatch", DRIVER, "550.54.15", "Reboot")
     torch.kernel_module("550.54.15")
-    torch.assert_sound()
+    torch.assert_healthy()
 
 
 def test_no_reboot_is_offered_where_the_disk_itself_disagrees(torch):
@@ -91,7 +91,7 @@ def test_driver_stub(torch):
     stubs = "/usr/local/cuda/lib64/stubs"
     torch.write(f"{stubs}/libcuda.so", packages.driver_stub())
     torch.env["LD_LIBRARY_PATH"] = stubs
-    torch.assert_sound()
+    torch.assert_healthy()
     torch.link(f"{stubs}/libcuda.so.1", "libcuda.so")
     torch.assert_finds("error", "driver-stub", stubs, "LD_LIBRARY_PATH")
 
@@ -104,37 +104,37 @@ def test_a_stub_is_known_by_its_bytes_not_its_folder(torch):
 
 def test_compat_libraries_serve_only_data_centre_gpus_on_an_older_driver(torch):
     torch.put(COMPAT, packages.driver("545.23.06"))
-    torch.assert_sound()
+    torch.assert_healthy()
     torch.env["LD_LIBRARY_PATH"] = COMPAT
     torch.assert_finds("error", "driver-compat-misused", COMPAT, "803")
     torch.driver("535.54.03")
     torch.assert_finds("error", "driver-compat-misused", "GeForce", "804")
     torch.gpu(A100)
     torch.driver("470.82.01")
-    torch.assert_sound()
+    torch.assert_healthy()
 
 
 def test_fabric_manager(torch):
     torch.gpu(A100)
     torch.write("/proc/1/comm", "systemd\n")
-    torch.assert_sound()
+    torch.assert_healthy()
     torch.pci(9, 0x1AF1, kind=0x068000)
     torch.assert_finds("error", "driver-service-down", "Fabric Manager", DRIVER)
     torch.put("/", {"/usr/bin/nv-fabricmanager": "#!/bin/sh\n", "/proc/812/comm": "nv-fabricmanage\n"})
-    torch.assert_sound()
+    torch.assert_healthy()
 
 
 def test_the_unified_memory_device(torch):
     torch.remove("/dev/nvidia-uvm")
     torch.write("/usr/bin/nvidia-modprobe", "#!/bin/sh\n")
-    torch.assert_sound()
+    torch.assert_healthy()
     torch.write("/.dockerenv", "")
     torch.assert_finds("error", "driver-service-down", "/dev/nvidia-uvm")
 
 
 def test_container_without_gpu(torch):
     torch.write("/.dockerenv", "")
-    torch.assert_sound()
+    torch.assert_healthy()
     torch.remove(f"{LIB}/libcuda.so*")
     torch.assert_finds("error", "container-without-gpu", "NVIDIA_DRIVER_CAPABILITIES")
     torch.remove("/dev/nvidia*")
@@ -153,7 +153,7 @@ def wsl(torch):
 
 
 def test_wsl_linux_driver(wsl):
-    wsl.assert_sound()
+    wsl.assert_healthy()
     wsl.put(LIB, packages.driver(DRIVER))
     wsl.dpkg("libnvidia-compute-550", DRIVER, [f"{LIB}/libcuda.so.1", f"{LIB}/libcuda.so.{DRIVER}"])
     wsl.env["LD_LIBRARY_PATH"] = LIB
@@ -178,11 +178,11 @@ def test_gpu_hidden(torch, value):
 def test_values_that_name_a_gpu(torch, value):
     torch.gpu(number=1)
     torch.env["CUDA_VISIBLE_DEVICES"] = value
-    torch.assert_sound()
+    torch.assert_healthy()
 
 
 def test_gpu_inaccessible(box):
-    """Only the live machine can tell what this user may open, so the stand-in's /dev and /sys are mounted."""
+    """Only the live machine can tell what this user may open, so the fake's /dev and /sys are mounted."""
     box.write("/sys/module/nvidia/version", DRIVER + "\n")
     box.put("/opt/driver", packages.driver(DRIVER))
     sandbox = ["bwrap", "--unshare-user", "--cap-drop", "ALL", "--ro-bind", CUWHY, "/cuwhy"]
@@ -207,8 +207,8 @@ def test_gpu_inaccessible(box):
 
 
 def test_assumed_hardware_replaces_the_real(torch):
-    torch.assert_sound("--gpu", "9.0", "--driver", "535.54.03")
+    torch.assert_healthy("--gpu", "9.0", "--driver", "535.54.03")
     torch.assert_finds("error", "gpu-arch-unsupported", "12.0", given=["--gpu", "12.0", "--driver", "580.65.06"])
     torch.assert_finds("error", "driver-too-old", "470.82.01", given=["--driver", "470.82.01"])
     torch.unload_driver("nouveau")
-    torch.assert_sound("--gpu", "sm_86", "--driver", "550")
+    torch.assert_healthy("--gpu", "sm_86", "--driver", "550")

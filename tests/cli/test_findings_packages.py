@@ -1,9 +1,9 @@
-"""The Packages codes, each beside a sound machine that resembles it."""
+"""The Packages codes, each beside a healthy machine that resembles it."""
 
 import pytest
-import stand_in_packages as packages
-from stand_in import HOME, LIB, SITE, UNPRIVILEGED, VENV, assert_refused
-from stand_in_elf import calls, defines, gpu_code, library, program
+import fake_packages as packages
+from fake_machine import HOME, LIB, SITE, UNPRIVILEGED, VENV, assert_refused
+from fake_elf import calls, defines, gpu_code, library, program
 
 
 @pytest.mark.parametrize(
@@ -23,7 +23,7 @@ def test_cpu_only_build(box, name, build):
 
 def test_a_cpu_build_beside_a_working_framework_is_only_a_note(torch):
     torch.put(SITE, packages.onnxruntime("onnxruntime"))
-    torch.assert_sound(notes=["cpu-only-build"])
+    torch.assert_healthy(notes=["cpu-only-build"])
     torch.assert_finds("error", "cpu-only-build", given=["onnxruntime"])
 
 
@@ -43,13 +43,13 @@ def test_platform_unsupported(tf, tag, evidence):
 @pytest.mark.parametrize("tag", ["cp38-abi3-manylinux_2_17_x86_64", "py3-none-any", "cp311-cp311-linux_x86_64"])
 def test_tags_that_fit(tf, tag):
     tf.put(SITE, packages.tensorflow(tag=tag))
-    tf.assert_sound()
+    tf.assert_healthy()
 
 
 def test_a_gpu_newer_than_the_build(torch):
     torch.driver("575.51.03")
     torch.gpu((0x2684, "NVIDIA GeForce RTX 4090"))
-    torch.assert_sound()
+    torch.assert_healthy()
     torch.gpu((0x2B85, "NVIDIA GeForce RTX 5090"))
     torch.assert_finds("error", "gpu-arch-unsupported", "RTX 5090", "sm_120", "sm_90", "12.8")
 
@@ -57,7 +57,7 @@ def test_a_gpu_newer_than_the_build(torch):
 def test_a_gpu_older_than_the_build(torch):
     torch.gpu((0x1B06, "NVIDIA GeForce GTX 1080 Ti"))
     torch.put(SITE, packages.torch(gpus="sm_60 sm_80"))
-    torch.assert_sound()
+    torch.assert_healthy()
     torch.put(SITE, packages.torch(gpus="sm_75 sm_80 compute_80"))
     torch.assert_finds("error", "gpu-arch-unsupported", "GTX 1080 Ti", "sm_75")
 
@@ -85,7 +85,7 @@ def test_choosing_only_the_unsupported_gpu(torch):
 )
 def test_which_gpus_run_which_code(bare, code, runs_on, not_on):
     bare.write("/opt/app", program(gpu_code(code)))
-    bare.assert_sound("/opt/app", "--gpu", runs_on)
+    bare.assert_healthy("/opt/app", "--gpu", runs_on)
     bare.assert_finds("error", "gpu-arch-unsupported", code, given=["/opt/app", "--gpu", not_on])
 
 
@@ -97,7 +97,7 @@ def test_a_stray_container_does_not_make_a_gpu_supported(bare):
 @pytest.mark.parametrize("name", ["flash-attn", "xformers", "my-kernels"])
 def test_an_extension_for_another_torch(torch, name):
     torch.put(SITE, packages.torch_extension(name, "2.5.8"))
-    torch.assert_sound()
+    torch.assert_healthy()
     torch.put(SITE, packages.torch_extension(name, "2.5.8", "_ZN3c104cuda9SetDeviceEi"))
     torch.assert_finds("error", "companion-mismatch", name, "_ZN3c104cuda9SetDeviceEi")
 
@@ -113,7 +113,7 @@ def test_an_extension_for_the_other_string_abi(torch):
 )
 def test_torchvision_out_of_step(torch, version, pin, evidence):
     torch.put(SITE, packages.torch_extension("torchvision", "0.18.1+cu121", requires=["torch (==2.3.1)"]))
-    torch.assert_sound()
+    torch.assert_healthy()
     torch.remove(f"{SITE}/torchvision*")
     torch.put(SITE, packages.torch_extension("torchvision", version, requires=[f"torch (=={pin})"]))
     torch.assert_finds("error", "companion-mismatch", "torchvision", evidence)
@@ -123,14 +123,14 @@ def test_bitsandbytes_lacks_the_library_for_this_cuda(torch):
     torch.put(SITE, packages.bitsandbytes("11.8"))
     torch.assert_finds("error", "companion-mismatch", "libbitsandbytes_cuda123.so")
     torch.put(SITE, packages.bitsandbytes("11.8", "12.3"))
-    torch.assert_sound()
+    torch.assert_healthy()
 
 
 def test_a_jax_plugin_of_another_version(box):
     box.put(LIB, packages.cudnn("9.1.0.70", "12.3"))
     box.toolkit("12.3")
     box.put(SITE, packages.jax())
-    box.assert_sound()
+    box.assert_healthy()
     box.remove(f"{SITE}/jax*")
     box.put(SITE, packages.jax(plugin="0.4.30"))
     box.assert_finds("error", "companion-mismatch", "0.4.30", "0.4.35")
@@ -138,7 +138,7 @@ def test_a_jax_plugin_of_another_version(box):
 
 def test_a_wheel_for_another_cuda_overwrites_cudnn(torch):
     torch.put(SITE, packages.nvidia_wheel("nccl", "11.8", "2.20.5", {"libnccl.so.2": b""}))
-    torch.assert_sound()
+    torch.assert_healthy()
     torch.put(SITE, packages.cudnn_wheel("8.7.0.84", "11.8"))
     torch.assert_finds("error", "packages-overwritten", "nvidia-cudnn-cu11", "nvidia-cudnn-cu12")
 
@@ -155,19 +155,19 @@ def test_the_cpu_onnxruntime_overwrites_the_gpu_one(box):
 
 def test_pythonpath_shadows_the_environment(torch):
     torch.put("/opt/old", packages.torch("1.13.1+cpu", None))
-    torch.assert_sound()
+    torch.assert_healthy()
     torch.env["PYTHONPATH"] = "/opt/old"
     torch.assert_finds("error", "package-shadowed", "/opt/old/torch", f"{SITE}/torch", "PYTHONPATH")
 
 
 def test_the_user_site_shadows_conda_but_not_a_venv(torch):
     torch.put(f"{HOME}/.local/lib/python3.11/site-packages", packages.torch("1.13.1+cpu", None))
-    torch.assert_sound()
+    torch.assert_healthy()
     torch.conda()
     torch.path(SITE).rename(torch.path(f"{torch.env['CONDA_PREFIX']}/lib/python3.11/site-packages"))
     torch.assert_finds("error", "package-shadowed", f"{HOME}/.local", "PYTHONNOUSERSITE")
     torch.env["PYTHONNOUSERSITE"] = "1"
-    torch.assert_sound()
+    torch.assert_healthy()
 
 
 def test_xla_tools_missing(tf):
@@ -175,13 +175,13 @@ def test_xla_tools_missing(tf):
     tf.env["CUDA_DIR"] = "/usr/local/cuda-11.8"
     tf.assert_finds("warning", "xla-tools-missing", "libdevice", "ptxas", "/usr/local/cuda-11.8")
     tf.env["XLA_FLAGS"] = "--xla_gpu_cuda_data_dir=/usr/local/cuda-11.8"
-    tf.assert_sound()
+    tf.assert_healthy()
 
 
 def test_a_toolkit_unlike_the_wheels_cuda_is_explained_and_not_raised(torch):
     torch.toolkit("11.8")
     torch.env["PATH"] += ":/usr/local/cuda/bin"
-    torch.assert_sound()
+    torch.assert_healthy()
     assert "nvidia-smi" not in torch.cuwhy("check").stdout
     verbose = torch.cuwhy("check", "--verbose").stdout
     assert "nvidia-smi" in verbose and "12.4" in verbose and "nvcc" in verbose
@@ -205,7 +205,7 @@ def test_what_an_interrupted_pip_leaves_is_not_called_absent(torch):
 
 def test_a_record_without_the_file_raises_no_alarm(box):
     box.put(SITE, packages.wheel("torch", "2.3.1", {"__editable__.torch.pth": "/src/pytorch"}))
-    box.assert_sound()
+    box.assert_healthy()
 
 
 def test_unreadable_packages_are_not_called_absent(torch):
@@ -228,7 +228,7 @@ def test_a_venv_whose_python_was_upgraded_says_where_its_packages_are(torch):
 
 def test_a_script_named_after_the_framework_hides_it(torch):
     torch.write("/srv/code/torch.py", "import torch")
-    torch.assert_sound()
+    torch.assert_healthy()
     torch.assert_finds("error", "package-shadowed", "/srv/code/torch.py", given=["--env", "PYTHONPATH=/srv/code"])
     torch.write("/torch.py", "import torch")
     torch.assert_finds("warning", "package-shadowed", "A script in that folder")

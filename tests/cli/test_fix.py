@@ -4,16 +4,16 @@ import re
 import shlex
 
 import pytest
-import stand_in_packages as packages
-from stand_in import CONDA, CONDA_SITE, HOME, LIB, SITE, VENV, contents, script
-from stand_in_elf import library
+import fake_packages as packages
+from fake_machine import CONDA, CONDA_SITE, HOME, LIB, SITE, VENV, contents, script
+from fake_elf import library
 
 RIGHT = f"{SITE}/nvidia/cudnn/lib"
 
 
 @pytest.fixture
 def lacking(tf):
-    """All is sound, but that there is no cuDNN."""
+    """All is healthy, but that there is no cuDNN."""
     tf.remove(f"{LIB}/libcudnn*")
     tf.ldconfig()
     return tf
@@ -27,7 +27,7 @@ def words(plan):
     return shlex.split(script(plan))
 
 
-def test_a_sound_machine_needs_nothing(tf):
+def test_a_healthy_machine_needs_nothing(tf):
     assert tf.json("fix")["plans"] == [] and tf.json("env")["env"] == {}
     result = tf.cuwhy("env")
     assert (result.returncode, result.stdout) == (0, "")
@@ -44,7 +44,7 @@ def test_a_copy_on_disk_comes_first_then_the_environment_then_the_system(lacking
     ]
     assert all(plan["changes"] and plan["undo"] for plan in plans) and contents(lacking.root) == before
     lacking.env |= plans[0]["env"]
-    lacking.assert_sound()
+    lacking.assert_healthy()
 
 
 @pytest.mark.parametrize(("version", "cuda"), [("8.4.1.50", "11.8"), ("8.9.7.29", "12.3")])
@@ -60,7 +60,7 @@ def test_pip(lacking):
     assert "nvidia-cudnn-cu11==8.6.*" in words(plan)
     lacking.put(SITE, packages.cudnn_wheel("8.6.0.163", "11.8"))
     lacking.env |= plan["env"]
-    lacking.assert_sound()
+    lacking.assert_healthy()
 
 
 def test_uv(lacking):
@@ -175,7 +175,7 @@ def test_an_old_copy_that_would_still_win_is_moved_aside(lacking):
         lacking.put(target, {source.rpartition("/")[2]: lacking.path(source).read_bytes()})
         lacking.remove(source)
     lacking.ldconfig()
-    lacking.assert_sound()
+    lacking.assert_healthy()
     assert ("apt-mark hold" in script(plan)) == ("apt-mark unhold" in " ".join(plan["undo"]))
 
 
@@ -215,7 +215,7 @@ def test_env_preloads_where_rpath_outranks_every_path(tf):
     changes = tf.json("env")["env"]
     assert changes == {"LD_PRELOAD": "/usr/local/cuda-11.8/lib64/libcufft.so.10"}
     tf.env |= changes
-    tf.assert_sound()
+    tf.assert_healthy()
 
 
 def test_env_sets_xla_flags_and_keeps_those_there(tf):

@@ -8,9 +8,9 @@ import subprocess
 from xml.etree import ElementTree
 
 import pytest
-import stand_in_packages as packages
+import fake_packages as packages
 from hostile import HOSTILE, LOG, PIECES, SHOWN, plant
-from stand_in import CUWHY, LIB, answer_of, assert_refused, on_terminal, run
+from fake_machine import CUWHY, LIB, answer_of, assert_refused, on_terminal, run
 
 OBEYED = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 REPORTS = ["check", "needs", "why cudnn", "tree", "list", "fix", "configure --for cmake", "help no-gpu", "help"]
@@ -80,7 +80,7 @@ def test_markdown_of_check(broken):
     assert broken.cuwhy("check", "--format", "markdown").returncode == 1
 
 
-def test_markdown_of_a_sound_machine(tf):
+def test_markdown_of_a_healthy_machine(tf):
     page = markdown(tf, "check")
     assert page.elements[0] == ["h2", "✅ No problem found"] and not page.texts("h3")
 
@@ -124,8 +124,8 @@ def test_dot_has_the_edges_of_the_tree(broken):
         label = each["name"].split("/")[-1] + ("" if each["path"] else " not found")
         assert (names[each["by"]], label) in edges
     failed = edges["libcudnn_ops_infer.so.8", "libcublasLt.so.12 not found"]
-    sound = edges["libcudnn.so.8", "libcudnn_ops_infer.so.8"]
-    assert failed["color"] != sound["color"] and sound["style"] == "dashed"
+    healthy = edges["libcudnn.so.8", "libcudnn_ops_infer.so.8"]
+    assert failed["color"] != healthy["color"] and healthy["style"] == "dashed"
     assert set(edges) < set(drawn(broken, "tree", "--verbose"))
     assert broken.cuwhy("tree", "--format", "dot").returncode == 1
 

@@ -1,9 +1,9 @@
 """What each framework was built against, and which files it loads."""
 
 import pytest
-import stand_in_packages as packages
-from stand_in import CONDA, CONDA_SITE, LIB, SITE
-from stand_in_elf import gpu_code, libc, library, program
+import fake_packages as packages
+from fake_machine import CONDA, CONDA_SITE, LIB, SITE
+from fake_elf import gpu_code, libc, library, program
 
 NVIDIA = f"{SITE}/nvidia"
 GTX_1080 = (0x1B80, "GeForce GTX 1080")
@@ -23,7 +23,7 @@ def test_tensorflow_1_5_links_its_libraries(box):
     assert needs["architectures"] == ["sm_60", "compute_70"]
     box.toolkit("9.0")
     box.put(LIB, packages.cudnn("7.0.5.15", "9.0"))
-    box.assert_sound()
+    box.assert_healthy()
     box.put(LIB, packages.cudnn("7.1.4.18", "9.0"))
     box.assert_finds("warning", "cudnn-version-mismatch", "7.1.4", "7.0", "table")
 
@@ -38,7 +38,7 @@ def test_a_home_built_tensorflow_1_14_is_read_from_its_record_not_the_table(box)
     assert "build_info.py" in box.cuwhy("needs").stdout
     box.put(LIB, packages.cudnn("7.1.5.14", "9.0"))
     box.toolkit("9.0")
-    box.assert_sound()
+    box.assert_healthy()
     box.remove(f"{LIB}/libcudnn.so.7.1.5")
     box.assert_finds("error", "dangling-symlink", "libcudnn.so.7.1.5")
 
@@ -77,7 +77,7 @@ def test_a_tensorflow_newer_than_the_catalog_is_not_called_wrong(box):
     box.toolkit("13.0")
     box.driver("700.10.01")
     assert built_with(box.needs()) == ("tensorflow", "2.40.0", "13.0", "9")
-    box.assert_sound()
+    box.assert_healthy()
 
 
 def test_tensorflows_rpath_beats_ld_library_path(box):
@@ -87,7 +87,7 @@ def test_tensorflows_rpath_beats_ld_library_path(box):
     box.put("/opt/other", packages.cuda_libraries("12.3"))
     box.env["LD_LIBRARY_PATH"] = "/opt/other"
     assert box.loaded()["libcudart.so.12"] == f"{NVIDIA}/cuda_runtime/lib/libcudart.so.12"
-    box.assert_sound()
+    box.assert_healthy()
 
 
 def test_a_release_from_the_table(bare):
@@ -110,7 +110,7 @@ def test_torch_preloads_wheels_that_its_runpath_does_not_reach(box):
     box.put(SITE, packages.torch(path="$ORIGIN"))
     box.put("/srv/wheels", packages.cuda_wheels("12.3") | packages.cudnn_wheel("8.9.2.26", "12.3"))
     box.write(f"{SITE}/wheels.pth", "/srv/wheels\n")
-    box.assert_sound()
+    box.assert_healthy()
     assert "/srv/wheels/nvidia/cudnn/lib/libcudnn.so.8" in box.loaded().values()
 
 
@@ -118,7 +118,7 @@ def test_extensions_are_listed_beside_torch_and_other_packages_are_not(torch):
     torch.put(SITE, packages.torch_extension("flash-attn", "2.5.8") | packages.bitsandbytes("11.8", "12.3"))
     torch.put(SITE, packages.wheel("pycurl", "7.45", {"pycurl.so": library("pycurl.so", needs=["libcurl.so.4"])}))
     assert {each["name"] for each in torch.json("needs")["packages"]} == {"torch", "flash-attn", "bitsandbytes"}
-    torch.assert_sound("flash_attn")
+    torch.assert_healthy("flash_attn")
 
 
 def test_bitsandbytes_picks_by_torchs_cuda_unless_told(torch):
@@ -134,7 +134,7 @@ def test_jax(box):
     box.put(f"{NVIDIA}/cuda_nvcc", packages.XLA_TOOLS)
     assert built_with(box.needs()) == ("jax", "0.4.35", "12.3", "9.1.0")
     assert f"{NVIDIA}/cudnn/lib/libcudnn_graph.so.9" in box.loaded().values()
-    box.assert_sound()
+    box.assert_healthy()
     box.put(f"{NVIDIA}/cudnn/lib", packages.cudnn("9.0.0.312", "12.3"))
     box.assert_finds("error", "cudnn-version-mismatch", "9.0.0", "9.1")
 
@@ -148,7 +148,7 @@ def test_onnxruntime(box):
     box.put(LIB, packages.cudnn("8.9.7.29", "12.3"))
     box.assert_finds("error", "library-missing", "libcudnn.so.9", "libonnxruntime_providers_cuda.so")
     box.put(LIB, packages.cudnn("9.1.0.70", "12.3"))
-    box.assert_sound()
+    box.assert_healthy()
 
 
 def test_onnxruntime_can_preload_wheels_when_asked(box):
@@ -162,14 +162,14 @@ def test_cupy_needs_neither_its_alternatives_nor_its_lazy_modules(box):
     assert built_with(box.needs()) == ("cupy", "13.6.0", "12", None)
     box.assert_finds("error", "library-missing", "libnvrtc.so.12")
     box.toolkit("12.3")
-    box.assert_sound()
+    box.assert_healthy()
 
 
 def test_cupy_finds_wheels_only_with_pathfinder(box):
     box.put(SITE, packages.cupy() | packages.cuda_wheels("12.3"))
     box.assert_finds("error", "library-not-on-path", "libnvrtc.so.12")
     box.put(SITE, packages.cupy(pathfinder=True))
-    box.assert_sound()
+    box.assert_healthy()
 
 
 @pytest.mark.parametrize(
@@ -186,7 +186,7 @@ def test_ctranslate2(box, version, right, wrong, part):
     box.put(LIB, packages.cudnn(wrong, "12.3"))
     box.assert_finds("error", "library-missing", part)
     box.put(LIB, packages.cudnn(right, "12.3"))
-    box.assert_sound()
+    box.assert_healthy()
 
 
 def test_tensorrt(box):
@@ -194,7 +194,7 @@ def test_tensorrt(box):
     assert built_with(box.needs()) == ("tensorrt", "10.3.0", "12", None)
     box.assert_finds("error", "library-missing", "libnvinfer.so.10")
     box.put(SITE, packages.wheel("tensorrt-cu12-libs", "10.3.0", packages.below("tensorrt_libs", packages.nvinfer())))
-    box.assert_sound()
+    box.assert_healthy()
 
 
 def test_a_plain_program(box):
@@ -210,7 +210,7 @@ def test_a_plain_program(box):
     assert counts == {"sm_80": 2, "sm_90a": 2, "sm_100f": 2, "compute_90": 1}
     box.assert_finds("error", "library-missing", "libcudart.so.12", given=["llama-cli"])
     box.toolkit("12.3")
-    box.assert_sound("/usr/bin/llama-cli")
+    box.assert_healthy("/usr/bin/llama-cli")
 
 
 def test_a_package_without_a_reader_is_judged_from_its_binaries(box):
@@ -219,7 +219,7 @@ def test_a_package_without_a_reader_is_judged_from_its_binaries(box):
     assert built_with(box.needs()) == ("llama-cpp-python", "0.3.2", "12", None)
     box.assert_finds("error", "library-missing", "libcudart.so.12", given=["llama_cpp"])
     box.toolkit("12.3")
-    box.assert_sound()
+    box.assert_healthy()
 
 
 @pytest.mark.parametrize(("version", "cuda"), [("7.6.5.32", "10.1"), ("8.9.7.29", "12.3"), ("9.2.1.18", "11.8")])

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from caps import capped
 from fuzz_seeds import MAKERS, write_seeds
-from stand_in import CUWHY, REPOSITORY
+from fake_machine import CUWHY, REPOSITORY
 
 FOUND = sorted((REPOSITORY / "tests/fuzz/found").glob("*/*"))
 
@@ -21,7 +21,7 @@ def test_each_target_has_seeds():
 
 
 @pytest.mark.parametrize("target", MAKERS)
-def test_seeds_are_sound(target, tmp_path):
+def test_seeds_are_healthy(target, tmp_path):
     """From seeds that a target refuses, a fuzzer would not get far."""
     seeds = write_seeds(target, tmp_path)
     assert replay(target, *seeds) == ["read"] * len(seeds)

@@ -9,7 +9,7 @@ import shlex
 
 import guide_machines
 import pytest
-from stand_in import CUWHY, REPOSITORY, on_terminal, run
+from fake_machine import CUWHY, REPOSITORY, on_terminal, run
 
 COLUMNS = 80
 README = REPOSITORY / "README.md"

@@ -14,11 +14,11 @@ from pathlib import Path
 
 import hostile
 import pytest
-import stand_in_packages as packages
+import fake_packages as packages
 from image_files import oci, tar, tar_of
 from live_venv import Live
-from stand_in import CUWHY, HOME, LIB, SITE, answer_of, assert_refused, put, run
-from stand_in_elf import library
+from fake_machine import CUWHY, HOME, LIB, SITE, answer_of, assert_refused, put, run
+from fake_elf import library
 
 CUDA = "/usr/local/cuda-11.8"
 LOG = "ImportError: libcudnn.so.8: cannot open shared object file: No such file or directory\n"

@@ -8,7 +8,7 @@ import random
 import subprocess
 
 import pytest
-import stand_in_packages as packages
+import fake_packages as packages
 from image_files import (
     COMPRESS,
     FOLDER,
@@ -24,9 +24,9 @@ from image_files import (
     tar_of,
     umoci,
 )
-from stand_in import CUWHY, DRIVER, LIB, assert_refused, contents, put, run
-from stand_in_elf import calls, defines, library, program, stores
-from stand_in_packages import Link, below
+from fake_machine import CUWHY, DRIVER, LIB, assert_refused, contents, put, run
+from fake_elf import calls, defines, library, program, stores
+from fake_packages import Link, below
 
 HOST = ["--gpu", "8.6", "--driver", DRIVER]
 CONFIGURE = ["configure", "--tensorflow", "2.12.0"]
@@ -35,7 +35,7 @@ WRONG_CUDNN = ("8.9.7.29", "12.3")
 
 @pytest.fixture
 def base(bare):
-    """A sound TensorFlow with no driver, as an image holds it."""
+    """A healthy TensorFlow with no driver, as an image holds it."""
     bare.venv()
     bare.tensorflow()
     return bare
@@ -81,7 +81,7 @@ def test_an_image_written_by_umoci_answers_as_its_folder_does(base, tmp_path):
     umoci("new", "--image", image)
     umoci("insert", "--rootless", "--image", image, base.root, "/")
     umoci("config", "--image", image, *(f"--config.env={each}" for each in settings(base.env)))
-    Imaged(layout).assert_sound()
+    Imaged(layout).assert_healthy()
 
     umoci("unpack", "--rootless", "--image", image, bundle)
     base.root = bundle / "rootfs"
@@ -192,7 +192,7 @@ def test_the_images_own_settings_count_and_ours_do_not(base, layered):
     base.put("/srv/app/lib", packages.cudnn(*WRONG_CUDNN))
     image = layered(env={"LD_LIBRARY_PATH": "lib"}, WorkingDir="/srv/app")
     assert "/srv/app/lib/libcudnn.so.8" in image.loaded()["libcudnn.so.8"]
-    image.assert_sound("--env", "LD_LIBRARY_PATH=")
+    image.assert_healthy("--env", "LD_LIBRARY_PATH=")
     assert run(layered().command("check"), {"LD_LIBRARY_PATH": "/srv/app/lib"}).returncode == 0
 
 
@@ -206,13 +206,13 @@ def test_path_and_home_are_those_that_a_runtime_would_set(bare, saved):
 def test_nothing_is_judged_from_an_images_proc_sys_or_dev(base, layered):
     base.gpu()
     base.kernel_module("390.48")
-    layered().assert_sound()
+    layered().assert_healthy()
     assert "3090" not in layered().cuwhy("list").stdout
 
 
 def test_gpu_and_driver_stand_for_the_host(layered):
     image = layered()
-    image.assert_sound(*HOST)
+    image.assert_healthy(*HOST)
     image.assert_finds("error", "driver-too-old", "on the host", given=["--driver", "440.33.01"])
     image.assert_finds("error", "gpu-arch-unsupported", given=["--gpu", "3.5"])
 
@@ -222,10 +222,10 @@ def test_the_driver_that_an_image_requires(layered):
     image = layered(env=required)
     for driver in ("525.105.17", "545.29.06"):
         image.assert_finds("error", "driver-too-old", "cuda>=12.4", "NVIDIA_REQUIRE_CUDA", given=["--driver", driver])
-    image.assert_sound()
+    image.assert_healthy()
     for driver in ("535.104.05", DRIVER, "990.1"):
-        image.assert_sound("--driver", driver)
-    image.assert_sound("--driver", "545.29.06", "--env", "NVIDIA_DISABLE_REQUIRE=true")
+        image.assert_healthy("--driver", driver)
+    image.assert_healthy("--driver", "545.29.06", "--env", "NVIDIA_DISABLE_REQUIRE=true")
 
 
 def test_the_images_user_must_be_able_to_read(base, layered):
@@ -235,24 +235,24 @@ def test_the_images_user_must_be_able_to_read(base, layered):
     stranger = f"{owner + 1}:{group + 1}"
     layered(User=stranger).assert_finds("error", "unreadable-library", "libcudnn.so.8")
     for user in ("", "root", f"{owner}:{group + 1}", f"{owner + 1}:{group}"):
-        layered(User=user).assert_sound()
+        layered(User=user).assert_healthy()
     base.write("/etc/passwd", f"eve:x:{owner + 1}:{group + 1}::/:/bin/sh\n")
     base.write("/etc/group", f"staff:x:{group}:bob,eve\n")
-    layered(User="eve").assert_sound()
+    layered(User="eve").assert_healthy()
     cudnn.chmod(0o644)
     base.path("/usr/local/cuda-11.8").chmod(0o700)
     layered(User=stranger).assert_finds("error", "unreadable-library", "/usr/local/cuda-11.8", alone=False)
 
 
-def test_a_program_that_links_the_driver_is_sound(layered):
+def test_a_program_that_links_the_driver_is_healthy(layered):
     needs = [packages.driver_stub(), "libnvidia-ml.so.1"]
-    layered({"opt/tool": program(calls("cuInit"), needs)}).assert_sound("/opt/tool")
+    layered({"opt/tool": program(calls("cuInit"), needs)}).assert_healthy("/opt/tool")
 
 
 def test_a_stub_is_a_fault_only_on_the_path(layered):
     stubs = "/usr/local/cuda-11.8/lib64/stubs"
     layer = {f"{stubs}/libcuda.so.1": packages.driver_stub()}
-    layered(layer).assert_sound()
+    layered(layer).assert_healthy()
     finding = layered(layer, env={"LD_LIBRARY_PATH": f"{stubs}:/opt/lib"}).assert_finds("error", "driver-stub", stubs)
     assert finding["fix"]["commands"] == ['ENV LD_LIBRARY_PATH="/opt/lib"']
 
@@ -268,12 +268,12 @@ def test_a_driver_in_the_image_is_a_fault(layered):
 def test_nvidias_compat_folder(layered):
     layer = below("/usr/local/cuda-11.8/compat", packages.driver("520.61.05"))
     image = layered(layer)
-    image.assert_sound()
-    image.assert_sound(*HOST)
+    image.assert_healthy()
+    image.assert_healthy(*HOST)
     image.assert_finds("warning", "driver-too-old", "compat", given=["--gpu", "6.0", "--driver", "418.40.04"])
     image.assert_finds("error", "driver-too-old", given=["--gpu", "6.1", "--driver", "418.40.04"])
     forced = layered(layer, env={"LD_LIBRARY_PATH": "/usr/local/cuda/compat"})
-    forced.assert_sound()
+    forced.assert_healthy()
     forced.assert_finds("error", "driver-compat-misused", given=HOST)
 
 

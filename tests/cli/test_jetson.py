@@ -2,13 +2,13 @@ import os
 import zipfile
 
 import pytest
-import stand_in_packages as packages
+import fake_packages as packages
 from elf_templates import AARCH64, Templates
 from layouts import Glibc, Root, check_against_loader
 from random_layout import RandomLayout
-from stand_in import CUWHY, answer_of, run, script, text_of
-from stand_in_elf import built_for_aarch64, gpu_code, library, program
-from stand_in_jetson import (
+from fake_machine import CUWHY, answer_of, run, script, text_of
+from fake_elf import built_for_aarch64, gpu_code, library, program
+from fake_jetson import (
     GLIBC,
     JETPACKS,
     LIB,
@@ -40,10 +40,10 @@ def into_container(box):
 
 
 @pytest.mark.parametrize("name", JETPACKS)
-def test_a_sound_jetson_of_each_jetpack(jetson, name):
+def test_a_healthy_jetson_of_each_jetpack(jetson, name):
     box = jetson(name)
     box.torch()
-    box.assert_sound()
+    box.assert_healthy()
     listing = box.json("list")
     assert (listing["jetson"]["jetpack"], listing["jetson"]["l4t"]) == (name, box.pack.l4t)
     assert listing["jetson"]["cuda"] == box.pack.cuda and box.pack.cudnn.startswith(listing["jetson"]["cudnn"])
@@ -68,7 +68,7 @@ def test_without_the_release_file_dpkg_and_then_the_kernel_tell(jetson):
     box.remove("/var/lib/dpkg")
     facts = box.json("list")["jetson"]
     assert (facts["jetpack"], facts["l4t"], facts["cuda"]) == ("5", None, "11")
-    box.assert_sound()
+    box.assert_healthy()
 
 
 @pytest.mark.parametrize(
@@ -78,14 +78,14 @@ def test_the_chip_where_only_l4t_is_known(jetson, name, capability):
     box = jetson(name)
     box.remove("/sys", "/proc", "/dev")
     assert box.json("list")["gpus"][0]["capability"] == capability
-    box.assert_sound()
+    box.assert_healthy()
 
 
 def test_a_release_newer_than_the_catalog_raises_nothing(jetson):
     box = jetson("7.2")
     box.torch(gpus="sm_80")
     box.write("/etc/nv_tegra_release", "# R44 (release), REVISION: 1.0, GCID: 1, BOARD: generic\n")
-    box.assert_sound()
+    box.assert_healthy()
     assert box.json("list")["jetson"]["jetpack"] is None
 
 
@@ -94,10 +94,10 @@ def test_containers(jetson):
     box.torch()
     into_container(box)
     box.put("/sys/devices/soc0", {"family": "Tegra\n", "soc_id": "35\n"})
-    box.assert_sound()
+    box.assert_healthy()
     assert box.json("list")["gpus"][0]["capability"] == "8.7"
     box.write("/etc/nv_tegra_release", "# R32 (release), REVISION: 7.1, GCID: 1, BOARD: t186ref\n")  # the image's
-    box.assert_sound()
+    box.assert_healthy()
     box.remove(f"{box.pack.driver}/*")
     box.assert_finds("error", "container-without-gpu", "libcuda.so.1", "--runtime nvidia")
     box.write(f"{box.pack.driver}/libcuda.so.1", "")
@@ -137,7 +137,7 @@ def test_a_desktop_driver_hides_tegras(jetson):
     box.torch()
     box.put(LIB, packages.driver("535.183.01"))
     box.dpkg("libnvidia-compute-535", "535.183.01-0ubuntu1", [f"{LIB}/libcuda.so.535.183.01"])
-    box.assert_sound()
+    box.assert_healthy()
     box.listed.reverse()
     box.ldconfig()
     box.assert_finds("error", "driver-mismatch", "535.183.01")
@@ -159,11 +159,11 @@ def test_a_card_in_the_slot_is_judged_as_on_a_desktop(jetson):
     box.put("/opt/driver", packages.cudnn("8.9.4.25", "12.2"))
     box.ldconfig("/opt/driver")
     box.torch("12.2", "8.9.4", "sm_80")
-    box.assert_sound()
+    box.assert_healthy()
 
 
 def test_a_user_outside_the_video_group(jetson):
-    """Only the live machine can tell what this user may open, so the stand-in's /dev and /sys are mounted."""
+    """Only the live machine can tell what this user may open, so the fake's /dev and /sys are mounted."""
     box = jetson("6.2")
     sandbox = ["bwrap", "--unshare-user", "--cap-drop", "ALL", "--ro-bind", CUWHY, "/cuwhy"]
     for folder in ["/usr", "/lib", "/lib64", "/bin", "/proc"]:
@@ -262,16 +262,16 @@ def test_code_for_desktop_gpus(jetson, name, gpus, severity):
     """The verdicts are those of torch.cuda's table of devices, but for Orin, where reports differ."""
     box = jetson(name)
     box.torch(gpus=gpus)
-    box.assert_finds(severity, "gpu-arch-unsupported", f"JetPack {name}") if severity else box.assert_sound()
+    box.assert_finds(severity, "gpu-arch-unsupported", f"JetPack {name}") if severity else box.assert_healthy()
 
 
 def test_a_servers_cublas_from_pypi(jetson):
     box = jetson("6.2")
     box.torch()
-    for code, sound in (("sm_80 sm_87", True), ("sm_80 sm_86 sm_90 compute_90", False)):
+    for code, healthy in (("sm_80 sm_87", True), ("sm_80 sm_86 sm_90 compute_90", False)):
         cublas = {"libcublas.so.12": library("libcublas.so.12", gpu_code(code))}
         box.install(packages.nvidia_wheel("cublas", "12.6", "12.6.4.1", cublas))
-        box.assert_sound() if sound else box.assert_finds("warning", "gpu-arch-unsupported", "nvidia-cublas-cu12")
+        box.assert_healthy() if healthy else box.assert_finds("warning", "gpu-arch-unsupported", "nvidia-cublas-cu12")
 
 
 def test_a_cuda_upgrade_on_jetpack_5(jetson):
@@ -286,7 +286,7 @@ def test_a_cuda_upgrade_on_jetpack_5(jetson):
     box.ldconfig("/usr/local/cuda-12.2/lib64")
     box.env |= box.json("env", "/opt/app")["env"]
     assert box.env["LD_LIBRARY_PATH"] == "/usr/local/cuda-12.2/compat"
-    box.assert_sound("/opt/app")
+    box.assert_healthy("/opt/app")
 
     box.put("/usr/local/cuda-12.6/compat", tegra_driver())
     box.env["LD_LIBRARY_PATH"] = "/usr/local/cuda-12.6/compat"

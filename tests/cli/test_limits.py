@@ -9,8 +9,8 @@ import pytest
 from caps import GIB, MIB, capped, is_sanitized
 from image_files import oci, tar
 from snapshot_files import write_parts
-from stand_in import HOME, LIB, SITE, answer_of, assert_refused
-from stand_in_elf import library
+from fake_machine import HOME, LIB, SITE, answer_of, assert_refused
+from fake_elf import library
 
 ABSENT = "ImportError: libcudnn.so.8: cannot open shared object file: No such file or directory\n"
 NEEDED, HASH, STRINGS, SYMBOLS, STRINGS_SIZE, VERSION_NEEDS = 1, 4, 5, 6, 10, 0x6FFFFFFE
@@ -199,7 +199,7 @@ def test_a_snapshot_that_is_a_bomb(tmp_path):
 
 def test_too_little_address_space_is_no_fault_of_the_library(tf):
     os.truncate(tf.path("/usr/local/cuda-11.8/lib64/libcufft.so.10"), 3 * GIB)
-    tf.assert_sound()
+    tf.assert_healthy()
     if is_sanitized():
         pytest.skip("AddressSanitizer cannot start under ulimit -v")
     assert_refused(ask(tf, "check"), "libcufft.so.10", "ulimit -v")

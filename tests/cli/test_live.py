@@ -10,10 +10,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-import stand_in_packages as packages
+import fake_packages as packages
 from live_venv import INSTALLER, Live
-from stand_in import CUWHY, answer_of, assert_refused, contents, put
-from stand_in_elf import library
+from fake_machine import CUWHY, answer_of, assert_refused, contents, put
+from fake_elf import library
 
 AWKWARD = 'it\'s a "dir" $(touch x) `id` $X é'
 

@@ -1,8 +1,8 @@
 """Machines on which the nearest explanation, or the nearest fix, is the wrong one."""
 
-import stand_in_packages as packages
-from stand_in import A100, DRIVER, LIB, SITE, VENV, script
-from stand_in_elf import gpu_code, library, program
+import fake_packages as packages
+from fake_machine import A100, DRIVER, LIB, SITE, VENV, script
+from fake_elf import gpu_code, library, program
 
 
 def plans(machine, *arguments):
@@ -76,7 +76,7 @@ def test_a_cuda_from_before_the_gpu(box):
 def test_a_container_on_wsl_that_has_its_gpu(bare):
     bare.put("/", {".dockerenv": "", "dev/dxg": "", "proc/sys/kernel/osrelease": "5.15.1-microsoft-standard-WSL2\n"})
     bare.write(f"{LIB}/libcuda.so.1", packages.driver(DRIVER)[f"libcuda.so.{DRIVER}"])
-    bare.assert_sound()
+    bare.assert_healthy()
 
 
 def test_an_active_venv_whose_python_is_gone(torch):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 import tomllib
-from stand_in import CUWHY, REPOSITORY, answer_of, command_names, run
+from fake_machine import CUWHY, REPOSITORY, answer_of, command_names, run
 
 CODES = tomllib.loads((REPOSITORY / "data/codes.toml").read_text())["codes"]
 NAME = r'"([a-z]+(?:-[a-z]+)+)"'

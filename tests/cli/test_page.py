@@ -3,10 +3,10 @@
 import itertools
 
 import pytest
-import stand_in_packages as packages
+import fake_packages as packages
 from browser import Browser
 from hostile import LOG, PIECES, SHOWN, plant
-from stand_in import CUWHY, LIB, SITE, run
+from fake_machine import CUWHY, LIB, SITE, run
 
 PHONE = 360
 NUMBERS = itertools.count()
@@ -59,7 +59,7 @@ def test_the_verdict_and_the_stack(browser, show, broken):
     assert browser.evaluate("[...document.links].every(link => document.querySelector(link.hash))")
 
 
-def test_a_sound_machine_shows_no_fault(browser, show, tf, torch):
+def test_a_healthy_machine_shows_no_fault(browser, show, tf, torch):
     torch.put(SITE, packages.torch_extension("flash_attn", "2.5.9"))
     show(page(torch, "check"))
     assert browser.texts("h1") == ["No problem found"]

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 from pe_files import assert_agrees_with_readobj, described, fatbin, link, tool
-from stand_in import CUWHY
+from fake_machine import CUWHY
 
 STRINGS = """.section .rdata,"dr"
 .asciz "cublasLt64_12.dll", "NVML.DLL", "nvrtc64_%d_0.dll", "cannot open prose.dll", "bin\\\\path.dll", "mid.dll.mui"
@@ -98,7 +98,7 @@ def test_what_only_has_the_name_of_a_dll(sample, tmp_path):
 
 
 @pytest.mark.parametrize(("directory", "is_fatal"), [(0, False), (1, True), (2, False), (13, False)])
-def test_of_the_tables_only_imports_must_be_sound(sample, tmp_path, directory, is_fatal):
+def test_of_the_tables_only_imports_must_be_healthy(sample, tmp_path, directory, is_fatal):
     content = bytearray(sample.read_bytes())
     entry = content.index(b"PE\0\0") + 24 + 112 + directory * 8
     content[entry : entry + 4] = b"\0\0\0\x70"

@@ -1,12 +1,12 @@
-"""check --probe, on a stand-in torch whose behaviour each test chooses. tests/real runs the real frameworks."""
+"""check --probe, on a fake torch whose behaviour each test chooses. tests/real runs the real frameworks."""
 
 import json
 import os
 import subprocess
 
 import pytest
-from stand_in import CUWHY, make_venv, put, run
-from stand_in_elf import library
+from fake_machine import CUWHY, make_venv, put, run
+from fake_elf import library
 
 TORCH = """
 import types

@@ -3,9 +3,9 @@
 import subprocess
 
 import pytest
-import stand_in_packages as packages
-from stand_in import CONDA, CONDA_SITE, CUWHY, HOME, LIB, SITE, VENV, assert_refused, make_venv, run
-from stand_in_elf import program
+import fake_packages as packages
+from fake_machine import CONDA, CONDA_SITE, CUWHY, HOME, LIB, SITE, VENV, assert_refused, make_venv, run
+from fake_elf import program
 
 USER_SITE = f"{HOME}/.local/lib/python3.11/site-packages"
 DEBIAN_SITES = ["/usr/local/lib/python3.11/dist-packages", "/usr/lib/python3/dist-packages"]
@@ -125,7 +125,7 @@ def test_pid_takes_the_interpreter_and_variables_of_that_process(tf):
         tf.put(f"/proc/{pid}", {"environ": variables, "cmdline": f"{VENV}/bin/python\0-m\0ipykernel_launcher\0"})
         tf.link(f"/proc/{pid}/exe", "/usr/bin/python3.11")
     tf.env = {}
-    tf.assert_sound("--pid", 71)
+    tf.assert_healthy("--pid", 71)
     tf.assert_finds("error", "library-not-on-path", "/opt/cudnn/lib", given=["--pid", 72])
     assert tf.json("check", "--pid", 72)["python"] == f"{VENV}/bin/python"
 

@@ -8,9 +8,9 @@ import signal
 import subprocess
 
 import pytest
-import stand_in_packages as packages
+import fake_packages as packages
 from live_venv import Live
-from stand_in import CUWHY, REPOSITORY, answer_of, assert_refused, make_venv, put
+from fake_machine import CUWHY, REPOSITORY, answer_of, assert_refused, make_venv, put
 
 PACKAGE = REPOSITORY / "python/cuwhy"
 

@@ -3,9 +3,9 @@
 import json
 
 import pytest
-import stand_in_packages as packages
-from stand_in import LIB, run
-from stand_in_builds import Disk
+import fake_packages as packages
+from fake_machine import LIB, run
+from fake_builds import Disk
 
 
 @pytest.mark.parametrize("line", ["{}\r\n", "  {}  \n", "{}", "\ufeff{}\n", "\ufeff\n{}\n"])

@@ -5,7 +5,7 @@ import subprocess
 import jsonschema
 import pytest
 from output_schema import COMMANDS, SCHEMA, assert_documented
-from stand_in import CUWHY, command_names, put
+from fake_machine import CUWHY, command_names, put
 
 
 def test_it_is_a_schema():

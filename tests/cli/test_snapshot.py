@@ -11,12 +11,12 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pytest
-import stand_in_packages as packages
-import stand_in_windows as windows
+import fake_packages as packages
+import fake_windows as windows
 import tomllib
 from image_files import oci, tar, tar_of
 from snapshot_files import parts_of, text_in, write_parts
-from stand_in import (
+from fake_machine import (
     CONDA,
     CUWHY,
     HOME,
@@ -32,7 +32,7 @@ from stand_in import (
     replay,
     run,
 )
-from stand_in_elf import calls, defines, holds, library, program
+from fake_elf import calls, defines, holds, library, program
 
 VERSION_1 = Path(__file__).with_name("version-1.cuwhy")
 TOKEN = "hf_Zq8plantedTokenWx41"
@@ -345,7 +345,7 @@ def test_it_says_what_the_file_holds_and_holds_no_library_bytes(tf, tmp_path):
 
 
 def test_a_windows_disk(tmp_path):
-    pc = windows.WindowsStandIn(tmp_path / "c")
+    pc = windows.WindowsFakeMachine(tmp_path / "c")
     pc.put(windows.SITE, windows.tensorflow())
     pc.put(windows.CUDA, windows.toolkit())
     pc.put(f"{windows.HOME}/Downloads", packages.below("cudnn/bin", windows.cudnn()) | {"planted.pdf": ""})

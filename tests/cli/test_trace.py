@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from log_samples import ABSENT
-from stand_in import CUWHY
+from fake_machine import CUWHY
 
 
 def cuwhy(*arguments, log=""):

@@ -6,15 +6,15 @@ import subprocess
 import sys
 
 import pytest
-import stand_in_windows as windows
-from stand_in import text_of
-from stand_in_dll import dll, exe, for_arm64
-from stand_in_windows import CUDA, HOME, PYTHON, SITE, SYSTEM, TOOLKITS, WindowsStandIn, backslashed
+import fake_windows as windows
+from fake_machine import text_of
+from fake_dll import dll, exe, for_arm64
+from fake_windows import CUDA, HOME, PYTHON, SITE, SYSTEM, TOOLKITS, WindowsFakeMachine, backslashed
 
 
 @pytest.fixture
 def pc(tmp_path):
-    return WindowsStandIn(tmp_path / "c")
+    return WindowsFakeMachine(tmp_path / "c")
 
 
 @pytest.fixture
@@ -25,8 +25,8 @@ def tf(pc):
     return pc
 
 
-def test_a_sound_machine_raises_no_alarm(tf):
-    tf.assert_sound()
+def test_a_healthy_machine_raises_no_alarm(tf):
+    tf.assert_healthy()
     stack = {line["name"]: line["text"] for line in tf.json("check", "--gpu", "8.6")["stack"]}
     assert "driver 552.22" in stack["GPU"]
     assert stack["cuDNN"] == f"8.1.1 for CUDA 11 in {CUDA}"
@@ -56,7 +56,7 @@ def test_a_venv_runs_its_base_python(tf):
     assert loaded["cufft64_10.dll"] == f"{CUDA}/cufft64_10.dll"
     assert loaded["curand64_10.dll"] == f"{PYTHON}/curand64_10.dll"
     tf.remove(PYTHON)
-    tf.assert_sound(venv)
+    tf.assert_healthy(venv)
 
 
 @pytest.mark.parametrize("interpreter", [None, b"", b"MZ"])
@@ -64,7 +64,7 @@ def test_a_venv_runs_its_base_python(tf):
 def test_a_copy_without_its_interpreter_is_judged_all_the_same(tf, interpreter, given):
     tf.remove(f"{PYTHON}/python*", f"{SYSTEM}/vcruntime140.dll")
     tf.put(PYTHON, {} if interpreter is None else {"python.exe": interpreter})
-    tf.assert_sound(*given)
+    tf.assert_healthy(*given)
     tf.remove(f"{CUDA}/cufft*")
     tf.assert_finds("error", "library-missing", "cufft64_10.dll", given=given)
 
@@ -75,7 +75,7 @@ def test_variables_that_were_not_given_are_taken_as_installers_set_them(tf):
     assert (answer["python"], answer["findings"]) == (f"{PYTHON}/python.exe", [])
     assert "PATH was not given" in answer["remarks"][0]
     tf.env = {"PATH": CUDA.removeprefix("C:") + ":" + PYTHON.removeprefix("C:")}
-    tf.assert_sound()
+    tf.assert_healthy()
 
 
 @pytest.mark.parametrize(
@@ -114,7 +114,7 @@ def test_tensorflow_asks_for_a_runtime_that_it_does_not_link(tf):
 def test_path_is_read_from_sitecustomize(tf):
     tf.on_path(PYTHON)
     tf.write(f"{SITE}/sitecustomize.py", f'import os\nos.environ["PATH"] += os.pathsep + r"{backslashed(CUDA)}"\n')
-    tf.assert_sound()
+    tf.assert_healthy()
 
 
 def test_cuda_inside_torch_serves_others_once_it_is_imported(pc):
@@ -172,7 +172,7 @@ def test_error_193_names_its_file(tf, change, code):
     tf.assert_finds("error", code, f"{CUDA}/cufft64_10.dll", "193")
 
 
-def test_another_major_cannot_stand_in(pc):
+def test_another_major_cannot_fake(pc):
     pc.put(SITE, windows.tensorflow_1())
     pc.put(CUDA, windows.toolkit() | windows.dlls("cudnn64_6.dll"))
     pc.python(PYTHON + "-old", "3.6")
@@ -202,7 +202,7 @@ def test_which_pythons_look_on_path_for_what_a_module_links(pc, version, conda, 
     pc.put(CUDA, windows.toolkit())
     pc.on_path("C:/py", CUDA)
     if uses_path:
-        pc.assert_sound("fast")
+        pc.assert_healthy("fast")
     else:
         found = pc.assert_finds(
             "error", "library-not-on-path", "PATH has its folder", "add_dll_directory", given=["fast"]
@@ -214,7 +214,7 @@ def test_conda_adds_its_own_folder(pc):
     pc.put(PYTHON, {"conda-meta/history": ""})
     pc.put(f"{PYTHON}/Library/bin", windows.toolkit())
     pc.put(SITE, windows.extension())
-    pc.assert_sound("fast")
+    pc.assert_healthy("fast")
 
 
 def test_the_stores_python_never_looks_on_path(tf):
@@ -226,20 +226,20 @@ def test_the_stores_python_never_looks_on_path(tf):
     tf.on_path(f"{HOME}/AppData/Local/Microsoft/WindowsApps", CUDA)
     tf.assert_finds("error", "library-not-on-path", "Microsoft Store")
     tf.write(f"{site}/sitecustomize.py", f'import os\nos.add_dll_directory(r"{backslashed(CUDA)}")\n')
-    tf.assert_sound()
+    tf.assert_healthy()
 
 
 def test_torch_loads_every_dll_that_it_brings(pc):
     pc.put(SITE, windows.torch())
-    pc.assert_sound()
+    pc.assert_healthy()
     pc.put(SITE, windows.torch(extra=["libomp140.x86_64.dll"]))
     pc.assert_finds("error", "library-missing", "libomp140.x86_64.dll", "blames fbgemm.dll", "2.4.1")
     pc.put("C:/omp", windows.dlls("libomp140.x86_64.dll"))
     pc.on_path(PYTHON, "C:/omp")
-    pc.assert_sound()
+    pc.assert_healthy()
     pc.on_path(PYTHON)
     pc.put(f"{HOME}/AppData/Roaming/Python/Library/bin", windows.dlls("libomp140.x86_64.dll"))
-    pc.assert_sound()
+    pc.assert_healthy()
 
 
 def test_tensorflow_from_2_11_has_no_gpu(pc):
@@ -261,7 +261,7 @@ def test_the_driver(tf):
     tf.assert_finds("error", "driver-mismatch", "391.35", f"{PYTHON}/nvcuda.dll")
     tf.remove(f"{PYTHON}/nvcuda.dll", f"{SYSTEM}/nvcuda.dll")
     assert [(each["severity"], each["code"]) for each in tf.findings()] == [("warning", "no-gpu")]
-    tf.assert_sound("--gpu", "8.6", "--driver", "552.22")
+    tf.assert_healthy("--gpu", "8.6", "--driver", "552.22")
     tf.assert_finds("error", "driver-too-old", "451.48", "CUDA 11.0 or older", given=["--driver", "27.21.14.5148"])
 
 
@@ -288,7 +288,7 @@ def test_fixes_are_written_for_powershell_and_cmd(off_path):
     assert tf.json("fix", "--shell", "cmd")["plans"][0]["commands"] == [f'set "PATH={written};%PATH%"']
     assert tf.cuwhy("env").stdout.endswith(";' + $env:PATH\n")
     tf.env["Path"] = tf.json("env")["env"]["PATH"]
-    tf.assert_sound()
+    tf.assert_healthy()
 
 
 def test_the_lasting_fix_is_a_line_that_python_understands(off_path):
@@ -301,7 +301,7 @@ def test_the_lasting_fix_is_a_line_that_python_understands(off_path):
     shown = subprocess.check_output([sys.executable, "-c", script])
     assert json.loads(shown).startswith(folder + ";")
     tf.write(f"{SITE}/cuwhy-dlls.pth", line + "\r\n")
-    tf.assert_sound()
+    tf.assert_healthy()
 
 
 def test_a_copy_in_system32_beats_path(tf):
@@ -343,7 +343,7 @@ def test_list_why_and_explain(tf, tmp_path):
 def test_of_two_spellings_of_a_variable_the_later_counts(tf):
     right, wrong = tf.env.pop("Path"), backslashed(PYTHON)
     for first, second in (("Path", "PATH"), ("PATH", "Path")):
-        tf.assert_sound("--env", f"{first}={wrong}", "--env", f"{second}={right}")
+        tf.assert_healthy("--env", f"{first}={wrong}", "--env", f"{second}={right}")
         tf.assert_finds(
             "error", "library-not-on-path", given=["--env", f"{first}={right}", "--env", f"{second}={wrong}"]
         )
@@ -360,7 +360,7 @@ def test_cupy_adds_its_own_folder_without_a_toolkit(pc):
 def test_a_hook_that_appends_to_path_is_kept_in_a_snapshot(tf):
     tf.on_path(PYTHON)
     tf.write(f"{SITE}/hook.pth", f"import os; os.environ['PATH'] += r';{backslashed(CUDA)}'\n")
-    tf.assert_sound()
+    tf.assert_healthy()
     tf.assert_replays(["check"], tf.cuwhy("check"))
 
 

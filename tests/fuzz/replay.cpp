@@ -3,7 +3,7 @@
 // Without arguments it lists the targets.
 #include <cstdio>
 
-#include "source/host_streams.h"
+#include "source/host/streams.h"
 #include "targets.h"
 
 int main(int count, char** arguments) {  // NOLINT(bugprone-exception-escape): an exception is the fault to be shown

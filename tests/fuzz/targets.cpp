@@ -6,23 +6,23 @@
 #include "binary/fatbin.h"
 #include "binary/stream_ranges.h"
 #include "configure/recipe.h"
-#include "frameworks/needs.h"
-#include "frameworks/target.h"
 #include "logs/explanation.h"
 #include "machine/ldconfig.h"
 #include "machine/origins.h"
 #include "machine/owners.h"
-#include "machine/startup_hooks.h"
 #include "machine/toolkits.h"
+#include "packages/needs.h"
+#include "packages/target.h"
+#include "python/startup_hooks.h"
 #include "snapshot/encoding.h"
+#include "snapshot/facts.h"
 #include "snapshot/replay.h"
 #include "snapshot/taking.h"
-#include "snapshot/traits.h"
-#include "source/block_cache.h"
-#include "source/decompressor.h"
-#include "source/host_streams.h"
-#include "source/image_manifest.h"
-#include "source/layer_tree.h"
+#include "source/archive/block_cache.h"
+#include "source/archive/decompressor.h"
+#include "source/host/streams.h"
+#include "source/image/image_manifest.h"
+#include "source/image/layer_tree.h"
 
 namespace cuwhy::fuzz {
 namespace {
@@ -49,14 +49,14 @@ class InMemory : public Stream, public Seekable {
 class EmptyDisk : public Source {
  public:
   Answer<FileInfo> status(const std::string& /*path*/) const override { return {}; }
-  Answer<std::string> link_target(const std::string& /*path*/) const override { return {}; }
+  Answer<std::string> symlink_target(const std::string& /*path*/) const override { return {}; }
   Answer<std::vector<FolderEntry>> list(const std::string& /*path*/) const override { return {}; }
   Answer<std::string> read(const std::string& /*path*/, std::uint64_t /*most*/) const override { return {}; }
   Answer<BinaryPtr> binary(const std::string& /*path*/) const override { return {}; }
-  const Context& context() const override { return context_; }
+  const ProcessContext& context() const override { return context_; }
 
  private:
-  Context context_;
+  ProcessContext context_;
 };
 
 /// Several files in one input. A line "@/path" starts a file, "@/path>target" is a link, and "@NAME=value" a variable.
@@ -69,7 +69,7 @@ std::shared_ptr<const Source> unbundled(std::string_view input) {
     if (!title.starts_with('/')) {
       disk->set_variable(std::string(before(title, "=")), std::string(after(title, "=")));
     } else if (file != "/" && contains(title, ">")) {
-      disk->add_link(file, std::string(after(title, ">")));
+      disk->add_symlink(file, std::string(after(title, ">")));
     } else if (file != "/") {
       disk->add_text(file, std::string(after(part, "\n")), true);
     }
@@ -170,7 +170,7 @@ void snapshots(std::string_view input) {
   } else if (input.starts_with("body\t")) {
     snapshot::decode_summary(input);
   } else {
-    snapshot::traits_of(Machine(snapshot::replay(snapshot::decode(input)), "", {}), {});
+    snapshot::facts_of(Machine(snapshot::replay(snapshot::decode(input)), "", {}), {});
   }
 }
 
@@ -201,7 +201,7 @@ void manifest(std::string_view input) {
 void visit(const Files& files, const std::string& folder) {
   for (const FolderEntry& entry : files.list(folder)) {
     const std::string file = path::join(folder, entry.name);
-    if (entry.kind == FileKind::folder && !files.resolve(file).is_link) visit(files, file);
+    if (entry.kind == FileKind::folder && !files.resolve(file).is_symlink) visit(files, file);
     files.head(file, sampled_bytes);
     files.binary(file);
   }

@@ -6,13 +6,13 @@ import shutil
 import zipfile
 
 import pytest
-import stand_in
+import fake_machine
 from elf_templates import AARCH64, Templates
 from layouts import Glibc, Root, check_against_loader
 from random_layout import RandomLayout
 from stacks import HOME, needs, run, wheel
-from stand_in_elf import built_for_aarch64
-from stand_in_jetson import GLIBC, LOADER, QEMU, Jetson, answers_which_cudnn_and_why_it_does_not_open
+from fake_elf import built_for_aarch64
+from fake_jetson import GLIBC, LOADER, QEMU, Jetson, answers_which_cudnn_and_why_it_does_not_open
 
 LAYOUTS = int(os.environ.get("CUWHY_LAYOUTS", "60"))
 CALLER = """
@@ -29,8 +29,8 @@ int main(int count, char **words) {
 def program(tmp_path_factory):
     """A script that runs CUWHY_AARCH64, or else a fresh build, under qemu."""
     if not (built := os.environ.get("CUWHY_AARCH64")):
-        run(stand_in.REPOSITORY / "scripts/build", "aarch64")
-        built = stand_in.REPOSITORY / "build/aarch64/cuwhy"
+        run(fake_machine.REPOSITORY / "scripts/build", "aarch64")
+        built = fake_machine.REPOSITORY / "build/aarch64/cuwhy"
     assert "AArch64" in run("readelf", "-h", built).stdout
     script = tmp_path_factory.mktemp("program") / "cuwhy"
     script.write_text(f'#!/bin/sh\nexec {QEMU} "{os.path.abspath(built)}" "$@"\n')
@@ -41,7 +41,7 @@ def program(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def under_qemu(program, monkeypatch):
     monkeypatch.setenv("CUWHY", str(program))
-    monkeypatch.setattr(stand_in, "CUWHY", str(program))
+    monkeypatch.setattr(fake_machine, "CUWHY", str(program))
 
 
 @pytest.fixture(scope="module")
@@ -148,5 +148,5 @@ def test_pypis_cublas_on_an_orin(unpack, tmp_path):
         box.torch()
     for entry in site.iterdir():
         entry.rename(box.path(box.site) / entry.name)
-    findings = {each["code"]: stand_in.text_of(each) for each in box.findings()}
+    findings = {each["code"]: fake_machine.text_of(each) for each in box.findings()}
     assert "nvidia-cublas-cu12" in findings["gpu-arch-unsupported"]

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 from stacks import cuwhy, run
-from stand_in import CUWHY, REPOSITORY, VENV, StandIn
+from fake_machine import CUWHY, REPOSITORY, VENV, FakeMachine
 
 
 def machine(folder, cudnn_cuda="11.8"):
-    box = StandIn(folder)
+    box = FakeMachine(folder)
     box.gpu()
     box.driver()
     box.venv()

@@ -39,7 +39,7 @@ def trace(prefix, code):
 @pytest.mark.parametrize(
     ("name", "code"), [("tf", stacks.CUDNN_OPENS_CUBLAS), ("torch12", "import torch")], ids=["tf", "torch"]
 )
-def test_trace_of_a_sound_stack_is_what_the_process_has_mapped(name, code, tmp_path):
+def test_trace_of_a_healthy_stack_is_what_the_process_has_mapped(name, code, tmp_path):
     maps = tmp_path / "maps"
     traced = trace(stack(name), f"{code}\nopen({str(maps)!r}, 'w').write(open('/proc/self/maps').read())")
     mapped = {line.split()[-1] for line in maps.read_text().splitlines() if "/libcu" in line and "/libcurl" not in line}

@@ -74,7 +74,7 @@ def test_each_copy_is_the_one_that_the_loader_takes(name):
 
 
 @pytest.mark.parametrize("name", ["tf", "tfnew", "torch", "torch12", "torchnew", "jax", "ort", "cupy"])
-def test_a_sound_stack_has_no_error(name):
+def test_a_healthy_stack_has_no_error(name):
     assert errors(stack(name)) == []
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import stacks
 from stacks import run
-from stand_in import REPOSITORY
+from fake_machine import REPOSITORY
 
 MAKE_WHEELS = 'cd "$1" && source scripts/lib/packages.sh && source scripts/lib/wheels.sh && make_wheels "$2"'
 CHECK = "import cuwhy; result = cuwhy.check(); print(result); print(result.ok, result.findings[0].code)"

@@ -6,9 +6,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-import stand_in_packages as packages
+import fake_packages as packages
 from package_files import cudnn_file
-from stand_in import LIB, REPOSITORY, StandIn, answer_of
+from fake_machine import LIB, REPOSITORY, FakeMachine, answer_of
 
 BUILD = REPOSITORY / "build"
 PROGRAMS = {
@@ -39,7 +39,7 @@ def make_links_relative(root):
 
 @pytest.fixture
 def tensorflow(tmp_path):
-    machine = StandIn(tmp_path / FOLDER)
+    machine = FakeMachine(tmp_path / FOLDER)
     machine.gpu()
     machine.driver()
     machine.venv()
@@ -49,7 +49,7 @@ def tensorflow(tmp_path):
 
 
 @pytest.mark.parametrize("target", PROGRAMS)
-def test_tells_a_sound_machine_from_one_with_the_wrong_cudnn(target, tensorflow):
+def test_tells_a_healthy_machine_from_one_with_the_wrong_cudnn(target, tensorflow):
     check = tensorflow.command("check", "--json")[1:]
     assert codes(ask(target, *check)) == []
     tensorflow.put(LIB, packages.cudnn("8.9.7.29", "12.3"))

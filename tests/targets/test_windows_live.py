@@ -7,11 +7,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
-import stand_in_windows as windows
-from stand_in import REPOSITORY, answer_of, contents
-from stand_in_builds import WINDOWS_CUDA, Disk, faults
-from stand_in_dll import dll
-from stand_in_windows import WindowsStandIn, backslashed
+import fake_windows as windows
+from fake_machine import REPOSITORY, answer_of, contents
+from fake_builds import WINDOWS_CUDA, Disk, faults
+from fake_dll import dll
+from fake_windows import WindowsFakeMachine, backslashed
 
 PROGRAM = os.environ.get("CUWHY_EXE", REPOSITORY / "build/windows/cuwhy.exe")
 TOP = "C:/Zoë 日本語"
@@ -19,7 +19,7 @@ PYTHON = f"{TOP}/Python"
 DEVICES = r"HKLM\SYSTEM\CurrentControlSet\Services\nvlddmkm"
 
 
-class Live(WindowsStandIn):
+class Live(WindowsFakeMachine):
     def __init__(self):
         self.root = Path(os.environ["WINEPREFIX"], "drive_c")
         self.env = {}
@@ -96,7 +96,7 @@ def test_apply_and_undo(off_path):
     pc.assert_finds("error", "library-not-on-path", folder)
     before = contents(pc.path(PYTHON))
     assert answer_of(pc.cuwhy("fix", "--apply", "--yes", "--json"))["findings"] == []
-    pc.assert_sound()
+    pc.assert_healthy()
     assert pc.json("fix", "--undo", "--yes")["undone"]
     assert contents(pc.path(PYTHON)) == before
 

@@ -8,7 +8,7 @@
 #include "elf_writer.h"
 #include "logs/reader.h"
 #include "machine/ldconfig.h"
-#include "source/disk_source.h"
+#include "source/disk/disk_source.h"
 
 namespace cuwhy {
 namespace {
@@ -32,7 +32,7 @@ class Root : public testing::Test {
   void library(const std::string& path, const std::string& soname, const Cpu& cpu = {Cpu::x86_64, 64}) const {
     write(path, bytes_of(Library{.cpu = cpu, .soname = soname, .needed = {"libc.so.6"}}));
   }
-  std::shared_ptr<const Source> disk() const { return std::make_shared<DiskSource>(folder_, Context{}); }
+  std::shared_ptr<const Source> disk() const { return std::make_shared<DiskSource>(folder_, ProcessContext{}); }
 
   void real_ldconfig(const std::string& format) const {
     // Where it may not chroot, ldconfig -r looks outside the root to tell a file from a link.
@@ -99,8 +99,8 @@ TEST_F(Overlays, ChangeWhatIsSeenAndLeaveTheDiskAlone) {
   link("/lib/current", "old");
   const auto overlay = std::make_shared<Overlay>(disk());
   overlay->add_text("/opt/new/file", "new");
-  overlay->add_link("/lib/current", "../../../opt/new/file");
-  overlay->add_link("/lib/loop", "/lib/loop");
+  overlay->add_symlink("/lib/current", "../../../opt/new/file");
+  overlay->add_symlink("/lib/loop", "/lib/loop");
   overlay->remove("/lib/old");
   overlay->remove("/gone");
   const Files files(overlay);
@@ -150,7 +150,8 @@ std::map<std::string, Strings> state_of(const Files& files, const Strings& folde
   const LoaderSetup setup = read_loader_setup(files, {Cpu::x86_64, 64}, "");
   std::map<std::string, Strings> state(setup.cache.begin(), setup.cache.end());
   for (const std::string& folder : folders) {
-    for (const std::string& path : files.glob(folder, "*")) state[path] = {files.link_target(path), files.real(path)};
+    for (const std::string& path : files.glob(folder, "*"))
+      state[path] = {files.symlink_target(path), files.real(path)};
   }
   return state;
 }

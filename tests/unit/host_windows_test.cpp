@@ -1,11 +1,11 @@
-#include "source/host_windows.h"
+#include "source/host/support_windows.h"
 
 #include <gtest/gtest.h>
 
 #include "base/error.h"
 #include "base/path.h"
-#include "source/host_start.h"
-#include "source/host_streams.h"
+#include "source/host/start.h"
+#include "source/host/streams.h"
 
 namespace cuwhy::host {
 namespace {
@@ -129,7 +129,7 @@ TEST_F(WindowsHost, TellsAbsentFromUnreadable) {
     EXPECT_EQ(list(path).presence, Presence::absent) << path;
   }
   EXPECT_FALSE(list(top + "/file"));
-  EXPECT_FALSE(link_target(top + "/file"));
+  EXPECT_FALSE(symlink_target(top + "/file"));
   EXPECT_THROW(File(top + "/none"), Error);
   EXPECT_THROW(stream(top, [](std::string_view) {}), Error);
   const Handle lock(

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "base/unicode.h"
-#include "machine/packages.h"
+#include "python/distribution.h"
 
 namespace cuwhy {
 namespace {

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "base/value.h"
+#include "source/files.h"
+
+namespace cuwhy {
+
+class Machine;
+
+/// The libraries in the places where people put CUDA, on the loader's path or off it.
+/// The walk is bounded by a count of folders, so its answers repeat.
+class LibraryIndex {
+ public:
+  explicit LibraryIndex(const Machine& machine);
+
+  /// Entries of that name, broken links included, with the Python environment's own first.
+  Strings copies(const std::string& name) const;
+  /// The file names that match.
+  Strings names(std::string_view pattern) const;
+  /// The names of one library's versions, such as libcudnn.so.8 or cudnn64_8.dll for "cudnn".
+  Strings versions_of(std::string_view stem) const;
+
+ private:
+  void add_loader_folders(const Machine& machine);
+  void add_windows_folders(const Machine& machine);
+  void add_folder(const std::string& folder);
+  void add_site(const std::string& site);
+  void add_prefix(const std::string& prefix);
+  void walk(const std::string& root, std::int64_t depth);
+
+  const Files* files_;
+  const Value* rules_;
+  std::int64_t folders_left_;
+  std::set<std::string> seen_;
+  std::set<std::pair<std::string, std::int64_t>> walked_;
+  std::map<std::string, Strings> copies_;
+};
+
+}  // namespace cuwhy

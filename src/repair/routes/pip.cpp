@@ -1,0 +1,169 @@
+#include "base/format.h"
+#include "base/shell.h"
+#include "catalog/cuda.h"
+#include "catalog/embedded.h"
+#include "catalog/libraries.h"
+#include "catalog/repositories.h"
+#include "diagnose/jetson.h"
+#include "machine/toolkits.h"
+#include "repair/commands.h"
+#include "repair/routes/routes.h"
+
+namespace cuwhy {
+namespace {
+
+struct Wheel {
+  std::string name;
+  std::string specifier;
+  Version version;
+  Version cuda;
+};
+
+/// What the package's own METADATA asks of a wheel.
+std::optional<Requirement> own_requirement(const Machine& machine, const Package& package, const std::string& name) {
+  for (const Requirement& each :
+       package.distribution ? requirements_of(machine.files(), *package.distribution) : std::vector<Requirement>{}) {
+    if (each.name == name) return each;
+  }
+  return std::nullopt;
+}
+
+/// An installed package that cannot do without this wheel, and what it asks of it.
+std::optional<std::pair<std::string, Requirement>> claim_on(const Machine& machine, const std::string& wheel) {
+  for (const Distribution& user : machine.distributions()) {
+    for (const Requirement& each :
+         user.name.starts_with("nvidia-") ? std::vector<Requirement>{} : requirements_of(machine.files(), user)) {
+      if (each.name == wheel && !each.is_optional()) return std::pair(user.name, each);
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Wheel> cudnn_wheel(const Machine& machine, const Item& item) {
+  const auto choice = choose_cudnn(item, [&](const catalog::CudnnSeries& series) {
+    const bool too_old =
+        machine.is_windows() && series.last < catalog::table("windows")["oldest_cudnn_wheel"].version();
+    return too_old ? std::vector<Version>{} : series.pip;
+  });
+  if (!choice) return std::nullopt;
+  Wheel wheel{format("nvidia-cudnn-cu{}", choice->cuda), format("=={}.*", choice->version.first(2)), choice->version,
+              choice->cuda};
+  const auto own = own_requirement(machine, item.user->package, wheel.name);
+  if (own && own->pin() && item.user->package.accepts_cudnn(own->pin()) &&
+      catalog::cudnn_oldest_gpu(own->pin()) <= catalog::cudnn_oldest_gpu(choice->version)) {
+    wheel = {wheel.name, own->specifier, own->pin(), choice->cuda};
+  }
+  return wheel;
+}
+
+std::optional<Wheel> toolkit_wheel(const Machine& machine, const Item& item) {
+  const bool is_compiler = item.name == compiler_tools;
+  const catalog::Library* library = catalog::library(item.name);
+  const Version cuda = item.cuda();
+  if (!cuda || (!is_compiler && (!library || library->pip.empty()))) return std::nullopt;
+  const bool suffixed = cuda.major() < catalog::packaged_since("wheels_without_suffix").major() ||
+                        (library && library->group == catalog::Group::extra);
+  Wheel wheel{
+      format("nvidia-{}{}", is_compiler ? "cuda-nvcc" : library->pip, suffixed ? format("-cu{}", cuda.major()) : ""),
+      "",
+      {},
+      catalog::full_release(cuda.first(1))};
+  if (!is_compiler && !item.is_part_of(wheel.cuda)) {
+    wheel.cuda = cuda;
+    wheel.specifier = format("=={}.*", cuda);
+  } else if (!suffixed) {
+    wheel.specifier = format("=={}.*", is_compiler ? cuda.major() : catalog::suffix_of(item.name).major());
+  }
+  if (wheel.cuda < catalog::table("repositories")["oldest_wheels"].version()) return std::nullopt;
+  if (!is_compiler && !item.is_part_of(wheel.cuda)) return std::nullopt;
+  if (const auto own = own_requirement(machine, item.user->package, wheel.name); own && !own->specifier.empty())
+    wheel.specifier = own->specifier;
+  return wheel;
+}
+
+std::string obstacle(const Machine& machine) {
+  const Python* python = machine.python();
+  if (!python) return "there is no Python to install into";
+  if (needs_tegra_builds(machine)) return "NVIDIA's wheels are for Arm servers; this Jetson's CUDA comes with JetPack";
+  if (python->kind == Python::Kind::system &&
+      !machine.files().glob(python->prefix, format("lib*/python{}/EXTERNALLY-MANAGED", python->version)).empty()) {
+    return "this system's Python refuses pip; make a venv first";
+  }
+  return "";
+}
+
+}  // namespace
+
+Strings pip_command(const Machine& machine, const std::string& verb) {
+  const Python& python = *machine.python();
+  if (python.made_by_uv && !machine.distribution("pip")) return {"uv", "pip", verb, "--python", python.executable};
+  // The Store's own folder is closed to users; its alias is on PATH.
+  const bool by_alias = python.from_store && python.kind != Python::Kind::venv;
+  Strings command{by_alias ? format("python{}", python.version) : python.executable, "-m", "pip", verb};
+  if (verb == "uninstall") command.emplace_back("-y");
+  if (verb == "install" && python.kind == Python::Kind::system) command.emplace_back("--user");
+  return command;
+}
+
+InstallPlan offer_pip(const InstallRequest& request) {
+  const Machine& machine = *request.machine;
+  if (const std::string reason = obstacle(machine); !reason.empty()) return InstallPlan::refused(reason);
+  const std::string& site = machine.python()->install_site;
+  Action action{.kind = Action::Kind::install, .trial = Trial::catalog};
+  Strings names;
+  Strings specifications;
+  Strings conflicts;
+  Strings fresh;
+  Strings former;
+  for (const Item& item : request.items) {
+    const auto wheel = item.is_cudnn() ? cudnn_wheel(machine, item) : toolkit_wheel(machine, item);
+    const bool has_build = wheel && (machine.native_setup().cpu.machine == Cpu::x86_64 ||
+                                     wheel->cuda.major() >= catalog::packaged_since("wheels_for_arm").major());
+    if (!wheel || !has_build) return InstallPlan::refused(format("PyPI has no {}", describe(item)));
+    const int first_with_nvcc = catalog::packaged_since("wheels_with_nvcc").major();
+    if (request.for_build && item.name == compiler_tools && wheel->cuda.major() < first_with_nvcc)
+      return InstallPlan::refused(format("PyPI has no nvcc before CUDA {}", first_with_nvcc));
+    if (has(names, wheel->name)) continue;
+    names.push_back(wheel->name);
+    specifications.push_back(wheel->name + wheel->specifier);
+    fresh.push_back(wheel->name);
+    // Wheels for two CUDA majors share a folder, so the other one has to go first.
+    const std::string family = wheel_cuda(wheel->name) ? wheel_family(wheel->name) + "-cu1?" : wheel->name;
+    for (const Distribution& present : machine.distributions()) {
+      if (present.site != site || !glob_match(family, present.name)) continue;
+      const auto claim = claim_on(machine, present.name);
+      if (claim && present.name != wheel->name) {
+        return InstallPlan::refused(
+            format("{} shares its folder with {}, which {} needs; give each framework an environment of its own",
+                   wheel->name, present.name, claim->first));
+      }
+      if (claim && wheel->specifier.empty()) specifications.back() += claim->second.specifier;
+      add_once(former, format("{}=={}", present.name, present.version));
+      present.name == wheel->name ? static_cast<void>(fresh.pop_back()) : conflicts.push_back(present.name);
+      action.removes.push_back(present.folder);
+      for (const RecordedFile& row : recorded_libraries(machine.files(), present))
+        action.removes.push_back(site + "/" + row.path);
+    }
+    append(action.adds, describe_wheel(machine, site, wheel->name, wheel->version, wheel->cuda));
+  }
+
+  const auto command = [&](const std::string& verb, const Strings& flags, const Strings& arguments) {
+    Strings line = pip_command(machine, verb);
+    append(line, flags);
+    append(line, arguments);
+    return line;
+  };
+  // With --no-deps, what is installed is exactly what was tried.
+  const Strings again{"--no-deps", "--force-reinstall"};
+  if (!conflicts.empty()) action.runs.push_back(command("uninstall", {}, conflicts));
+  action.runs.push_back(
+      command("install", fresh.size() == names.size() ? Strings{"--no-deps"} : again, specifications));
+  for (const Strings& run : action.runs) action.commands.push_back(shell_line(machine, run));
+  if (!fresh.empty()) action.undo.push_back(shell_line(machine, command("uninstall", {}, fresh)));
+  if (!former.empty()) action.undo.push_back(shell_line(machine, command("install", again, former)));
+  action.summary = format("installs {} into {}{}", listed(names, 3), site,
+                          conflicts.empty() ? "" : ", in place of " + listed(conflicts));
+  return {action};
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,33 @@
+#include "repair/search/moves.h"
+
+#include "base/path.h"
+#include "repair/search/move_parts.h"
+
+namespace cuwhy {
+
+std::string state_folder(const Machine& machine) {
+  const Python* python = machine.python();
+  return python && python->has_activation()
+             ? python->prefix + "/.cuwhy"
+             : machine.system().expand_home(machine.is_windows() ? "~/AppData/Local/cuwhy" : "~/.local/state/cuwhy");
+}
+
+std::vector<Move> moves_for(const Machine& machine, const Finding& finding, const Permissions& permissions) {
+  const Remedy& remedy = finding.remedy;
+  if (!remedy.variable.empty()) {
+    return {{remedy.value
+                 ? variable_action(VariableEdit::Kind::set, remedy.variable, *remedy.value, "sets " + remedy.variable)
+                 : variable_action(VariableEdit::Kind::unset, remedy.variable, "", "unsets " + remedy.variable)}};
+  }
+  std::vector<Move> moves = (machine.is_windows() ? windows_moves : linux_moves)(machine, remedy, permissions);
+  std::erase_if(moves, [&](const Move& move) {
+    return move.empty() || std::ranges::any_of(move, [&](const Action& action) {
+             const bool is_private =
+                 action.kind == Action::Kind::variable || path::is_within(action.path, permissions.symlink_folder);
+             return (action.needs_root && !permissions.use_root) || (!is_private && !permissions.change_files);
+           });
+  });
+  return moves;
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,193 @@
+#include "repair/search/solver.h"
+
+#include "base/path.h"
+#include "catalog/libraries.h"
+#include "machine/toolkits.h"
+#include "repair/search/simulation.h"
+
+namespace cuwhy {
+namespace {
+
+constexpr int trials_per_route = 48;
+
+void add_faults(Findings& faults, const Findings& findings) {
+  for (const Finding& finding : findings) {
+    const bool repeated =
+        find_where(faults, [&](const Finding& each) { return each.key() == finding.key(); }) != nullptr;
+    if (finding.severity != Severity::note && !repeated) faults.push_back(finding);
+  }
+}
+
+/// LD_PRELOAD reaches every program started from that shell, and those lack Python's RPATH.
+bool other_programs_start(const Machine& machine) {
+  const BinaryPtr shell = machine.files().value_of("LD_PRELOAD").empty() ? nullptr : machine.files().binary("/bin/sh");
+  return !shell || shell->header().format != Format::elf || Process(machine, "/bin/sh").started();
+}
+
+bool only_drops(const Move& move) {
+  return std::ranges::all_of(move, [](const Action& each) {
+    return each.kind == Action::Kind::variable && each.edit.kind == VariableEdit::Kind::drop;
+  });
+}
+
+/// Whether the move puts the folder of a faulty file on the path. Another folder in front would only start a race.
+bool lets_in(const Move& move, const std::string& file) {
+  return !file.empty() && std::ranges::any_of(move, [&](const Action& each) {
+    return each.edit.kind != VariableEdit::Kind::drop &&
+           path::from_windows(each.edit.value) == path::from_windows(path::parent(file));
+  });
+}
+
+/// Whether an install would bring each wanted library just where a right copy lies already.
+bool only_renews(const Action& install, const Remedy& remedy) {
+  return std::ranges::all_of(remedy.wanted, [&](const std::string& name) {
+    return std::ranges::any_of(install.adds, [&](const DescribedFile& file) {
+      return path::name(file.path) == name && has(remedy.copies, file.path);
+    });
+  });
+}
+
+/// What this plan installs goes before any other copy.
+Finding preferring_installed(Finding finding, const InstallPlan& install) {
+  Strings installed;
+  for (const DescribedFile& file : install.action ? install.action->adds : std::vector<DescribedFile>{}) {
+    if (has(finding.remedy.wanted, path::name(file.path))) installed.push_back(file.path);
+  }
+  std::erase_if(finding.remedy.copies, [&](const std::string& copy) {
+    return std::ranges::any_of(installed,
+                               [&](const std::string& file) { return path::name(file) == path::name(copy); });
+  });
+  append(finding.remedy.copies, installed);
+  return finding;
+}
+
+}  // namespace
+
+std::vector<Action> Solver::State::actions() const {
+  std::vector<Action> all;
+  if (install.action) all.push_back(*install.action);
+  append(all, steps);
+  return all;
+}
+
+Solver::Solver(const Diagnosis& diagnosis, Target target, bool for_build)
+    : diagnosis_(&diagnosis), target_(std::move(target)), for_build_(for_build) {}
+
+const Strings& Solver::known_keys() const {
+  return known_keys_.get([&] {
+    Findings faults;
+    add_faults(faults, diagnosis_->findings);
+    if (target_.is_named()) add_faults(faults, diagnose(*diagnosis_->context.machine, {}).findings);
+    Strings keys;
+    for (const Finding& fault : faults) keys.push_back(fault.key());
+    return keys;
+  });
+}
+
+bool Solver::is_new(const Finding& finding) const { return !has(known_keys(), finding.key()); }
+
+Solver::Outcome Solver::try_state(const State& state) {
+  --trials_left_;
+  Outcome outcome{after_actions(*diagnosis_->context.machine, state.actions()), {}};
+  add_faults(outcome.findings, diagnose(*outcome.machine, target_).findings);
+  if (target_.is_named()) add_faults(outcome.findings, diagnose(*outcome.machine, {}).findings);
+  return outcome;
+}
+
+std::optional<Solver::State> Solver::with_install(State state, const Finding& finding, const Route& route) {
+  const LoadedPackage* user = diagnosis_->context.find(finding.package);
+  const std::size_t ordered = state.items.size();
+  for (const std::string& name : route.offer&& user&& finding.layer != Layer::gpu ? finding.remedy.wanted : Strings{}) {
+    if (name != compiler_tools && !catalog::library(name)) continue;
+    const Item item{name, user};
+    if (!find_where(state.items,
+                    [&](const Item& each) { return each.name == name || (each.is_cudnn() && item.is_cudnn()); }))
+      state.items.push_back(item);
+  }
+  if (state.items.size() == ordered) return std::nullopt;
+  state.install = route.offer({diagnosis_->context.machine, state.items, for_build_});
+  if (state.install.action && !for_build_ && only_renews(*state.install.action, finding.remedy))
+    state.install = InstallPlan::refused("what it would install is there already");
+  if (state.install.action) return state;
+  if (refusal_.empty()) refusal_ = state.install.refusal;
+  return std::nullopt;
+}
+
+std::optional<std::pair<Solver::State, Solver::Outcome>> Solver::search(const State& state, const Outcome& outcome,
+                                                                        const Strings& goals, const Route& route) {
+  const auto is_open = [&](const Finding& each) { return has(goals, each.key()) || is_new(each); };
+  const Finding* open = find_where(outcome.findings, is_open);
+  if (!open) return other_programs_start(*outcome.machine) ? std::optional(std::pair(state, outcome)) : std::nullopt;
+
+  // An installing route installs what was asked of it, and otherwise only what is not on disk.
+  const Finding finding = preferring_installed(*open, state.install);
+  if (!state.install.action || finding.remedy.copies.empty() || has(goals, finding.key())) {
+    if (const auto next = trials_left_ > 0 ? with_install(state, finding, route) : std::nullopt)
+      return search(*next, try_state(*next), goals, route);
+  }
+  for (const Move& move : moves_for(*outcome.machine, finding, route.permissions)) {
+    if (trials_left_ <= 0) break;
+    State next = state;
+    append(next.steps, move);
+    const Outcome result = try_state(next);
+    const bool unmoved = std::ranges::any_of(
+        result.findings, [&](const Finding& each) { return each.key() == finding.key() && each.path == finding.path; });
+    // Taking an entry away only to put others in its place is no small change.
+    if (unmoved ||
+        (only_drops(move) && std::ranges::any_of(result.findings, [&](const Finding& each) { return is_new(each); })))
+      continue;
+    if (std::ranges::any_of(result.findings,
+                            [&](const Finding& each) { return is_new(each) && lets_in(move, each.path); }))
+      continue;
+    if (auto found = search(next, result, goals, route)) return found;
+  }
+  return std::nullopt;
+}
+
+Solution Solver::solve(const Route& route, const std::vector<Item>& extra) {
+  trials_left_ = trials_per_route;
+  refusal_.clear();
+  const Machine& machine = *diagnosis_->context.machine;
+  State state{extra, {}, {}};
+  Outcome outcome{{std::shared_ptr<void>(), &machine}, {}};
+  add_faults(outcome.findings, diagnosis_->findings);
+  const Findings faults = outcome.findings;
+  Strings goals;
+  if (!extra.empty() && route.offer) {
+    state.install = route.offer({&machine, extra, for_build_});
+    if (!state.install.action) return {std::nullopt, state.install.refusal};
+    outcome = try_state(state);
+  }
+  // Each fault gets its turn, root cause first; one that this route cannot mend does not spoil the plan for the others.
+  for (const Finding& fault : faults) {
+    goals.push_back(fault.key());
+    if (auto found = search(state, outcome, goals, route)) {
+      std::tie(state, outcome) = std::move(*found);
+    } else {
+      goals.pop_back();
+    }
+  }
+  const bool broke_something = std::ranges::any_of(
+      outcome.findings, [&](const Finding& each) { return !state.actions().empty() && is_new(each); });
+  if (state.actions().empty() || (route.offer && !state.install.action) || broke_something)
+    return {std::nullopt, refusal_};
+
+  Plan plan{route.via,
+            state.actions(),
+            variable_changes(state.actions(), machine.files().context().variables),
+            goals,
+            {},
+            state.install.notes,
+            machine.shell()};
+  for (const Finding& fault : faults) {
+    if (fault.severity != Severity::error || has(goals, fault.key())) continue;
+    plan.remaining.push_back(fault.summary);
+  }
+  // Mending only a warning is no answer while an error stands that this route was refused.
+  const bool fixes_error = std::ranges::any_of(
+      faults, [&](const Finding& each) { return each.severity == Severity::error && has(goals, each.key()); });
+  if (route.offer && !plan.remaining.empty() && !fixes_error && !refusal_.empty()) return {std::nullopt, refusal_};
+  return {plan, ""};
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,171 @@
+#include "report/commands/findings.h"
+
+#include "base/format.h"
+#include "base/unicode.h"
+#include "report/commands/plans.h"
+#include "report/formats/markup.h"
+
+namespace cuwhy {
+namespace {
+
+const Plan* plan_for(const Finding& finding, const std::vector<Plan>& plans) {
+  return find_where(plans, [&](const Plan& plan) { return has(plan.solves, finding.key()); });
+}
+
+Span mark_of(const OverviewRow& status) {
+  if (!status.worst) return {"✓ ", Tone::good};
+  return {*status.worst == Severity::error ? "✗ " : "! ", tone_of(*status.worst)};
+}
+
+/// A document has room for all of each finding, and numbers them so that it can link to them.
+void add_findings_markup(Page& page, const Markup& markup, const Findings& findings, const std::vector<Plan>& plans) {
+  std::vector<const Plan*> shown;
+  auto number = static_cast<std::size_t>(std::ranges::count(page.blocks(), Block::Kind::finding, &Block::kind));
+  for (const Finding& finding : findings) {
+    const Plan* plan = plan_for(finding, plans);
+    page.add_markup(Block::Kind::finding,
+                    markup.finding({finding, ++number, plan, plan && has(shown, plan)}, page.style()));
+    shown.push_back(plan);
+  }
+}
+
+void write_overview(Page& page, const Diagnosis& diagnosis, const std::vector<OverviewRow>& rows) {
+  if (const Markup* markup = markup_of(page.style())) {
+    page.add_markup(Block::Kind::section, markup->stack(diagnosis.context, rows));
+    page.add_markup(Block::Kind::appendix, markup->graph(diagnosis.context, &diagnosis.findings, page.style()));
+    write_banner(page, {Tone::faint, "", "No GPU package to check"});  // until there is a verdict
+    return;
+  }
+  std::size_t width = 0;
+  for (const OverviewRow& status : rows) width = std::max(width, display_width(status.title) + 2);
+  for (const OverviewRow& status : rows)
+    page.labelled({mark_of(status), {padded(status.title, width), Tone::strong}}, {status.text});
+}
+
+}  // namespace
+
+Tone tone_of(Severity severity) {
+  if (severity == Severity::note) return Tone::faint;
+  return severity == Severity::error ? Tone::error : Tone::warning;
+}
+
+void write_chain(Page& page, const std::string& package, const std::vector<ChainStep>& chain) {
+  if (chain.empty()) return;
+  std::vector<std::vector<Span>> rows;
+  for (const ChainStep& link : chain) {
+    if (link.is_internal && !page.verbose()) continue;
+    const std::string step = std::string(3 * rows.size(), ' ') + "└─ " + link.name;
+    rows.push_back({{step, link.path.empty() ? Tone::error : Tone::plain},
+                    {page.verbose() ? std::string(trim(link.path + "  " + link.note)) : link.note, Tone::faint}});
+  }
+  page.line("  " + package);
+  page.table(rows, 2);
+}
+
+Value chain_data(const std::vector<ChainStep>& chain) {
+  return Value::each(chain, [](const ChainStep& link) {
+    return Value::Map{{"name", link.name}, {"path", Value::or_null(link.path)}, {"note", link.note}};
+  });
+}
+
+void write_findings(Page& page, const Findings& findings, const std::vector<Plan>& plans) {
+  if (const Markup* markup = markup_of(page.style())) {
+    add_findings_markup(page, *markup, findings, plans);
+    return;
+  }
+  std::vector<const Plan*> shown;
+  for (const Finding& finding : findings) {
+    page.gap();
+    page.paragraph(finding.summary, 2,
+                   {format("{}[{}]: ", name_of(finding.severity), finding.code), tone_of(finding.severity)},
+                   Tone::strong);
+    if (finding.severity == Severity::note && !page.verbose()) continue;
+    write_chain(page, finding.package, finding.chain);
+    for (const std::string& sentence : finding.evidence) page.paragraph(sentence, 2);
+    page.paragraph(finding.consequence, 2);
+    if (finding.chain.size() + finding.evidence.size() > 1) page.gap();
+    page.paragraph(join(finding.advice, " "), 2);
+    const Plan* plan = plan_for(finding, plans);
+    if (!plan) continue;
+    if (has(shown, plan)) {
+      page.line("  The fix above also mends this.");
+      continue;
+    }
+    shown.push_back(plan);
+    page.labelled({{"  fix ", Tone::good}}, {format("({})", describe_trial_and_rights(*plan))});
+    for (const std::string& command : plan->commands()) page.line("    " + command, Tone::command);
+    for (const std::string& note : remarks_on(*plan)) page.paragraph(note, 2);
+  }
+}
+
+Value findings_data(const Findings& findings, const std::vector<Plan>& plans) {
+  return Value::each(findings, [&](const Finding& finding) {
+    const Plan* plan = plan_for(finding, plans);
+    return Value::Map{{"code", finding.code},
+                      {"severity", name_of(finding.severity)},
+                      {"summary", finding.summary},
+                      {"package", Value::or_null(finding.package)},
+                      {"library", Value::or_null(finding.library)},
+                      {"path", Value::or_null(finding.path)},
+                      {"chain", chain_data(finding.chain)},
+                      {"evidence", finding.evidence},
+                      {"consequence", Value::or_null(finding.consequence)},
+                      {"advice", finding.advice},
+                      {"fix", plan ? plan_data(*plan) : Value()}};
+  });
+}
+
+void write_verdict(Page& page, const Findings& findings) {
+  const std::size_t errors = count(findings, Severity::error);
+  const std::size_t warnings = count(findings, Severity::warning);
+  const std::string tally = format("{}{}", errors == 0 ? "No error" : counted(errors, "error"),
+                                   warnings == 0 ? "" : ", " + counted(warnings, "warning"));
+  page.gap();
+  if (!page.is_document()) {
+    errors + warnings == 0 ? page.line("No problem found.", Tone::good)
+                           : page.line(format("{}. More: cuwhy help {}", tally, findings.front().code));
+  } else if (errors + warnings == 0) {
+    write_banner(page, {Tone::good, "", "No problem found"});
+  } else {
+    const Finding& worst = *std::ranges::min_element(findings, {}, &Finding::severity);
+    write_banner(page, {tone_of(worst.severity), tally, worst.summary, worst.consequence,
+                        static_cast<std::size_t>(&worst - findings.data()) + 1});
+  }
+}
+
+int exit_status(const Findings& findings) { return count(findings, Severity::error) == 0 ? 0 : 1; }
+
+Value write_diagnosis(Page& page, const Diagnosis& diagnosis, const std::vector<Plan>& plans, const Strings& remarks) {
+  const std::vector<OverviewRow> rows = overview(diagnosis);
+  write_overview(page, diagnosis, rows);
+  Strings said = remarks;
+  if (page.verbose()) append(said, explanations(diagnosis));
+  if (!said.empty()) page.gap();
+  for (const std::string& sentence : said) page.paragraph(sentence);
+  write_findings(page, diagnosis.findings, plans);
+
+  const Python* python = diagnosis.context.machine->python();
+  const Value stack = Value::each(rows, [](const OverviewRow& status) {
+    return Value::Map{
+        {"name", status.title}, {"text", status.text}, {"status", status.worst ? name_of(*status.worst) : "ok"}};
+  });
+  return Value::Map{{"python", python ? Value(python->executable) : Value()},
+                    {"stack", stack},
+                    {"remarks", said},
+                    {"findings", findings_data(diagnosis.findings, plans)}};
+}
+
+void write_conclusion(Page& page, const Diagnosis& diagnosis, const std::vector<Plan>& plans) {
+  if (!diagnosis.context.packages.empty() || !diagnosis.findings.empty()) write_verdict(page, diagnosis.findings);
+  if (!plans.empty()) page.line("All fixes, and how to undo each: cuwhy fix (same target and options)");
+}
+
+Report check_report(const Diagnosis& diagnosis, const std::vector<Plan>& plans, const Strings& remarks,
+                    const Style& style) {
+  Page page(style);
+  Value data = write_diagnosis(page, diagnosis, plans, remarks);
+  write_conclusion(page, diagnosis, plans);
+  return report_of(page, std::move(data), exit_status(diagnosis.findings));
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,86 @@
+#include "report/commands/probe.h"
+
+#include "base/format.h"
+#include "logs/confirm.h"
+#include "report/commands/explanation.h"
+#include "report/commands/findings.h"
+#include "report/formats/markup.h"
+
+namespace cuwhy {
+namespace {
+
+std::string describe(const Probe& probe) {
+  const std::string step = probe.steps.empty() ? "start of Python" : probe.steps.back();
+  const std::string doing = step == "devices" ? "search for GPUs" : replace_all(step, "product", "matrix product");
+  switch (probe.outcome) {
+    case Probe::Outcome::works:
+      return step == "devices" ? "imports and sees the GPU; it computes nothing without a model"
+                               : "ran a matrix product and a convolution on the GPU";
+    case Probe::Outcome::no_gpu: return "imports; there is no GPU to compute on";
+    case Probe::Outcome::timed_out: return format("ran out of time in the {}", doing);
+    default:
+      return step == "devices" && probe.status == 0 ? "imports, but does not see the GPU"
+                                                    : format("failed in the {}, with status {}", doing, probe.status);
+  }
+}
+
+/// A finding that the files showed already gains the probe's lines as evidence.
+void add_findings(Diagnosis& diagnosis, const Probe& probe) {
+  Explanation explanation = weigh(probe.log);
+  confirm(explanation, diagnosis);
+  for (Finding& finding : findings_of(explanation)) {
+    if (finding.severity == Severity::note) continue;
+    Finding* known = find_where(diagnosis.findings, [&](const Finding& each) { return each.key() == finding.key(); });
+    if (finding.package.empty() && !known) finding.package = probe.package;
+    (known ? *known : diagnosis.findings.emplace_back()) = std::move(finding);
+  }
+  rank(diagnosis.findings);
+}
+
+void write_probe(Page& page, const Probe& probe) {
+  const Span mark = probe.is_bad()                           ? Span{"✗ ", Tone::error}
+                    : probe.outcome == Probe::Outcome::works ? Span{"✓ ", Tone::good}
+                                                             : Span{"! ", Tone::warning};
+  page.line({mark, {"probe: " + probe.package, Tone::strong}, {" " + describe(probe)}});
+  for (const std::string& line : probe.is_bad() ? probe.last_lines : Strings{}) page.line("    " + line, Tone::faint);
+}
+
+Value probe_data(const Probe& probe) {
+  return Value::Map{
+      {"package", probe.package},
+      {"outcome", std::array{"works", "no-gpu", "failed", "timed-out"}.at(static_cast<std::size_t>(probe.outcome))},
+      {"imports", has(probe.steps, "devices")},
+      {"step", probe.steps.empty() ? Value() : Value(probe.steps.back())},
+      {"summary", describe(probe)},
+      {"output", probe.last_lines}};
+}
+
+}  // namespace
+
+Report probe_report(Diagnosis diagnosis, const std::vector<Probe>& probes, const std::vector<Plan>& plans,
+                    const Strings& remarks, const Style& style) {
+  std::size_t bad = 0;
+  for (const Probe& probe : probes) {
+    if (!probe.is_bad()) continue;
+    ++bad;
+    add_findings(diagnosis, probe);
+  }
+  Page page(style);
+  Value data = write_diagnosis(page, diagnosis, plans, remarks);
+  page.gap();
+  for (const Probe& probe : probes) write_probe(page, probe);
+  if (probes.empty()) page.line("Nothing was probed: there is no framework here that cuwhy can run.");
+  const int status = exit_status(diagnosis.findings);
+  if (bad != 0 && status == 0) {
+    page.gap();
+    const std::string failure = format("{} failed, for a reason that cuwhy does not know.", counted(bad, "probe"));
+    page.line(failure, Tone::error);
+    write_banner(page, {Tone::error, "", failure});
+  } else {
+    write_conclusion(page, diagnosis, plans);
+  }
+  data.set("probes", Value::each(probes, probe_data));
+  return report_of(page, std::move(data), bad != 0 ? 1 : status);
+}
+
+}  // namespace cuwhy

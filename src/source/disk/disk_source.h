@@ -1,0 +1,35 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "source/source.h"
+
+namespace cuwhy {
+
+/// The live machine, or a folder that stands for one. It remembers its answers, so each file is parsed once.
+class DiskSource : public Source {
+ public:
+  /// `root` is empty for the live machine.
+  DiskSource(std::string root, ProcessContext context) : root_(std::move(root)), context_(std::move(context)) {}
+
+  Answer<FileInfo> status(const std::string& path) const override;
+  Answer<std::string> symlink_target(const std::string& path) const override;
+  Answer<std::vector<FolderEntry>> list(const std::string& path) const override;
+  Answer<std::string> read(const std::string& path, std::uint64_t most) const override;
+  Answer<BinaryPtr> binary(const std::string& path) const override;
+  const ProcessContext& context() const override { return context_; }
+  bool may_write(const std::string& path) const override;
+  std::optional<std::string> ask(const Strings& command) const override;
+
+ private:
+  std::string root_;
+  ProcessContext context_;
+  mutable std::unordered_map<std::string, Answer<FileInfo>> statuses_;
+  mutable std::unordered_map<std::string, Answer<std::string>> links_;
+  mutable std::unordered_map<std::string, Answer<std::vector<FolderEntry>>> listings_;
+  mutable std::unordered_map<std::string, std::string> small_files_;
+  mutable std::unordered_map<std::string, Answer<BinaryPtr>> binaries_;
+  mutable std::map<Strings, std::optional<std::string>> outputs_;
+};
+
+}  // namespace cuwhy

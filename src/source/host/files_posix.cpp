@@ -1,0 +1,261 @@
+#include <dirent.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <csignal>
+#include <cstring>
+#include <mutex>
+
+#include "base/format.h"
+#include "base/limits.h"
+#include "base/path.h"
+#include "source/host/host.h"
+#include "source/host/start.h"
+#include "source/host/support_posix.h"
+
+namespace cuwhy::host {
+namespace {
+
+using Status = struct stat;
+
+Presence failure() {
+  return errno == EACCES || errno == EPERM || errno == EIO ? Presence::unreadable : Presence::absent;
+}
+
+[[noreturn]] void fail(std::string_view action, const std::string& path) {
+  throw Error(format("cannot {} {}: {}", action, path, std::string(std::strerror(errno))));
+}
+
+FileKind kind_of(mode_t mode) {
+  if (S_ISREG(mode)) return FileKind::file;
+  if (S_ISDIR(mode)) return FileKind::folder;
+  return S_ISLNK(mode) ? FileKind::symlink : FileKind::special;
+}
+
+/// Without blocking, in case a FIFO has taken a file's place.
+int open_to_read(const std::string& path) { return open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY); }
+
+/// Which file lies where in memory. It is never destroyed, because mappings may outlive any other static object.
+struct Mappings {
+  std::mutex guard;
+  std::map<const void*, std::string, std::greater<>> paths;  ///< By where they start.
+  std::function<int(const std::string&)> complain;
+};
+
+Mappings& mappings() {
+  static auto* const only = new Mappings;
+  return *only;
+}
+
+/// The signal comes from this thread's own read of a mapping, never from within the allocator or under the guard, so
+/// ordinary code may run here.
+void on_bus_error(int number, siginfo_t* info, void* /*context*/) {
+  const std::lock_guard lock(mappings().guard);
+  const auto found = mappings().paths.lower_bound(info->si_addr);
+  if (info->si_code != BUS_ADRERR || found == mappings().paths.end()) {
+    std::signal(number, SIG_DFL);
+    std::raise(number);
+    return;
+  }
+  _exit(mappings().complain(format(
+      "{} was cut short, or its disk failed, while it was read; if something is being installed, try again after that",
+      found->second)));
+}
+
+class MappedFile : public Ranges {
+ public:
+  MappedFile(const std::string& path, void* start, std::size_t size)
+      : Ranges(std::string_view(static_cast<const char*>(start), size)), start_(start) {
+    // Most reads are of a few bytes, around each of which the kernel would fetch up to megabytes.
+    if (start_) madvise(start_, size, MADV_RANDOM);
+    const std::lock_guard lock(mappings().guard);
+    if (start_) mappings().paths[start_] = path;
+  }
+  ~MappedFile() override {
+    const std::lock_guard lock(mappings().guard);
+    mappings().paths.erase(start_);
+    if (start_) munmap(start_, size());
+  }
+
+  void expect_dense(const Extent& extent) override {
+    if (extent.size < 64 * limits::kib || !has(extent)) return;
+    const std::uint64_t first = extent.offset - extent.offset % static_cast<std::uint64_t>(getpagesize());
+    madvise(static_cast<char*>(start_) + first, extent.end() - first, MADV_NORMAL);
+  }
+
+ private:
+  void* start_;
+};
+
+bool write_all(int descriptor, std::string_view content) {
+  while (!content.empty()) {
+    const ssize_t written = write(descriptor, content.data(), content.size());
+    if (written >= 0) {
+      content.remove_prefix(static_cast<std::size_t>(written));
+    } else if (errno == EAGAIN) {  // a full pipe that its maker has left non-blocking
+      pollfd waited{descriptor, POLLOUT, 0};
+      poll(&waited, 1, -1);
+    } else if (errno != EINTR) {
+      return false;
+    }
+  }
+  return true;
+}
+
+std::string temporary_name(const std::string& path) { return path + ".cuwhy-new"; }
+
+}  // namespace
+
+Answer<FileInfo> status(const std::string& path) {
+  Status info{};
+  if (lstat(path.c_str(), &info) != 0) return {failure()};
+  return Answer<FileInfo>::of({kind_of(info.st_mode),
+                               static_cast<std::uint64_t>(info.st_size),
+                               (info.st_mode & 0111U) != 0,
+                               {info.st_dev, info.st_ino}});
+}
+
+Answer<std::string> symlink_target(const std::string& path) {
+  std::array<char, PATH_MAX> buffer{};
+  const ssize_t size = readlink(path.c_str(), buffer.data(), buffer.size());
+  if (size < 0) return {failure()};
+  return Answer<std::string>::of({buffer.data(), static_cast<std::size_t>(size)});
+}
+
+Answer<std::vector<FolderEntry>> list(const std::string& path) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
+  if (!folder) return {failure()};
+  std::vector<FolderEntry> entries;
+  while (const dirent* entry = readdir(folder.get())) {
+    const std::string name = entry->d_name;
+    if (name == "." || name == "..") continue;
+    const bool told = entry->d_type != DT_UNKNOWN;
+    entries.push_back({name, told ? kind_of(DTTOIF(entry->d_type)) : status(path::join(path, name)).value.kind});
+  }
+  std::ranges::sort(entries, {}, &FolderEntry::name);
+  return Answer<std::vector<FolderEntry>>::of(std::move(entries));
+}
+
+Answer<std::string> read(const std::string& path, std::uint64_t most) {
+  const Descriptor file(open_to_read(path));
+  if (file.number() < 0) return {failure()};
+  // Files under /proc report no size, so the buffer grows as it fills.
+  std::string content;
+  for (std::uint64_t step = 4096; content.size() < most; step *= 4) {
+    const std::size_t kept = content.size();
+    content.resize(kept + std::min(step, most - kept));
+    const ssize_t got = ::read(file.number(), content.data() + kept, content.size() - kept);
+    if (got < 0) return {Presence::unreadable};
+    if (static_cast<std::uint64_t>(got) < step) step /= 4;
+    content.resize(kept + static_cast<std::size_t>(got));
+    if (got == 0) break;
+  }
+  return Answer<std::string>::of(std::move(content));
+}
+
+Answer<std::unique_ptr<Ranges>> map(const std::string& path) {
+  const Descriptor file(open_to_read(path));
+  Status info{};
+  if (file.number() < 0 || fstat(file.number(), &info) != 0) return {failure()};
+  const auto size = static_cast<std::size_t>(info.st_size);
+  void* start = size == 0 ? nullptr : mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number(), 0);
+  if (start == MAP_FAILED && errno == ENOMEM)
+    throw Error(format("cannot map {} into memory; raise the limit of ulimit -v, or else vm.max_map_count", path));
+  if (start == MAP_FAILED) return {Presence::unreadable};
+  return Answer<std::unique_ptr<Ranges>>::of(std::make_unique<MappedFile>(path, start, size));
+}
+
+void end_on_lost_file(std::function<int(const std::string&)> complain) {
+  mappings().complain = std::move(complain);
+  struct sigaction action{};
+  action.sa_sigaction = on_bus_error;
+  action.sa_flags = SA_SIGINFO;
+  sigaction(SIGBUS, &action, nullptr);
+}
+
+bool may_write(const std::string& path) { return access(path.c_str(), R_OK | W_OK) == 0; }
+
+std::string real_path(const std::string& path) {
+  std::array<char, PATH_MAX> buffer{};
+  return realpath(path.c_str(), buffer.data()) ? buffer.data() : "";
+}
+
+File::File(const std::string& path) : handle_(-1) {
+  Status info{};
+  if (stat(path.c_str(), &info) != 0) fail("open", path);
+  if (!S_ISREG(info.st_mode)) throw Error(format("{} is not a regular file", path));
+  handle_ = open_to_read(path);
+  if (handle_ < 0) fail("open", path);
+  size_ = static_cast<std::uint64_t>(info.st_size);
+}
+
+File::~File() { close(static_cast<int>(handle_)); }
+
+std::size_t File::read_at(std::uint64_t offset, char* buffer, std::size_t size) const {
+  std::size_t filled = 0;
+  while (filled < size && offset < size_) {
+    const ssize_t got =
+        pread(static_cast<int>(handle_), buffer + filled, size - filled, static_cast<off_t>(offset + filled));
+    if (got < 0) fail("read", "the file");
+    if (got == 0) break;
+    filled += static_cast<std::size_t>(got);
+  }
+  return filled;
+}
+
+void write_atomically(const std::string& path, std::string_view content) {
+  const std::string temporary = temporary_name(path);
+  unlink(temporary.c_str());
+  const Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (file.number() < 0) fail("write", path);
+  Status old{};
+  if (stat(path.c_str(), &old) == 0) fchmod(file.number(), old.st_mode & 07777U);
+  if (!write_all(file.number(), content) || fsync(file.number()) != 0 ||
+      ::rename(temporary.c_str(), path.c_str()) != 0) {
+    const int reason = errno;
+    unlink(temporary.c_str());
+    errno = reason;
+    fail("write", path);
+  }
+}
+
+void make_folders(const std::string& path) {
+  if (status(path)) return;
+  if (path::parent(path) != path) make_folders(path::parent(path));
+  if (mkdir(path.c_str(), 0777) != 0 && errno != EEXIST) fail("create", path);
+}
+
+void make_symlink(const std::string& path, const std::string& target) {
+  const std::string temporary = temporary_name(path);
+  unlink(temporary.c_str());
+  if (symlink(target.c_str(), temporary.c_str()) != 0) fail("create", path);
+  rename(temporary, path);
+}
+
+void rename(const std::string& from, const std::string& to) {
+  if (::rename(from.c_str(), to.c_str()) != 0) fail("move", from);
+}
+
+bool remove(const std::string& path) { return ::remove(path.c_str()) == 0 || errno == ENOENT; }
+
+void print(Channel channel, std::string_view text) {
+  const bool to_output = channel == Channel::output;
+  // A reader that has left, as head does, must change neither the status nor what is done. The signal is ignored only
+  // here, since commands would inherit that, and not while it is being passed on to one.
+  struct sigaction usual{};
+  sigaction(SIGPIPE, nullptr, &usual);
+  const bool would_kill = usual.sa_handler == SIG_DFL;
+  if (would_kill) std::signal(SIGPIPE, SIG_IGN);
+  const int reason = write_all(to_output ? STDOUT_FILENO : STDERR_FILENO, text) ? 0 : errno;
+  if (would_kill) std::signal(SIGPIPE, SIG_DFL);
+  errno = reason;
+  if (to_output && reason != 0 && reason != EPIPE) fail("write", "the answer");
+}
+
+}  // namespace cuwhy::host

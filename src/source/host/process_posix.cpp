@@ -1,0 +1,186 @@
+#include <fcntl.h>
+#include <malloc.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <chrono>
+#include <climits>
+#include <csignal>
+#include <cstring>
+#include <thread>
+
+#include "base/limits.h"
+#include "source/host/host.h"
+#include "source/host/start.h"
+
+namespace cuwhy::host {
+namespace {
+
+constexpr int not_found_status = 127;
+constexpr int not_runnable_status = 126;
+constexpr int signal_status = 128;
+
+std::vector<char*> pointers(Strings& texts) {
+  std::vector<char*> list;
+  for (std::string& text : texts) list.push_back(text.data());
+  list.push_back(nullptr);
+  return list;
+}
+
+int wait_for(pid_t child) {
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0) {
+    if (errno != EINTR) return not_found_status;
+  }
+  return WIFSIGNALED(status) ? signal_status + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+using Deadline = std::chrono::steady_clock::time_point;
+
+/// Whether it succeeded; nothing if the time runs out first. A tool can close its output and still hang.
+std::optional<bool> outcome_of(pid_t child, Deadline deadline) {
+  for (std::chrono::microseconds pause(50); Deadline::clock::now() < deadline; pause += pause / 4) {
+    int status = 0;
+    if (const pid_t ended = waitpid(child, &status, WNOHANG); ended != 0) return ended == child && status == 0;
+    std::this_thread::sleep_for(pause);
+  }
+  return std::nullopt;
+}
+
+/// False if the time runs out first.
+bool read_until_closed(int descriptor, Deadline deadline, std::string& output) {
+  std::array<char, 4096> buffer{};
+  while (output.size() < limits::mib) {
+    const auto left = std::chrono::duration_cast<std::chrono::milliseconds>(deadline - Deadline::clock::now()).count();
+    pollfd waited{descriptor, POLLIN, 0};
+    if (left <= 0 || poll(&waited, 1, static_cast<int>(left)) <= 0) return false;
+    const ssize_t got = ::read(descriptor, buffer.data(), buffer.size());
+    if (got <= 0) return true;
+    output.append(buffer.data(), static_cast<std::size_t>(got));
+  }
+  return false;
+}
+
+/// Half of a check's page faults are the heap's. Where the system refuses any of this, the heap is as usual.
+void start_heap_on_huge_pages() {
+#if defined(__GLIBC__) && !defined(__SANITIZE_ADDRESS__)
+  constexpr int mib = 1 << 20;
+  constexpr std::uintptr_t huge_page = std::uintptr_t{2} * mib;
+  // Room that is never touched costs nothing, unless a limit counts it.
+  const auto is_limited = [](auto resource) {
+    rlimit limit{};
+    return getrlimit(resource, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
+  };
+  const int room = (is_limited(RLIMIT_DATA) || is_limited(RLIMIT_AS) ? 12 : 96) * mib;
+  mallopt(M_MMAP_THRESHOLD, 8 * mib);
+  mallopt(M_TRIM_THRESHOLD, room + 20 * mib);
+  // Two blocks that are never freed move all that follows to just before a huge page. They must end short of it:
+  // malloc writes behind a block, and a page that is touched before the advice stays small.
+  constexpr std::size_t first_size = 4096;
+  constexpr std::size_t margin = 64;
+  static std::array<void* volatile, 2> fillers{};
+  fillers[0] = std::malloc(first_size);
+  char* const end = static_cast<char*>(sbrk(0));
+  char* const page = end + (huge_page - reinterpret_cast<std::uintptr_t>(end) % huge_page);
+  const std::uintptr_t distance = reinterpret_cast<std::uintptr_t>(page) - reinterpret_cast<std::uintptr_t>(fillers[0]);
+  if (distance > 2 * huge_page || distance < first_size + margin) return;
+  mallopt(M_TOP_PAD, room);
+  fillers[1] = std::malloc(distance - first_size - margin);
+  mallopt(M_TOP_PAD, mib / 2);
+  char* const new_end = static_cast<char*>(sbrk(0));
+  if (new_end > page) madvise(page, static_cast<std::size_t>(new_end - page), MADV_HUGEPAGE);
+#endif
+}
+
+}  // namespace
+
+Strings start_program(int count, char** arguments) {
+  start_heap_on_huge_pages();
+  return {arguments + std::min(count, 1), arguments + count};
+}
+
+bool is_windows() { return false; }
+
+Variables environment() {
+  Variables variables;
+  for (char** entry = environ; *entry; ++entry) variables.emplace(before(*entry, "="), after(*entry, "="));
+  return variables;
+}
+
+std::string working_folder() {
+  std::array<char, PATH_MAX> buffer{};
+  return getcwd(buffer.data(), buffer.size()) ? buffer.data() : "/";
+}
+
+std::pair<int, std::string> become(const Strings& command, const Variables& variables) {
+  Strings arguments = command;
+  Strings settings;
+  for (const auto& [name, value] : variables) settings.push_back(join({name, value}, "="));
+  std::vector<char*> setting_pointers = pointers(settings);
+  char** const own = environ;
+  environ = setting_pointers.data();  // so that the new PATH is the one searched
+  execvp(arguments.at(0).c_str(), pointers(arguments).data());
+  environ = own;
+  return {errno == ENOENT ? not_found_status : not_runnable_status, std::strerror(errno)};
+}
+
+int run(const Strings& command, const Variables& variables) {
+  const pid_t child = fork();
+  if (child == 0) {
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    _exit(become(command, variables).first);
+  }
+  return child < 0 ? not_runnable_status : wait_for(child);
+}
+
+std::optional<std::string> capture(const Strings& command, int seconds) {
+  static Strings stuck;  // rpm is asked once for each file, and would hang each time
+  if (has(stuck, command.at(0))) return std::nullopt;
+  const Deadline deadline = Deadline::clock::now() + std::chrono::seconds(seconds);
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return std::nullopt;
+  const pid_t child = fork();
+  if (child == 0) {
+    setpgid(0, 0);
+    dup2(ends[1], STDOUT_FILENO);
+    std::array<int, 2> unused{};  // a pipe whose other end the child itself holds reads as silence
+    if (pipe2(unused.data(), O_NONBLOCK) == 0) {
+      dup2(unused[0], STDIN_FILENO);
+      dup2(unused[1], STDERR_FILENO);
+    }
+    Variables variables = environment();
+    variables["LC_ALL"] = "C";
+    _exit(become(command, variables).first);
+  }
+  close(ends[1]);
+  std::string output;
+  const bool finished = child > 0 && read_until_closed(ends[0], deadline, output);
+  close(ends[0]);
+  if (const auto succeeded = finished ? outcome_of(child, deadline) : std::nullopt)
+    return *succeeded ? std::optional(output) : std::nullopt;
+  stuck.push_back(command.at(0));
+  // A tool stuck inside the driver cannot be killed, so it is not waited for.
+  if (child > 0) kill(-child, SIGKILL);
+  return std::nullopt;
+}
+
+bool is_terminal(Channel channel) { return isatty(static_cast<int>(channel)) == 1; }
+
+int terminal_width() {
+  winsize size{};
+  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+}
+
+std::string read_line() {
+  std::string line;
+  for (char letter = 0; ::read(STDIN_FILENO, &letter, 1) == 1 && letter != '\n';) line += letter;
+  return line;
+}
+
+}  // namespace cuwhy::host
