@@ -53,7 +53,7 @@ else()
 endif()
 
 # Each folder is a library that links only those before it; scripts/lint holds the includes to the same order.
-set(layers base catalog binary source system python machine loader packages findings scenario diagnose repair configure logs snapshot report cli)
+set(layers base catalog binary source system python machine loader packages findings scenario checks diagnose repair configure logs snapshot report app cli)
 foreach(layer IN LISTS layers)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${layer}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$|${other_host}")
@@ -64,7 +64,7 @@ foreach(layer IN LISTS layers)
 endforeach()
 
 # Time goes into reading binaries, logs and tables and into the loader's search. The rest is compiled for size.
-foreach(layer catalog packages findings scenario diagnose repair configure report cli)
+foreach(layer catalog packages findings scenario checks diagnose repair configure report app cli)
   target_compile_options(cuwhy_${layer} PRIVATE $<$<CONFIG:Release>:-Os>)
 endforeach()
 set_source_files_properties(src/base/json.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
@@ -73,13 +73,14 @@ set_source_files_properties(src/catalog/embedded.cpp PROPERTIES COMPILE_OPTIONS 
 # Whole builds compile each folder as one file, which saves parsing the standard headers a hundred times.
 # The files that hold a heavy library stay apart, so that a change elsewhere does not compile it again.
 set_source_files_properties(src/base/format.cpp src/base/json.cpp src/catalog/embedded.cpp src/cli/arguments.cpp
-                            ${PROJECT_BINARY_DIR}/embedded_files.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+                            ${PROJECT_BINARY_DIR}/embedded_files.cpp ${PROJECT_BINARY_DIR}/indexed_packages.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # windows.h defines macros with everyday names, which must not reach other files.
 file(GLOB windows_sources CONFIGURE_DEPENDS src/source/host/*_windows.cpp)
 set_source_files_properties(${windows_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} data/*.toml docs/codes/*.md docs/glossary.md
+file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} data/*.toml data/packages/*.toml docs/codes/*.md docs/glossary.md
      src/report/formats/*.css src/report/formats/*.js)
 add_custom_command(
   OUTPUT embedded_files.cpp
@@ -87,7 +88,14 @@ add_custom_command(
           -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
   DEPENDS ${embedded} cmake/embed.cmake
   VERBATIM)
-target_sources(cuwhy_catalog PRIVATE embedded_files.cpp)
+file(GLOB descriptions CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} data/packages/*.toml)
+add_custom_command(
+  OUTPUT indexed_packages.cpp
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${descriptions}" -DOUTPUT=indexed_packages.cpp
+          -P ${PROJECT_SOURCE_DIR}/cmake/package_index.cmake
+  DEPENDS ${descriptions} cmake/package_index.cmake
+  VERBATIM)
+target_sources(cuwhy_catalog PRIVATE embedded_files.cpp indexed_packages.cpp)
 target_compile_definitions(cuwhy_cli PRIVATE CUWHY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(cuwhy_source PUBLIC archive zstd z)
 target_link_libraries(cuwhy_logs PUBLIC re2 pthread)

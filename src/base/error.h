@@ -17,6 +17,12 @@ class Malformed : public Error {
   using Error::Error;
 };
 
+/// The file ends before its format says that it does.
+class Truncated : public Malformed {
+ public:
+  using Malformed::Malformed;
+};
+
 /// Out of line, which keeps the checks of the hot readers small enough to be inlined.
 [[noreturn, gnu::cold, gnu::noinline]] inline void throw_malformed(const char* message) { throw Malformed(message); }
 

@@ -10,6 +10,9 @@ using Json = nlohmann::ordered_json;
 /// Builds a Value as the text goes by. The library's own tree takes quadratic time over long lists and maps.
 class ValueBuilder : public Json::json_sax_t {
  public:
+  /// With `wanted`, it stops once the outermost object has had those members.
+  explicit ValueBuilder(Strings wanted = {}) : wanted_(std::move(wanted)) {}
+
   bool null() override { return add({}); }
   bool boolean(bool flag) override { return add(flag); }
   bool number_integer(std::int64_t number) override { return add(number); }
@@ -30,6 +33,7 @@ class ValueBuilder : public Json::json_sax_t {
   }
 
   Value take() { return std::move(open_.front().items.at(0)); }
+  Value take_wanted() { return std::move(found_); }
 
  private:
   static constexpr std::size_t deepest = 200;
@@ -50,10 +54,19 @@ class ValueBuilder : public Json::json_sax_t {
   }
   bool add(Value value) {
     Container& last = open_.back();
-    (last.entries.empty() ? last.items.emplace_back() : last.entries.back().second) = std::move(value);
+    if (last.entries.empty()) {
+      last.items.push_back(std::move(value));
+    } else if (open_.size() == 2 && std::erase(wanted_, last.entries.back().first) != 0) {
+      found_.emplace_back(last.entries.back().first, std::move(value));
+      if (wanted_.empty()) return false;
+    } else {
+      last.entries.back().second = std::move(value);
+    }
     return ++values_ <= most_values;
   }
 
+  Strings wanted_;
+  Value::Map found_;
   std::vector<Container> open_{1};
   std::size_t values_ = 0;
 };
@@ -82,6 +95,12 @@ Json to_library(const Value& value) {
 std::optional<Value> parse_json(std::string_view text) {
   ValueBuilder builder;
   return Json::sax_parse(text, &builder) ? std::optional(builder.take()) : std::nullopt;
+}
+
+Value parse_json_members(std::string_view text, const Strings& keys) {
+  ValueBuilder builder(keys);
+  Json::sax_parse(text, &builder);
+  return builder.take_wanted();
 }
 
 std::string json_text(const Value& value) {

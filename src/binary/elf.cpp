@@ -56,7 +56,7 @@ std::uint32_t sysv_hash(std::string_view name) {
 class ElfFile : public ObjectFile {
  public:
   explicit ElfFile(Ranges& ranges) : elf_(ranges) {
-    if (!elf_.header().damage.empty()) return;
+    if (elf_.header().damage) return;
     symbols_ = elf_.table(ElfLayout::symbol_table).value_or(0);
     versions_ = elf_.table(ElfLayout::versions).value_or(0);
   }

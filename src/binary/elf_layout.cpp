@@ -21,8 +21,11 @@ ElfLayout::ElfLayout(Ranges& ranges) : ranges_(ranges) {
   try {
     read_identity();
     read_segments();
+  } catch (const Truncated& fault) {
+    header_.damage = {Damage::Kind::truncated, fault.what()};
+    return;
   } catch (const Malformed& fault) {
-    header_.damage = fault.what();
+    header_.damage = {Damage::Kind::malformed, fault.what()};
     return;
   }
   try {
@@ -78,7 +81,7 @@ void ElfLayout::read_segments() {
   if (!first(load_segment)) throw Malformed("object file has no loadable segments");
   for (const Segment& segment : segments_) {
     if (segment.type == load_segment && segment.extent.size != 0 && !ranges_.has(segment.extent)) {
-      throw Malformed(
+      throw Truncated(
           format("the file is cut short: it has {} bytes and needs at least {}", ranges_.size(), segment.extent.end()));
     }
   }

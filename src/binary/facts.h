@@ -39,12 +39,23 @@ struct VersionNeed {
   bool weak = false;
 };
 
+/// Why a loader cannot use a file.
+struct Damage {
+  enum class Kind : std::uint8_t {
+    malformed,  ///< The loader refuses it, which its caller may survive.
+    truncated,  ///< ld.so maps it without complaint, and dies on reading what is not there.
+  };
+
+  Kind kind = Kind::malformed;
+  std::string reason;  ///< In the loader's words where it has any.
+};
+
 /// What a loader reads before it maps a file.
 struct Header {
   Format format = Format::other;
   Cpu cpu;
   ObjectKind kind = ObjectKind::other;
-  std::string damage;  ///< Why a loader would refuse the file, in the loader's words where it has any.
+  std::optional<Damage> damage;
   std::string soname;
   std::string interpreter;
   Strings needed;

@@ -32,10 +32,10 @@ struct ExportTable {
 class PeFile : public ObjectFile {
  public:
   explicit PeFile(Ranges& ranges) : pe_(ranges), header_(pe_.header()) {
-    if (!header_.damage.empty()) return;
+    if (header_.damage) return;
     header_.has_gpu_code = !sections_named(".nv_fatb").empty();
     pe_.expect({PeLayout::exports, PeLayout::imports, PeLayout::delay_imports});
-    if (!survives(&PeFile::read_linked)) header_.damage = "its table of imports is damaged";
+    if (!survives(&PeFile::read_linked)) header_.damage = {Damage::Kind::malformed, "its table of imports is damaged"};
     // Windows loads a file without a look at these two.
     survives(&PeFile::read_delayed);
     survives(&PeFile::read_exports);

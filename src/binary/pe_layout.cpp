@@ -33,8 +33,10 @@ std::uint16_t cpu_of_pe_machine(std::uint16_t machine) {
 PeLayout::PeLayout(Ranges& ranges) : ranges_(ranges) {
   try {
     read_headers();
+  } catch (const Truncated& fault) {
+    header_.damage = {Damage::Kind::truncated, fault.what()};
   } catch (const Malformed& fault) {
-    header_.damage = fault.what();
+    header_.damage = {Damage::Kind::malformed, fault.what()};
     tables_ = {};
     sections_.clear();
   }
@@ -42,7 +44,7 @@ PeLayout::PeLayout(Ranges& ranges) : ranges_(ranges) {
 
 void PeLayout::read_headers() {
   const auto copy = [&](const Extent& extent) {
-    if (!ranges_.has(extent)) throw Malformed("the file is cut short");
+    if (!ranges_.has(extent)) throw Truncated("the file is cut short");
     return std::string(ranges_.peek(extent));
   };
   if (ranges_.size() == 0) throw Malformed("the file is empty");
@@ -77,7 +79,7 @@ void PeLayout::read_headers() {
 
 void PeLayout::read_sections(std::uint64_t offset, std::uint64_t count) {
   constexpr std::uint32_t may_execute = 0x20000000;
-  if (!ranges_.has({offset, count * pe_section_size})) throw Malformed("the file is cut short");
+  if (!ranges_.has({offset, count * pe_section_size})) throw Truncated("the file is cut short");
   const Bytes entries(ranges_.peek({offset, count * pe_section_size}));
   std::uint64_t next_free = 0;
   for (std::uint64_t index = 0; index < count; ++index) {
@@ -87,7 +89,7 @@ void PeLayout::read_sections(std::uint64_t offset, std::uint64_t count) {
     if (address < next_free) throw Malformed("its sections overlap");
     next_free = address + (entry.u32(8) == 0 ? stored.size : entry.u32(8));
     if (stored.offset == 0 || stored.size == 0) continue;  // only zeros, which the file does not hold
-    if (!ranges_.has(stored)) throw Malformed("the file is cut short");
+    if (!ranges_.has(stored)) throw Truncated("the file is cut short");
     sections_.push_back({std::string(before(entry.slice(0, 8).view(), std::string_view("\0", 1))), stored, address,
                          (entry.u32(36) & may_execute) != 0});
   }

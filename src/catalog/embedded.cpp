@@ -28,10 +28,12 @@ std::string_view embedded_text(std::string_view name) {
   return file ? file->text : "";
 }
 
+Value parse_toml(std::string_view text) { return from_toml(toml::parse(text)); }
+
 const Value& table(std::string_view name) {
   static std::map<std::string, Value> parsed;
   const auto [entry, is_new] = parsed.try_emplace("data/" + std::string(name) + ".toml");
-  if (is_new) entry->second = from_toml(toml::parse(embedded_text(entry->first)));
+  if (is_new) entry->second = parse_toml(embedded_text(entry->first));
   return entry->second;
 }
 

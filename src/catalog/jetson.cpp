@@ -75,20 +75,6 @@ Version jetpack_of(const Version& l4t) {
   return generation ? generation->jetpack : Version{};
 }
 
-const JetsonWheels* jetson_wheels(const Version& l4t, std::string_view package) {
-  static const auto all = rows(table("jetson")["wheels"], [](const Value& row) {
-    const std::string& index = row["index"].text();
-    return JetsonWheels{
-        span_of(row["l4t"]),
-        row["package"].text(),
-        row[row["name"].text().empty() ? "package" : "name"].text(),
-        versions_of(row["python"]),
-        index.empty() ? format("{}/{}/", table("jetson")["downloads"].text(), row["folder"].text()) : index,
-        !index.empty()};
-  });
-  return find_where(all, [&](const JetsonWheels& each) { return each.package == package && each.l4t.holds(l4t); });
-}
-
 std::string jetpacks_with(const Version& cuda, const std::function<bool(const Version&)>& accepts_cudnn,
                           const TegraChip* chip) {
   Span found;

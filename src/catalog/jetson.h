@@ -55,15 +55,6 @@ struct JetPackRelease {
   Strings lacks;
 };
 
-struct JetsonWheels {
-  Span l4t;
-  std::string package;
-  std::string name;
-  std::vector<Version> pythons;  ///< Empty for any.
-  std::string address;
-  bool is_index = false;  ///< Otherwise a folder of files.
-};
-
 const std::vector<TegraChip>& tegra_chips();
 /// Null for a desktop GPU.
 const TegraChip* tegra_chip(const Version& capability);
@@ -72,7 +63,6 @@ const JetPackGeneration* jetpack_generation(const Version& l4t);
 const JetPackRelease* jetpack_release(const Version& l4t);
 /// Only the major for a release that the table does not list.
 Version jetpack_of(const Version& l4t);
-const JetsonWheels* jetson_wheels(const Version& l4t, std::string_view package);
 
 /// "4.4 to 4.6": the JetPacks that come with this CUDA and a cuDNN that is accepted; empty if there are none.
 /// With a `chip`, only those that run on it.

@@ -15,8 +15,6 @@ Version glibc_of_tag(std::string_view tag) {
   return Version::parse(replace_all(after(tag, "manylinux_"), "_", ".")).first(2);
 }
 
-Strings toolkit_extras(std::string_view requirements) {
-  return words(before(after(requirements, "cuda-toolkit["), "]"), ",");
-}
+const std::string& toolkit_meta_package() { return table("repositories")["toolkit_meta_package"].text(); }
 
 }  // namespace cuwhy::catalog

@@ -11,7 +11,7 @@ namespace cuwhy::catalog {
 Version packaged_since(std::string_view way);
 /// The glibc that a wheel's platform tag promises to run on.
 Version glibc_of_tag(std::string_view tag);
-/// The libraries' stems, in lower case, that a wheel's requirements name as extras of NVIDIA's cuda-toolkit.
-Strings toolkit_extras(std::string_view requirements);
+/// NVIDIA's wheel whose extras, named like the libraries' stems, bring the wheels of those libraries.
+const std::string& toolkit_meta_package();
 
 }  // namespace cuwhy::catalog

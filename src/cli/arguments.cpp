@@ -1,9 +1,9 @@
 #include <CLI/CLI.hpp>
 
+#include "app/target_word.h"
 #include "base/error.h"
 #include "base/format.h"
 #include "cli/options.h"
-#include "cli/target_word.h"
 #include "report/page.h"
 
 namespace cuwhy {

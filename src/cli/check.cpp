@@ -1,7 +1,6 @@
+#include "app/requests.h"
 #include "base/format.h"
 #include "cli/input.h"
-#include "report/commands/findings.h"
-#include "report/commands/probe.h"
 
 namespace cuwhy {
 namespace {
@@ -16,35 +15,14 @@ int probe_seconds(const Options& options) {
 }
 
 Report check(const Options& options) {
-  const bool probing = options.given("--probe");
-  if (!probing && options.given("--timeout")) throw Error("--timeout goes with --probe");
-  if (probing) require_live(options, "--probe");
-  Input input = open_installed_input(options);
-  keep_until_exit(input);
-  if (probing && (input.archive || (input.target.is_named() && input.target.kind != Target::Kind::package)))
-    throw Error("--probe runs what is installed in a Python; name a package or an environment");
-  const Diagnosis diagnosis = diagnose(*input.machine, input.target);
-  if (diagnosis.context.packages.empty())
-    input.remarks.push_back(format("Only the driver was checked: {}.", describe_no_packages(*input.machine)));
-  const std::string state = state_folder(*input.machine);
-  const Variables& variables = input.machine->files().context().variables;
-  const bool is_active =
-      std::ranges::any_of(variables, [](const auto& each) { return each.first.starts_with("_CUWHY_OLD_"); });
-  if (exit_status(diagnosis.findings) != 0 && !is_active &&
-      contains(input.machine->files().head(state + "/journal.json", limits::mib), "\"variable\"")) {
-    input.remarks.emplace_back(
-        "cuwhy fix --apply has put variables into this environment's activation, but they are not set here. Activate "
-        "it again.");
+  CheckRequest request{input_request(options)};
+  if (options.given("--probe")) {
+    require_live(options, "--probe");
+    request.probe_seconds = probe_seconds(options);
+  } else if (options.given("--timeout")) {
+    throw Error("--timeout goes with --probe");
   }
-  std::vector<Plan> plans;
-  try {
-    plans = best_fixes(diagnosis, input.target);
-  } catch (const NotRecorded& gap) {
-    input.remarks.push_back(format("The fix is unknown: {}.", std::string(gap.what())));
-  }
-  if (!probing) return check_report(diagnosis, plans, input.remarks, options.style());
-  return probe_report(diagnosis, run_probes(diagnosis.context, probe_seconds(options)), plans, input.remarks,
-                      options.style());
+  return answer(request, options.style());
 }
 
 }  // namespace

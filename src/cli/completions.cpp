@@ -24,7 +24,7 @@ Slot slot_of(const Parameter& parameter) {
   slot.help = parameter.help;
   slot.choices = parameter.choices;
   if (slot.label == "TOPIC") {
-    slot.choices = catalog::finding_codes();
+    slot.choices = code_names();
     slot.choices.emplace_back("glossary");
     for (const Command& command : commands()) slot.choices.push_back(command.name);
   }

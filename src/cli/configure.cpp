@@ -22,17 +22,15 @@ Version version_option(const Options& options, const std::string& name, std::siz
 }
 
 Recipe recipe_for(const configure::Site& site, const Options& options) {
-  const configure::BuildOptions wanted_build{options.value("CHECKOUT"),
-                                             version_option(options, "--tensorflow", 2, "2.15"),
-                                             version_option(options, "--cuda", 1, "12.2")};
-  const std::string build = options.value("--for");
-  if (build.empty() || build == "tensorflow") return configure::tensorflow_recipe(site, wanted_build);
+  const configure::BuildOptions wanted{.build = configure::build_named(options.value("--for")),
+                                       .folder = options.value("CHECKOUT"),
+                                       .tensorflow = version_option(options, "--tensorflow", 2, "2.15"),
+                                       .cuda = version_option(options, "--cuda", 1, "12.2")};
   for (const std::string name : {"--tensorflow", "--run"}) {
-    if (options.given(name))
-      throw Error(format("{} is for TensorFlow's build, so it cannot go with --for {}", name, build));
+    if (options.given(name) && wanted.build != configure::Build::tensorflow)
+      throw Error(format("{} is for TensorFlow's build, so it cannot go with --for {}", name, options.value("--for")));
   }
-  return build == "cmake" ? configure::cmake_recipe(site, wanted_build)
-                          : configure::torch_extension_recipe(site, wanted_build);
+  return configure::recipe_for(site, wanted);
 }
 
 /// Never over an earlier copy, which may be the only one of the user's own file.
@@ -87,7 +85,7 @@ Recipe judged_after_run(const Machine& machine, const Recipe& used, const Option
 }
 
 Report configure_build(const Options& options) {
-  const Input input = open_input(options);
+  const Input input = open_input(input_request(options));
   const configure::Site site(*input.machine);
   if (options.given("--run") && (!site.files().context().live || options.given("--from")))
     throw Error(
@@ -112,10 +110,7 @@ Command configure_command() {
   return {"configure",
           "Work out the answers for a source build, and judge the present ones",
           {{"CHECKOUT", "", "The source folder; by default the working folder"},
-           {"--for",
-            "BUILD",
-            "tensorflow (the default), cmake or torch-extension",
-            {"tensorflow", "cmake", "torch-extension"}},
+           {"--for", "BUILD", "tensorflow (the default), cmake or torch-extension", configure::build_names()},
            {"--tensorflow", "VERSION", "Take this release instead of the checkout's"},
            {"--cuda", "VERSION", "Use this toolkit, such as 11.8"},
            {"--shell", "SHELL", "sh, fish, powershell or cmd; by default $SHELL, and cmd for Windows", shell_names()},

@@ -24,7 +24,7 @@ Log read_log(const Options& options) {
 }
 
 void ask_machine(Explanation& explanation, Options options) {
-  Input input = open_input(options);
+  Input input = open_input(input_request(options));
   if (const std::string sign = sign_of_other_machine(explanation.clues, *input.machine); !sign.empty()) {
     explanation.asked = Explanation::Asked::other_machine;
     explanation.remarks.push_back(format(
@@ -36,13 +36,13 @@ void ask_machine(Explanation& explanation, Options options) {
     const std::string environment = environment_of_log(explanation.clues, input.machine->files());
     if (!environment.empty() && !options.given("--python") && !options.given("--pid")) {
       options.set("--python", {environment});
-      input = open_input(options);
+      input = open_input(input_request(options));
     }
     Explanation confirmed = explanation;
     const Diagnosis diagnosis = diagnose(*input.machine, input.target);
     confirm_and_plan(confirmed, diagnosis, input.target);
     explanation = std::move(confirmed);
-    if (diagnosis.context.packages.empty() && input.machine->python()) {
+    if (diagnosis.context.packages.empty() && diagnosis.context.unread.empty() && input.machine->python()) {
       explanation.remarks.push_back(format(
           "{} has no package that uses CUDA. If the log is from another Python, activate it or name it with --python.",
           input.machine->python()->executable));

@@ -1,3 +1,4 @@
+#include "app/requests.h"
 #include "base/format.h"
 #include "cli/input.h"
 #include "repair/apply/apply.h"
@@ -51,7 +52,7 @@ Report apply(const Options& options, const Machine& machine, const Plan& plan) {
   confirm(options, "Apply it?");
   apply_plan(machine, plan);
 
-  const Input fresh = open_input(options);
+  const Input fresh = open_input(input_request(options));
   const auto activated = std::make_shared<Overlay>(fresh.machine->files().source());
   for (const auto& [name, value] : plan.variables) activated->set_variable(name, value);
   const Machine fixed(activated, *fresh.machine);
@@ -69,14 +70,16 @@ Report fix(const Options& options) {
   if (applying && options.given("--undo")) throw Error("give --apply or --undo, not both");
   if (!applying && options.given("--plan")) throw Error("--plan goes with --apply");
   if (applying || options.given("--undo")) require_live(options, applying ? "--apply" : "--undo");
-  const Input input = open_installed_input(options);
+  const FixRequest request{input_request(options), {options.value("--via"), options.value("--for") == "build"}};
+  if (!applying && !options.given("--undo")) return answer(request, options.style());
+  const Input input = open_installed_input(request.input);
   if (options.given("--undo")) return undo(options, *input.machine);
-  if (applying && input.archive) throw Error("install the package first; --apply does not");
+  if (input.archive) throw Error("install the package first; --apply does not");
 
   const Diagnosis diagnosis = diagnose(*input.machine, input.target);
-  const Plans plans = plan_fixes(diagnosis, input.target, {options.value("--via"), options.value("--for") == "build"});
+  const Plans plans = plan_fixes(diagnosis, input.target, request.options);
   const bool nothing_wrong = plans.plans.empty() && exit_status(diagnosis.findings) == 0;
-  if (applying && !nothing_wrong) return apply(options, *input.machine, choose(options, *input.machine, plans.plans));
+  if (!nothing_wrong) return apply(options, *input.machine, choose(options, *input.machine, plans.plans));
   return fix_report(diagnosis, plans, options.style());
 }
 

@@ -10,7 +10,7 @@ namespace {
 
 Report help(const Options& options) {
   const std::string topic = options.value("TOPIC");
-  Strings topics = catalog::finding_codes();
+  Strings topics = code_names();
   for (const Command& command : commands()) topics.push_back(command.name);
   topics.emplace_back("glossary");
   Page page(options.style());
@@ -19,7 +19,7 @@ Report help(const Options& options) {
     write_manual(page, glossary);
     return report_of(page, Value::Map{{"page", glossary}});
   }
-  if (const std::string_view manual = catalog::page_of(topic); !manual.empty()) {
+  if (const std::string_view manual = page_of(topic); !manual.empty()) {
     write_manual(page, manual);
     return report_of(page, Value::Map{{"code", topic}, {"page", manual}});
   }
@@ -30,10 +30,10 @@ Report help(const Options& options) {
                        guess.empty() ? "cuwhy help lists the topics" : format("did you mean {}?", guess)));
   }
   page.line("Finding codes, for cuwhy help CODE:");
-  page.paragraph(join(catalog::finding_codes(), ", "), 2);
+  page.paragraph(join(code_names(), ", "), 2);
   page.gap();
   page.line("The words of the reports, for those new to CUDA: cuwhy help glossary");
-  return {usage("") + "\n" + page.text(), Value::Map{{"codes", catalog::finding_codes()}}};
+  return {usage("") + "\n" + page.text(), Value::Map{{"codes", code_names()}}};
 }
 
 }  // namespace

@@ -1,13 +1,10 @@
+#include "app/requests.h"
 #include "cli/input.h"
-#include "report/commands/inventory.h"
 
 namespace cuwhy {
 namespace {
 
-Report list(const Options& options) {
-  const Input input = open_installed_input(options);
-  return list_report(*input.machine, take_inventory(build_context(*input.machine, input.target)), options.style());
-}
+Report list(const Options& options) { return answer(ListRequest{input_request(options)}, options.style()); }
 
 }  // namespace
 

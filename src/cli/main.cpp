@@ -18,7 +18,7 @@ int complain(const std::string& message, bool as_json) {
   return unanswered;
 }
 
-int answer(const Strings& arguments) {
+int run_command_line(const Strings& arguments) {
   // Even a command line that cannot be parsed gets its complaint as JSON.
   const Strings own(arguments.begin(), std::ranges::find(arguments, "--"));
   bool as_json =
@@ -44,7 +44,7 @@ int answer(const Strings& arguments) {
 
 int main(int count, char** arguments) {
   try {
-    return cuwhy::answer(cuwhy::host::start_program(count, arguments));
+    return cuwhy::run_command_line(cuwhy::host::start_program(count, arguments));
   } catch (...) {
     return cuwhy::unanswered;  // even the complaint could not be written
   }

@@ -61,7 +61,7 @@ std::string man_section(const Command& command) {
 
 /// The paragraph under the heading of the code's page.
 std::string meaning_of_code(const std::string& code) {
-  return join(words(before(after(catalog::page_of(code), "\n\n"), "\n\n")), " ");
+  return join(words(before(after(page_of(code), "\n\n"), "\n\n")), " ");
 }
 
 constexpr std::string_view man_opening = R"roff(.nh
@@ -123,7 +123,7 @@ Report man(const Options& /*options*/) {
   for (const Parameter& parameter : common_parameters()) page += man_entry(parameter);
   page += man_entry({"-h,--help", "", "Show the command's usage"});
   page += ".SH FINDING CODES\n\\fBcuwhy help\\fR \\fICODE\\fR prints the whole page of each.\n";
-  for (const std::string& code : catalog::finding_codes()) page += man_entry(roff_bold(code), meaning_of_code(code));
+  for (const std::string& code : code_names()) page += man_entry(roff_bold(code), meaning_of_code(code));
   page += man_closing;
   return {page, Value::Map{{"page", page}}};
 }

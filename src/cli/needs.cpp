@@ -1,22 +1,10 @@
-#include "report/commands/needs.h"
-
+#include "app/requests.h"
 #include "cli/input.h"
 
 namespace cuwhy {
 namespace {
 
-Report needs(const Options& options) {
-  Input input = open_input(options);
-  if (input.archive) {
-    input.machine = std::make_unique<Machine>(input.archive, "", Assumed{});
-    input.target = {Target::Kind::folder, "/", input.target.deep};
-  }
-  std::vector<Needs> all;
-  for (const Package& package : find_packages(*input.machine, input.target))
-    all.push_back(needs_of(*input.machine, package, input.target.deep, input.archive_name));
-  if (all.empty()) throw Error(describe_no_packages(*input.machine));
-  return needs_report(all, options.style());
-}
+Report needs(const Options& options) { return answer(NeedsRequest{input_request(options)}, options.style()); }
 
 }  // namespace
 

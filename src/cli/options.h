@@ -12,14 +12,16 @@
 
 namespace cuwhy {
 
-class Source;
-
 /// The command line as given: each flag and positional argument under its name.
 class Options {
  public:
   bool given(const std::string& name) const { return values_.contains(name); }
   /// The last value; empty if it was not given.
   std::string value(const std::string& name) const { return given(name) ? values_.at(name).back() : ""; }
+  /// The last value, if it was given.
+  std::optional<std::string> find(const std::string& name) const {
+    return given(name) ? std::optional(value(name)) : std::nullopt;
+  }
   Strings values(const std::string& name) const { return given(name) ? values_.at(name) : Strings{}; }
   void set(const std::string& name, Strings values) { values_[name] = std::move(values); }
 
@@ -28,9 +30,6 @@ class Options {
   Style style() const;
   /// The one that --shell names, or else `login`, the value of SHELL; nothing if that is none that cuwhy writes for.
   std::optional<Shell> shell(const std::string& login) const;
-
-  /// If set, the machine to inspect, with its variables: a snapshot, or a recorder of one.
-  std::shared_ptr<const Source> source;
 
  private:
   std::map<std::string, Strings> values_;

@@ -12,7 +12,7 @@ namespace {
 void name_silent_failures(Trace& trace) {
   const Explanation alone = weigh(trace.log);
   const LogError* vague = find_where(alone.errors, [](const LogError& each) {
-    return each.weight == Weight::follow_on && each.may_have_cause("library-not-on-path");
+    return each.weight == Weight::follow_on && each.may_have_cause(Code::library_not_on_path);
   });
   for (const std::string& name : vague ? unmet_names(trace.loads) : Strings{}) {
     // TensorRT and the like are tried by programs that do well without them.
@@ -35,7 +35,7 @@ Report trace(const Options& options) {
   if (command.empty()) throw Error("give the command after --, as in: cuwhy trace -- python train.py");
   if (host::is_windows()) throw Error("trace works only on Linux; save the output and give it to cuwhy explain");
   require_live(options, "trace");
-  const Variables variables = open_input(options).machine->files().context().variables;
+  const Variables variables = open_input(input_request(options)).machine->files().context().variables;
   Trace trace = run_traced(
       command, variables, options.output_format() == OutputFormat::text ? host::Channel::output : host::Channel::error);
   name_silent_failures(trace);

@@ -59,16 +59,16 @@ void judge_flag(const Site& site, const std::string& flag, const std::string& or
   const bool is_gcc_only = matches_any({"-mavx*", "-msse*", "-mfma", "-march=*", "-mtune=*"}, flag);
   const bool is_typographic = flag.starts_with("\u2013") || flag.starts_with("\u2014");
   if (lacks_dash || is_typographic) {
-    recipe.add("build-flag-invalid", Severity::error,
+    recipe.add(Code::build_flag_invalid, Severity::error,
                format("{}: {} has no plain dash in front, so the compiler takes it for a file", origin, flag),
                site.is_windows() ? "For AVX, MSVC's flag is /arch:AVX."
                                  : format("Write -{}.", is_typographic ? flag.substr(3) : flag));
   } else if (site.is_windows() && is_gcc_only) {
-    recipe.add("build-flag-invalid", Severity::warning,
+    recipe.add(Code::build_flag_invalid, Severity::warning,
                format("{}: {} is a flag of gcc, which MSVC ignores", origin, flag),
                "MSVC's flags are /arch:AVX and /arch:AVX2.");
   } else if (!site.is_windows() && flag.starts_with("/arch:")) {
-    recipe.add("build-flag-invalid", Severity::error, format("{}: {} is a flag of MSVC", origin, flag),
+    recipe.add(Code::build_flag_invalid, Severity::error, format("{}: {} is a flag of MSVC", origin, flag),
                "For AVX, gcc's flag is -mavx.");
   }
 }
@@ -82,13 +82,13 @@ void judge_bazel(const Site& site, const Checkout& checkout, Variables& settings
   const std::string program = site.which("bazel");
   const Strings entries = words(site.value_of("PATH"), ";");
   if (program.empty() && find_where(entries, [&](const std::string& each) { return site.is_out_of_sight(each); })) {
-    recipe.add("build-tool-unsuitable", Severity::note, "there is no bazel in the folders of PATH on drive C:",
+    recipe.add(Code::build_tool_unsuitable, Severity::note, "there is no bazel in the folders of PATH on drive C:",
                "If the other drives have none either: " + advice);
     return;
   }
   if (program.empty()) {
-    recipe.add("build-tool-unsuitable", Severity::warning, "there is no bazel on PATH, and configure stops without one",
-               advice);
+    recipe.add(Code::build_tool_unsuitable, Severity::warning,
+               "there is no bazel on PATH, and configure stops without one", advice);
     return;
   }
   if (is_bazelisk(site.files(), program)) {
@@ -105,12 +105,12 @@ void judge_bazel(const Site& site, const Checkout& checkout, Variables& settings
   if (!version) return;
   if (version < range.oldest ||
       (range.newest && version > range.newest && !site.variable("TF_IGNORE_MAX_BAZEL_VERSION"))) {
-    recipe.add("build-tool-unsuitable", Severity::error,
+    recipe.add(Code::build_tool_unsuitable, Severity::error,
                format("Bazel is {}, but TensorFlow {} takes {} {}", version, checkout.release, range.oldest,
                       range.newest ? format("to {}", range.newest) : "or later"),
                advice);
   } else if (range.pinned && !range.oldest && version.first(2) != range.pinned.first(2)) {
-    recipe.add("build-tool-unsuitable", Severity::warning,
+    recipe.add(Code::build_tool_unsuitable, Severity::warning,
                format("Bazel is {}, but .bazelversion names {}", version, range.pinned), advice);
   }
 }
@@ -120,7 +120,7 @@ void judge_flags(const Site& site, const Answers& answers, Recipe& recipe) {
   const Given* given = answers.last("CC_OPT_FLAGS");
   for (const std::string& flag : given ? words(given->value) : Strings{}) {
     if (flag.starts_with("--copt") || flag.starts_with("--config")) {
-      recipe.add("build-flag-invalid", Severity::error,
+      recipe.add(Code::build_flag_invalid, Severity::error,
                  format("{}: {} is an option of Bazel, not of the compiler", given->text(), flag),
                  "configure puts --copt= before each word by itself.");
     } else {

@@ -71,12 +71,12 @@ std::vector<Version> choose_capabilities(const Site& site, const Version& cuda, 
     if (!gpu.capability) continue;
     const catalog::GpuFamily* family = catalog::gpu_family(gpu.capability);
     if (is_dropped(gpu.capability, cuda)) {
-      recipe.add("build-invalid-capability", Severity::error,
+      recipe.add(Code::build_invalid_capability, Severity::error,
                  format("CUDA {} no longer builds for {}", cuda, gpu.text()),
                  format("The last toolkit that does is CUDA {}.", family->last_cuda));
     } else if (is_too_new(gpu.capability, cuda)) {
       add_once(chosen, newest_known(cuda, gpu.capability));
-      recipe.add("build-invalid-capability", Severity::warning,
+      recipe.add(Code::build_invalid_capability, Severity::warning,
                  format("CUDA {} is older than {}, so the settings name {} instead", cuda, gpu.text(),
                         newest_known(cuda, gpu.capability)),
                  format("The driver may have to compile that code at the first start, and NVIDIA's libraries may "
@@ -116,7 +116,7 @@ void judge_capability(const Given& given, const std::string& item, const Version
         format("nvcc {} no longer knows {}, which ended with CUDA {}", cuda.first(2), capability, family->last_cuda);
   }
   if (!problem.empty())
-    recipe.add("build-invalid-capability", Severity::error, format("{}: {}", given.text(), problem));
+    recipe.add(Code::build_invalid_capability, Severity::error, format("{}: {}", given.text(), problem));
 }
 
 std::string tensorflow_capabilities(const Checkout& checkout, std::vector<Version> capabilities, Recipe& recipe) {
@@ -144,10 +144,10 @@ void judge_tensorflow_capabilities(const Checkout& checkout, const Given& given,
     if (named && named->suffix != 'f') capability = named->capability();
     if (capability && capability < capability_bound("oldest") && catalog::gpu_family(capability) &&
         checkout.has("configure_py")) {
-      recipe.add("build-invalid-capability", Severity::error,
+      recipe.add(Code::build_invalid_capability, Severity::error,
                  format("{}: TensorFlow needs capability {} or more", given.text(), capability_bound("oldest")));
     } else if (is_too_long(checkout, capability)) {
-      recipe.add("build-invalid-capability", Severity::error,
+      recipe.add(Code::build_invalid_capability, Severity::error,
                  format("{}: TensorFlow {} takes none after {}", given.text(), checkout.release,
                         capability_bound("last_of_two_digits")));
     } else {

@@ -6,10 +6,10 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "catalog/cudnn.h"
-#include "catalog/frameworks.h"
 #include "configure/answers.h"
 #include "configure/capabilities.h"
 #include "configure/rules.h"
+#include "packages/description.h"
 #include "source/overlay.h"
 
 namespace cuwhy::configure {
@@ -168,7 +168,8 @@ Choice with_optional_libraries(const Site& site, const Checkout& checkout, const
 
 Choice choose_installs(const Site& site, const Checkout& checkout, const Installs& installs, const Version& cuda,
                        const Version& present) {
-  const auto official = catalog::official_build("tensorflow", checkout.release).value_or(catalog::OfficialBuild{});
+  const auto official =
+      description_of("tensorflow").official_build(checkout.release).value_or(Description::OfficialBuild{});
   std::vector<Install> toolkits = eligible_toolkits(site, installs, cuda);
   std::ranges::stable_sort(toolkits, {}, [&](const Install& each) {
     return std::tuple(each.file.empty(), !each.version.starts_with(present.first(2)),

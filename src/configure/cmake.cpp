@@ -53,24 +53,24 @@ void judge_environment(const Site& site, const Answers& answers, const Install& 
   const std::string nvcc = default_nvcc(site);
   const Given* compiler = answers.last("CUDACXX");
   if (compiler && !compiler->value.empty() && !site.is_out_of_sight(compiler->value) && !files.is_file(nvcc))
-    recipe.add("build-cuda-not-found", Severity::error, compiler->text() + " is no program",
+    recipe.add(Code::build_cuda_not_found, Severity::error, compiler->text() + " is no program",
                "It must name nvcc itself, not its folder.");
   if (const Given* root = answers.last("CUDAToolkit_ROOT");
       root && !root->value.empty() && !site.is_out_of_sight(root->value)) {
     const std::string folder = site.inside(root->value);
     const Strings own = site.glob(folder, (lower(path::name(folder)) == "bin" ? "" : "bin/") + site.program("nvcc"));
     if (own.empty() && !files.is_file(folder + "/version.txt")) {
-      recipe.add("build-cuda-not-found", Severity::error,
+      recipe.add(Code::build_cuda_not_found, Severity::error,
                  root->text() + " holds no bin/nvcc, so FindCUDAToolkit stops");
     } else if (!own.empty() && files.is_file(nvcc) &&
                nvcc_version(site, own.front()).first(2) != nvcc_version(site, nvcc).first(2)) {
-      recipe.add("build-toolkit-mismatch", Severity::warning,
+      recipe.add(Code::build_toolkit_mismatch, Severity::warning,
                  format("{} is ignored by a project that enables the CUDA language, which takes {}", root->text(),
                         site.spelled(nvcc)));
     }
   }
   if (const Given* home = answers.last("CUDA_HOME"); home && !site.same(site.inside(home->value), present.root))
-    recipe.add("build-cuda-not-found", Severity::note, home->text() + " plays no part in CMake's search");
+    recipe.add(Code::build_cuda_not_found, Severity::note, home->text() + " plays no part in CMake's search");
   if (const Given* host = answers.last("CUDAHOSTCXX"); host && !site.is_windows())
     judge_compiler(site, present, *host, recipe);
   if (const Given* given = answers.last("CUDAARCHS")) judge_cmake_architectures(*given, present.version, recipe);
@@ -89,9 +89,9 @@ bool judge_cache(const Site& site, const Answers& cache, const Install& toolkit,
         !(is_nvcc || matches_any({"CUDA_CUDART", "CUDNN_LIBRARY", "CUDNN_INCLUDE_DIR"}, entry.name)))
       continue;
     if (!site.files().exists(file)) {
-      recipe.add("build-toolkit-mismatch", Severity::error, entry.text() + " no longer exists", advice);
+      recipe.add(Code::build_toolkit_mismatch, Severity::error, entry.text() + " no longer exists", advice);
     } else if (is_nvcc && path::name(file).starts_with("nvcc") && !site.same(file, toolkit.file)) {
-      recipe.add("build-toolkit-mismatch", Severity::warning,
+      recipe.add(Code::build_toolkit_mismatch, Severity::warning,
                  format("{} is not the nvcc of {}", entry.text(), site.spelled(toolkit.root)), advice);
     }
   }
@@ -184,7 +184,7 @@ Recipe cmake_recipe(const Site& site, const BuildOptions& wanted_build) {
                                     kept->text(), command_line({"-DCMAKE_CUDA_ARCHITECTURES=" + join(numbers, ";")})));
   }
   if (nvcc.empty() && cached.empty() && !site.is_windows() && !site.variable("CUDACXX")) {
-    recipe.add("build-cuda-not-found", Severity::note,
+    recipe.add(Code::build_cuda_not_found, Severity::note,
                "there is no nvcc on PATH and CUDACXX is not set, so as it is CMake finds no CMAKE_CUDA_COMPILER");
   }
   append(recipe.commands, {command, {"cmake", "--build", build}});

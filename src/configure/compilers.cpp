@@ -139,7 +139,7 @@ std::string choose_compiler(const Site& site, const Install& toolkit, const std:
     recipe.chosen.emplace_back("Compiler", chosen->major == 0 ? chosen->path + ", of unknown version"
                                                               : format("{} at {}", chosen->text(), chosen->path));
     if (lacks_cxx(site, *chosen)) {
-      recipe.add("build-compiler-unsupported", Severity::error,
+      recipe.add(Code::build_compiler_unsupported, Severity::error,
                  format("{} has no cc1plus, so it cannot compile C++", chosen->path),
                  format("Install g++ {}.", chosen->major));
     }
@@ -148,12 +148,12 @@ std::string choose_compiler(const Site& site, const Install& toolkit, const std:
   const std::string advice =
       bounds.highest == 0 ? "Install gcc and g++." : format("Install gcc and g++ {} or older.", bounds.highest);
   if (compilers.empty()) {
-    recipe.add("build-compiler-unsupported", Severity::warning, format("no {} was found, and nvcc needs one", name),
+    recipe.add(Code::build_compiler_unsupported, Severity::warning, format("no {} was found, and nvcc needs one", name),
                advice);
     return "";
   }
   Finding& finding = recipe.add(
-      "build-compiler-unsupported", Severity::error,
+      Code::build_compiler_unsupported, Severity::error,
       format("nvcc {} refuses every {} here: it takes none after {}", toolkit.version, name, bounds.highest), advice);
   for (const Compiler& each : compilers) add_once(finding.evidence, format("{} is {}.", each.path, each.text()));
   return "";
@@ -164,11 +164,12 @@ void judge_compiler(const Site& site, const Install& toolkit, const Given& given
   if (given.value.empty() || (contains(given.value, " ") && !site.files().exists(given.value))) return;
   const std::string file = contains(given.value, "/") ? given.value : site.which(given.value);
   if (!site.files().exists(file) || file.empty()) {
-    recipe.add("build-compiler-unsupported", Severity::error, given.text() + ": there is no such program");
+    recipe.add(Code::build_compiler_unsupported, Severity::error, given.text() + ": there is no such program");
     return;
   }
   if (site.files().is_folder(file))
-    recipe.add("build-compiler-unsupported", Severity::error, given.text() + ": that is a folder, not the compiler");
+    recipe.add(Code::build_compiler_unsupported, Severity::error,
+               given.text() + ": that is a folder, not the compiler");
   if (!site.files().is_file(file) || !toolkit.version) return;
   const Compiler compiler = identify(site, file);
   const Bounds bounds = compiler.is_clang ? bounds_in(site, toolkit, "unsupported clang version", "__clang_major__")
@@ -177,7 +178,7 @@ void judge_compiler(const Site& site, const Install& toolkit, const Given& given
       contains(site.value_of("NVCC_APPEND_FLAGS") + site.value_of("NVCC_PREPEND_FLAGS"), "allow-unsupported-compiler"))
     return;
   recipe.add(
-      "build-compiler-unsupported", Severity::error,
+      Code::build_compiler_unsupported, Severity::error,
       format("{}: that is {}, and nvcc {} takes none {}", given.text(), compiler.text(), toolkit.version,
              compiler.major < bounds.lowest ? format("before {}", bounds.lowest) : format("after {}", bounds.highest)));
 }
@@ -213,7 +214,7 @@ std::string choose_visual_studio(const Site& site, const Install& toolkit, Recip
   }
   recipe
       .add(
-          "build-tool-unsuitable", refused.empty() ? Severity::warning : Severity::error,
+          Code::build_tool_unsuitable, refused.empty() ? Severity::warning : Severity::error,
           refused.empty() ? "no Visual Studio with C++ tools was found in the usual places"
                           : "no Visual Studio here will do: " + refusal(toolkit, bounds),
           "Install Build Tools for Visual Studio of a year that this CUDA supports, or name its VC folder in BAZEL_VC.")
@@ -227,10 +228,11 @@ void judge_visual_studio(const Site& site, const Install& toolkit, const Given& 
   const int number = msvc_number(site, folder);
   const Bounds bounds = msvc_bounds(site, toolkit);
   if (number == 0 && !site.files().is_file(folder + "/bin/cl.exe")) {
-    recipe.add("build-tool-unsuitable", Severity::error, given.text() + ": that is no VC folder with a C++ compiler",
+    recipe.add(Code::build_tool_unsuitable, Severity::error,
+               given.text() + ": that is no VC folder with a C++ compiler",
                "It must end in VC, and have no quotes in its value.");
   } else if (!bounds.allow(number)) {
-    recipe.add("build-tool-unsuitable", Severity::error,
+    recipe.add(Code::build_tool_unsuitable, Severity::error,
                format("{}: that has _MSC_VER {}, and {}", given.text(), number, refusal(toolkit, bounds)));
   }
 }

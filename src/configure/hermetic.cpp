@@ -59,7 +59,8 @@ void judge_local_path(const Site& site, const Given& given, const Strings& parts
     if (!site.files().is_folder(path::join(given.value, part))) absent.push_back(part);
   }
   if (absent.empty()) return;
-  recipe.add("build-cuda-not-found", Severity::error, format("{}: that folder lacks {}", given.text(), listed(absent)),
+  recipe.add(Code::build_cuda_not_found, Severity::error,
+             format("{}: that folder lacks {}", given.text(), listed(absent)),
              "It must be laid out like NVIDIA's archives, with lib and not lib64. Unset it, and Bazel downloads its "
              "own copy.");
 }
@@ -72,7 +73,7 @@ void judge_offer(const Site& site, const Answers& answers, const Downloads& down
   }
   const Given* given = answers.last(format("HERMETIC_{}_VERSION", downloads.name));
   if (!given || given->value.empty() || !downloads.is_certain || has(downloads.keys, given->value)) return;
-  recipe.add("build-version-rejected", Severity::error,
+  recipe.add(Code::build_version_rejected, Severity::error,
              format("{} is no {} that this release can download", given->text(), downloads.title),
              format("It must be exactly one of {}.", join(downloads.keys, ", ")));
 }
@@ -110,7 +111,7 @@ Version choose_hermetic(const Site& site, const Checkout& checkout, const Answer
     judge_local_path(site, *nccl, {"include", "lib"}, recipe);
   for (const std::string& name : rules()["path_variables"].texts()) {
     if (const Given* given = answers.last(name))
-      recipe.add("build-cuda-not-found", Severity::note,
+      recipe.add(Code::build_cuda_not_found, Severity::note,
                  given->text() + " no longer chooses the CUDA: from 2.18 Bazel downloads it");
   }
   return version;

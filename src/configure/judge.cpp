@@ -38,7 +38,7 @@ class Judge {
       if (choice_.works() && !recipe_.present->passes()) {
         const Miss& miss = recipe_.present->misses.front();
         recipe_
-            .add("build-cuda-not-found", Severity::note,
+            .add(Code::build_cuda_not_found, Severity::note,
                  format("left to its defaults, {} {}", miss.searcher(), miss.problem))
             .evidence = miss.evidence();
       }
@@ -83,13 +83,14 @@ class Judge {
     const std::size_t most = given.name == "TF_CUDA_VERSION" ? 2 : 3;
     if (parts.size() <= most) return;
     mended_[given.name] = join({parts.begin(), parts.begin() + static_cast<std::ptrdiff_t>(most)}, ".");
-    recipe_.add("build-version-rejected", Severity::error, given.text() + " has too many parts", advice_on(given.name))
+    recipe_
+        .add(Code::build_version_rejected, Severity::error, given.text() + " has too many parts", advice_on(given.name))
         .evidence = {format("configure compares it with a version of {} numbers, such as {}, so it can never match.",
                             most, mended_[given.name])};
   }
 
   void misspelled(const Given& given, const std::string& problem) {
-    Finding& finding = recipe_.add("build-path-spelling", Severity::error, format("{} {}", given.text(), problem),
+    Finding& finding = recipe_.add(Code::build_path_spelling, Severity::error, format("{} {}", given.text(), problem),
                                    advice_on(given.name));
     if (given.name == "TF_CUDA_PATHS" && choice_.works() && choice_.variables.contains("CUDNN_INSTALL_PATH"))
       finding.advice.push_back(advice_on("CUDNN_INSTALL_PATH"));
@@ -159,7 +160,7 @@ class Judge {
         (given.name == "TENSORRT_INSTALL_PATH" && !is_yes(value_in(answers_.effective(), "TF_NEED_TENSORRT")));
     if (leads_somewhere || is_unused || !is_finder()) return;
     recipe_
-        .add("build-cuda-not-found", Severity::error, given.text() + " names no folder that exists",
+        .add(Code::build_cuda_not_found, Severity::error, given.text() + " names no folder that exists",
              advice_on(given.name))
         .evidence = {"It takes folders, and replaces the usual places, so configure has nowhere to look."};
     mended_.erase(given.name);
@@ -209,9 +210,9 @@ class Judge {
       if (is_lacking && !is_optional) continue;
       const Given* version = answers_.last(miss.component == "nccl" ? "TF_NCCL_VERSION" : miss.rejected_by);
       const std::string problem = format("{} {}", miss.searcher(), miss.problem);
-      Finding& finding = version ? recipe_.add("build-version-rejected", Severity::error,
+      Finding& finding = version ? recipe_.add(Code::build_version_rejected, Severity::error,
                                                format("{}: {}", version->text(), problem), advice_on(version->name))
-                                 : recipe_.add("build-cuda-not-found", Severity::error,
+                                 : recipe_.add(Code::build_cuda_not_found, Severity::error,
                                                "with the present answers, " + problem, advice_on(miss));
       finding.evidence = miss.evidence();
       if (miss.component == "cudnn" && miss.in_bazel && !is_finder() && !answers_.last("CUDNN_INSTALL_PATH") &&
@@ -234,11 +235,11 @@ class Judge {
     const Cudnn library = cudnn_in(site_.files(), libraries, declared.major());
     const Version cuda = Version::parse(value_in(replay.found, "cuda_version"));
     if (library.version.size() > 1 && library.version.first(2) != declared.first(2)) {
-      recipe_.add("build-toolkit-mismatch", Severity::warning,
+      recipe_.add(Code::build_toolkit_mismatch, Severity::warning,
                   format("the present answers pair the cuDNN {} headers in {} with the {} library in {}", declared,
                          headers, library.version, libraries));
     } else if (!Install{"", {}, "", "", "", library.cuda}.suits(cuda)) {
-      recipe_.add("build-toolkit-mismatch", Severity::error,
+      recipe_.add(Code::build_toolkit_mismatch, Severity::error,
                   format("the present answers pair CUDA {} with the cuDNN in {}, which is built for CUDA {}", cuda,
                          libraries, library.cuda));
     }

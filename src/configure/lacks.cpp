@@ -1,8 +1,8 @@
 // What a machine lacks for a TensorFlow build, whatever the answers.
 #include "base/format.h"
-#include "catalog/frameworks.h"
 #include "configure/judge.h"
 #include "configure/rules.h"
+#include "packages/description.h"
 
 namespace cuwhy::configure {
 namespace {
@@ -20,7 +20,8 @@ std::string package_of(const std::string& file, const Version& cuda) {
 
 void report_lack(const Site& site, const Checkout& checkout, const Answers& answers, const Installs& installs,
                  const Choice& choice, Recipe& recipe) {
-  const auto official = catalog::official_build("tensorflow", checkout.release).value_or(catalog::OfficialBuild{});
+  const auto official =
+      description_of("tensorflow").official_build(checkout.release).value_or(Description::OfficialBuild{});
   const std::string tested =
       format("TensorFlow {} is tested with CUDA {} and cuDNN {}.", checkout.release, official.cuda, official.cudnn);
   const std::string fix =
@@ -53,7 +54,7 @@ void report_lack(const Site& site, const Checkout& checkout, const Answers& answ
     const std::string advice =
         package.empty() || is_too_new ? tested : format("In NVIDIA's apt repository that file is in {}.", package);
     recipe
-        .add(is_too_new ? "build-toolkit-mismatch" : "build-cuda-not-found", Severity::error,
+        .add(is_too_new ? Code::build_toolkit_mismatch : Code::build_cuda_not_found, Severity::error,
              format("no answers work with {} {} in {}: {} {}", is_cudnn ? "cuDNN" : "CUDA", install.version,
                     site.spelled(install.root), miss.searcher(), miss.problem),
              advice + fix)

@@ -36,15 +36,24 @@ struct Recipe {
   /// Gives each finding about one variable, if it has no advice yet, that variable's setting.
   void advise_settings();
   void choose(const Site& site, const std::string& name, const Install& install);
-  Finding& add(const std::string& code, Severity severity, const std::string& summary, const std::string& advice = "");
+  Finding& add(Code code, Severity severity, const std::string& summary, const std::string& advice = "");
 };
+
+enum class Build : std::uint8_t { tensorflow, cmake, torch_extension };
+/// As --for spells them, in the order of Build.
+const Strings& build_names();
+/// The first for any other name.
+Build build_named(std::string_view name);
 
 /// What the command line asks for.
 struct BuildOptions {
-  std::string folder;
-  Version tensorflow;
-  Version cuda;
+  Build build = Build::tensorflow;
+  std::string folder{};
+  Version tensorflow{};
+  Version cuda{};
 };
+
+Recipe recipe_for(const Site& site, const BuildOptions& wanted_build);
 
 Recipe tensorflow_recipe(const Site& site, const BuildOptions& wanted_build);
 Recipe cmake_recipe(const Site& site, const BuildOptions& wanted_build);

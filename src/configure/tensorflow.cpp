@@ -1,12 +1,12 @@
 #include "base/format.h"
 #include "base/path.h"
-#include "catalog/frameworks.h"
 #include "configure/bazel.h"
 #include "configure/capabilities.h"
 #include "configure/compilers.h"
 #include "configure/hermetic.h"
 #include "configure/judge.h"
 #include "configure/rules.h"
+#include "packages/description.h"
 
 namespace cuwhy::configure {
 namespace {
@@ -57,13 +57,13 @@ Toolkits use_local_cuda(const Site& site, const Checkout& checkout, const Answer
         "The search cannot follow this layout, so the commands first make a folder of links to it.");
   if (!choice.works()) report_lack(site, checkout, answers, installs, choice, recipe);
   const Install chosen = choice.toolkit.value_or(Install{});
-  const auto official = catalog::official_build("tensorflow", checkout.release);
+  const auto official = description_of("tensorflow").official_build(checkout.release);
   const Version cudnn = choice.cudnn.value_or(Install{}).version;
   if (choice.works() && official &&
       (chosen.version.major() > official->cuda.major() || chosen.version.major() < official->cuda.major() - 1 ||
        cudnn.major() > official->cudnn.major())) {
     recipe.add(
-        "build-toolkit-mismatch", Severity::warning,
+        Code::build_toolkit_mismatch, Severity::warning,
         format(
             "the search accepts CUDA {} and cuDNN {}, but TensorFlow {} is tested with {} and {} and may not compile",
             chosen.version, cudnn, checkout.release, official->cuda, official->cudnn));
@@ -87,7 +87,8 @@ void choose_host_compiler(const Site& site, const Checkout& checkout, const Answ
   const Given* given = answers.last("GCC_HOST_COMPILER_PATH");
   if (given && !given->value.empty() && !is_yes(value_in(answers.effective(), "TF_CUDA_CLANG"))) {
     if (!given->is_saved && !contains(given->value, "/")) {
-      recipe.add("build-compiler-unsupported", Severity::error, given->text() + ": configure wants a path, not a name");
+      recipe.add(Code::build_compiler_unsupported, Severity::error,
+                 given->text() + ": configure wants a path, not a name");
     } else {
       judge_compiler(site, toolkits.present, *given, recipe);
     }
@@ -163,11 +164,11 @@ void clear_leftovers(const Answers& answers, Recipe& recipe) {
 Recipe tensorflow_recipe(const Site& site, const BuildOptions& wanted_build) {
   const Checkout checkout = open_checkout(site, wanted_build.folder, wanted_build.tensorflow);
   Recipe recipe{format("TensorFlow {}", checkout.release), site.spelled(checkout.folder), site.is_windows()};
-  if (site.is_windows() && catalog::is_cpu_only_on_windows("tensorflow", checkout.release)) {
-    recipe.add("build-tool-unsuitable", Severity::error,
+  if (site.is_windows() && description_of("tensorflow").is_cpu_only_on_windows(checkout.release)) {
+    recipe.add(Code::build_tool_unsuitable, Severity::error,
                format("TensorFlow {} has no CUDA build for Windows", checkout.release),
                format("Build it inside WSL2, or check out {}, the last release that has one.",
-                      catalog::table("windows")["last_tensorflow"]["version"].text()));
+                      description_of("tensorflow").windows.last->version));
     return recipe;
   }
   const Answers answers = read_answers(site, checkout.folder, known_variables());

@@ -19,7 +19,7 @@ struct Torch {
 };
 
 Torch find_torch(const Site& site) {
-  if (const auto torch = find_framework(site.machine(), "torch"))
+  if (const auto torch = find_described(site.machine(), "torch"))
     return {torch->version, torch->cuda.value.first(2), torch->path};
   throw Error(
       format("torch is not installed for {}, and an extension is built against one; name another Python with --python",
@@ -47,22 +47,24 @@ Version judge_home(const Site& site, const Torch& torch, Recipe& recipe) {
   if (site.is_out_of_sight(home.value)) return {};
   if (home.value.empty()) {
     if (recipe.is_complete)
-      recipe.add("build-cuda-not-found", Severity::error, "CUDA_HOME is not set, and torch finds no toolkit by itself");
+      recipe.add(Code::build_cuda_not_found, Severity::error,
+                 "CUDA_HOME is not set, and torch finds no toolkit by itself");
     return {};
   }
   const std::string nvcc = path::join(site.inside(home.value), "bin/" + site.program("nvcc"));
   if (!site.files().is_file(nvcc)) {
-    recipe.add("build-cuda-not-found", Severity::error, format("{}: there is no {}", home.text(), site.spelled(nvcc)),
+    recipe.add(Code::build_cuda_not_found, Severity::error,
+               format("{}: there is no {}", home.text(), site.spelled(nvcc)),
                "It must be one folder: the toolkit's root, which holds bin and include.");
     return {};
   }
   const Version version = nvcc_version(site, nvcc).first(2);
   if (version && version.major() != torch.cuda.major()) {
-    recipe.add("build-toolkit-mismatch", Severity::error,
+    recipe.add(Code::build_toolkit_mismatch, Severity::error,
                format("{} is CUDA {}, but torch is built with {} and refuses another major", home.text(), version,
                       torch.cuda));
   } else if (version && version != torch.cuda) {
-    recipe.add("build-toolkit-mismatch", Severity::note,
+    recipe.add(Code::build_toolkit_mismatch, Severity::note,
                format("torch will warn that CUDA {} is not its own {}, and go on", version, torch.cuda));
   }
   return version;
@@ -78,7 +80,7 @@ void judge_arch_list(const Given& given, const Strings& known, const Version& cu
     judge_capability(given, item, number.size() == 2 ? number : Version{}, cuda,
                      "8.6 or 8.6+PTX, with semicolons or spaces between several", recipe);
     if (recipe.findings.size() == before_count && !known.empty() && !has(known, plain))
-      recipe.add("build-invalid-capability", Severity::error,
+      recipe.add(Code::build_invalid_capability, Severity::error,
                  format("{}: this torch does not know {}", given.text(), plain));
   }
 }
@@ -112,7 +114,7 @@ void use_headers(const Site& site, const Install& toolkit, Recipe& recipe) {
   });
   if (!absent.empty()) {
     recipe.add(
-        "build-cuda-not-found", Severity::note,
+        Code::build_cuda_not_found, Severity::note,
         format("this toolkit lacks {}, which an extension needs if it includes torch's CUDAContext.h", listed(absent)),
         "Install cuda-libraries-dev of the same CUDA.");
   }
@@ -137,7 +139,7 @@ Recipe torch_extension_recipe(const Site& site, const BuildOptions& wanted_build
     throw Error(format("there is no folder {}", wanted_build.folder));
   Recipe recipe{format("Extension of torch {}", torch.version), site.spelled(folder), site.is_windows()};
   if (!torch.cuda) {
-    recipe.add("build-toolkit-mismatch", Severity::error, format("torch {} is built without CUDA", torch.version),
+    recipe.add(Code::build_toolkit_mismatch, Severity::error, format("torch {} is built without CUDA", torch.version),
                "Install a CUDA build first: cuwhy fix torch");
     return recipe;
   }

@@ -1,60 +1,81 @@
 #include "diagnose/diagnosis.h"
 
 #include "base/format.h"
-#include "catalog/libraries.h"
-#include "diagnose/checks.h"
-#include "diagnose/jetson.h"
+#include "diagnose/causes.h"
+#include "diagnose/jetson_advice.h"
+#include "diagnose/registry.h"
+#include "scenario/scenario.h"
 
 namespace cuwhy {
+namespace {
 
-bool is_explained(const Findings& findings, const LoadedPackage& loaded, const Request& request) {
-  const Graph& graph = loaded.graph();
-  const std::vector<const Request*> chain = graph.chain(request);
-  return std::ranges::any_of(findings, [&](const Finding& finding) {
-    if (finding.severity != Severity::error && request.how.need == Need::required) return false;
-    // A wrong cuDNN is to blame for all that its parts ask for, and a mismatched extension for all that it does.
-    if (finding.code == "cpu-only-build") return finding.package == loaded.package.host;
-    if (finding.code == "companion-mismatch") return finding.package == loaded.package.name;
-    return std::ranges::any_of(chain, [&](const Request* step) {
-      if (step->object == no_object) return false;
-      const bool in_cudnn =
-          finding.code.starts_with("cudnn-") && catalog::group_of(step->name) == catalog::Group::cudnn;
-      return (in_cudnn && finding.package == loaded.package.name) || graph.objects[step->object].path == finding.path;
-    });
-  });
+/// Nothing, and a line in `skipped`, if a snapshot lacks what the work reads.
+Findings findings_or_skip(Diagnosis& diagnosis, const Check& check, const std::function<Findings()>& work) {
+  try {
+    Findings findings = work();
+    for (Finding& finding : findings) finding.found_by = check.topic;
+    return findings;
+  } catch (const NotRecorded& gap) {
+    diagnosis.skipped.push_back({std::string(check.topic), gap});
+    std::erase(diagnosis.ran, &check);
+    return {};
+  }
 }
 
-void fold_into(Finding& cause, Findings& findings, const std::function<bool(const Finding&)>& is_symptom) {
+Findings merged(Diagnosis& diagnosis, std::span<const Check> checks, const Findings& findings) {
+  Findings all;
+  for (const Check& check : checks) {
+    Findings own;
+    std::ranges::copy_if(findings, std::back_inserter(own),
+                         [&](const Finding& each) { return each.found_by == check.topic; });
+    if (check.merge && !own.empty())
+      own = findings_or_skip(diagnosis, check, [&] { return check.merge(diagnosis.context, own); });
+    append(all, own);
+  }
+  return all;
+}
+
+}  // namespace
+
+std::string Skipped::sentence() const {
+  if (gap.is_by_age())
+    return format("not checked: this snapshot is older than the check of {} ({}).", topic, gap.what());
+  return format("not checked: {} ({}).", topic, gap.what());
+}
+
+bool Diagnosis::would_have_found(Code code) const {
+  return context.unread.empty() && std::ranges::any_of(ran, [&](const Check* check) {
+           return has(check->rules_out, code) && check->is_conclusive(context);
+         });
+}
+
+Strings Diagnosis::skipped_sentences() const {
+  Strings sentences;
+  for (const Skipped& each : skipped) sentences.push_back(each.sentence());
+  return sentences;
+}
+
+Diagnosis run_checks(Context context, std::span<const Check> checks) {
+  Diagnosis diagnosis{std::move(context)};
+  for (const UnreadPackage& package : diagnosis.context.unread)
+    diagnosis.skipped.push_back({package.name, package.gap});
+  Findings findings;
+  for (const Check& check : checks) {
+    diagnosis.ran.push_back(&check);
+    append(findings, findings_or_skip(diagnosis, check, [&] { return check.run(diagnosis.context); }));
+  }
+  explain_symptoms(diagnosis.context, findings, Stage::before_merging);
+  findings = merged(diagnosis, checks, findings);
+  sort_by_rank(findings);
+  explain_symptoms(diagnosis.context, findings, Stage::after_merging);
+  for (Finding& finding : findings) fit_advice_to_jetson(diagnosis.context, finding);
   rank(findings);
-  std::erase_if(findings, [&](const Finding& symptom) {
-    if (symptom.severity == Severity::note || !is_symptom(symptom)) return false;
-    cause.evidence.push_back(format("As a result, {}.", symptom.summary));
-    if (symptom.severity < cause.severity || cause.chain.empty()) {
-      cause.chain = symptom.chain;
-      cause.package = symptom.package;
-      cause.consequence = symptom.consequence;
-      cause.layer = symptom.layer;
-    }
-    if (cause.remedy.wanted.empty()) cause.remedy.wanted = symptom.remedy.wanted;
-    cause.severity = std::min(cause.severity, symptom.severity);
-    return true;
-  });
+  diagnosis.findings = std::move(findings);
+  return diagnosis;
 }
 
 Diagnosis diagnose(const Machine& machine, const Target& target) {
-  Diagnosis diagnosis{build_context(machine, target), {}};
-  for (const auto check : machine.is_windows()
-                              ? std::vector{&check_windows_driver}
-                              : std::vector{&check_driver_presence, &check_tegra_driver, &check_driver_library})
-    check(diagnosis.context, diagnosis.findings);
-  for (const auto check : {check_driver_age, check_devices, check_visible_devices, check_platform, check_backend,
-                           check_architectures, check_tegra_code, check_companions, check_renamed, check_cudnn,
-                           check_failed_loads, check_symbols, check_cpp_runtime, check_static_tls, check_xla_tools,
-                           check_overwritten, check_incomplete_packages, check_shadowed_packages, check_jetpack}) {
-    check(diagnosis.context, diagnosis.findings);
-  }
-  rank(diagnosis.findings);
-  return diagnosis;
+  return run_checks(build_context(machine, target, {.survives_gaps = true}), all_checks());
 }
 
 }  // namespace cuwhy

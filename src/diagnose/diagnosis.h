@@ -1,28 +1,34 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
+#include <span>
 
-#include "scenario/context.h"
+#include "checks/check.h"
 
 namespace cuwhy {
 
-/// One line of the overview: a layer of the stack, and the worst finding about it.
-struct OverviewRow {
-  std::string title;
-  std::string text;
-  std::optional<Severity> worst;
+/// A check or a package that was passed over, because a snapshot lacks what it reads.
+struct Skipped {
+  std::string topic;
+  NotRecorded gap;
+
+  /// "not checked: this snapshot is older than ...".
+  std::string sentence() const;
 };
 
 struct Diagnosis {
   Context context;
-  Findings findings;  ///< Root cause first.
+  Findings findings{};  ///< Root cause first.
+  std::vector<const Check*> ran{};
+  std::vector<Skipped> skipped{};
+
+  /// Whether a check that ran would have found this fault.
+  bool would_have_found(Code code) const;
+  Strings skipped_sentences() const;
 };
 
+/// Runs the checks, each on its own, and then folds symptoms under their causes.
+Diagnosis run_checks(Context context, std::span<const Check> checks);
+/// All checks, on the target's packages.
 Diagnosis diagnose(const Machine& machine, const Target& target);
-std::vector<OverviewRow> overview(const Diagnosis& diagnosis);
-/// What a careful reader may wonder about, though nothing is wrong.
-Strings explanations(const Diagnosis& diagnosis);
 
 }  // namespace cuwhy

@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "catalog/cuda.h"
 #include "catalog/libraries.h"
-#include "diagnose/jetson.h"
+#include "checks/support/jetson.h"
 #include "machine/cudnn.h"
 #include "machine/toolkits.h"
 
@@ -40,7 +40,7 @@ Strings distinct_copies(const Machine& machine, std::string_view stem) {
                                                                        : machine.library_index().versions_of(stem)) {
     for (const std::string& copy : machine.library_index().copies(name)) {
       const BinaryPtr binary = files.binary(copy);
-      if (!binary || has(seen, files.real(copy)) || !binary->header().damage.empty()) continue;
+      if (!binary || has(seen, files.real(copy)) || binary->header().damage) continue;
       seen.push_back(files.real(copy));
       copies.push_back(files.real(copy));
     }

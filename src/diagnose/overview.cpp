@@ -1,10 +1,11 @@
+#include "diagnose/overview.h"
+
 #include "base/format.h"
 #include "base/path.h"
 #include "catalog/cuda.h"
 #include "catalog/libraries.h"
-#include "diagnose/copies.h"
-#include "diagnose/diagnosis.h"
-#include "diagnose/driver.h"
+#include "checks/support/copies.h"
+#include "checks/support/driver.h"
 #include "machine/jetson.h"
 #include "machine/toolkits.h"
 
@@ -13,9 +14,10 @@ namespace {
 
 std::optional<Severity> worst(const Findings& findings, Layer layer, const std::string& package) {
   const Finding* first = find_where(findings, [&](const Finding& each) {
-    const bool touches = each.layer == layer || std::ranges::any_of(each.remedy.wanted, [&](const std::string& name) {
-                           return layer != Layer::package && layer_of(name) == layer;
-                         });
+    const bool touches =
+        each.layer == layer || std::ranges::any_of(each.remedies.libraries().wanted, [&](const std::string& name) {
+          return layer != Layer::package && layer_of(name) == layer;
+        });
     return each.severity != Severity::note && touches && (layer == Layer::gpu || each.package == package);
   });
   return first ? std::optional(first->severity) : std::nullopt;
@@ -45,7 +47,7 @@ std::string package_text(const Package& package) {
   Strings parts{package.version};
   if (package.backend == Backend::cpu) parts.emplace_back("built without CUDA");
   if (package.backend == Backend::other_gpu) parts.emplace_back("built for another maker's GPUs");
-  if (package.cuda.value && package.name != "cudnn") {
+  if (package.cuda.value && !package.is_cudnn) {
     parts.push_back(format("built for CUDA {}{}", package.cuda.value,
                            package.cudnn.value ? format(" and cuDNN {}", package.cudnn.value) : ""));
   }

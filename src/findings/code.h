@@ -1,14 +1,79 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "base/text.h"
 
-namespace cuwhy::catalog {
+// Every finding code, in the order in which findings of one severity are shown: causes before what they cause.
+// Each has a page in docs/codes. A code is never reused for another meaning.
+#define CUWHY_CODES(CODE)                                        \
+  CODE(platform_unsupported, "platform-unsupported")             \
+  CODE(package_shadowed, "package-shadowed")                     \
+  CODE(packages_overwritten, "packages-overwritten")             \
+  CODE(package_incomplete, "package-incomplete")                 \
+  CODE(cpu_only_build, "cpu-only-build")                         \
+  CODE(container_without_gpu, "container-without-gpu")           \
+  CODE(driver_missing, "driver-missing")                         \
+  CODE(driver_not_loaded, "driver-not-loaded")                   \
+  CODE(wsl_linux_driver, "wsl-linux-driver")                     \
+  CODE(driver_stub, "driver-stub")                               \
+  CODE(driver_compat_misused, "driver-compat-misused")           \
+  CODE(driver_mismatch, "driver-mismatch")                       \
+  CODE(gpu_inaccessible, "gpu-inaccessible")                     \
+  CODE(driver_service_down, "driver-service-down")               \
+  CODE(gpu_hidden, "gpu-hidden")                                 \
+  CODE(driver_too_old, "driver-too-old")                         \
+  CODE(gpu_arch_unsupported, "gpu-arch-unsupported")             \
+  CODE(corrupt_library, "corrupt-library")                       \
+  CODE(dangling_symlink, "dangling-symlink")                     \
+  CODE(wrong_architecture, "wrong-architecture")                 \
+  CODE(unreadable_library, "unreadable-library")                 \
+  CODE(renamed_library, "renamed-library")                       \
+  CODE(cudnn_mixed, "cudnn-mixed")                               \
+  CODE(cudnn_for_other_cuda, "cudnn-for-other-cuda")             \
+  CODE(cudnn_version_mismatch, "cudnn-version-mismatch")         \
+  CODE(library_shadowed, "library-shadowed")                     \
+  CODE(stale_loader_cache, "stale-loader-cache")                 \
+  CODE(bad_search_path, "bad-search-path")                       \
+  CODE(library_not_on_path, "library-not-on-path")               \
+  CODE(library_missing, "library-missing")                       \
+  CODE(system_library_too_old, "system-library-too-old")         \
+  CODE(companion_mismatch, "companion-mismatch")                 \
+  CODE(symbol_missing, "symbol-missing")                         \
+  CODE(static_tls_exhausted, "static-tls-exhausted")             \
+  CODE(xla_tools_missing, "xla-tools-missing")                   \
+  CODE(build_path_spelling, "build-path-spelling")               \
+  CODE(build_version_rejected, "build-version-rejected")         \
+  CODE(build_cuda_not_found, "build-cuda-not-found")             \
+  CODE(build_toolkit_mismatch, "build-toolkit-mismatch")         \
+  CODE(build_invalid_capability, "build-invalid-capability")     \
+  CODE(build_compiler_unsupported, "build-compiler-unsupported") \
+  CODE(build_tool_unsuitable, "build-tool-unsuitable")           \
+  CODE(build_flag_invalid, "build-flag-invalid")                 \
+  CODE(gpu_memory_exhausted, "gpu-memory-exhausted")             \
+  CODE(host_memory_exhausted, "host-memory-exhausted")           \
+  CODE(no_gpu, "no-gpu")                                         \
+  CODE(harmless_message, "harmless-message")
 
-/// Causes before what they cause.
-const Strings& finding_codes();
-/// Markdown; empty for an unknown code.
+namespace cuwhy {
+
+enum class Code : std::uint8_t {
+#define CUWHY_ENUMERATOR(identifier, name) identifier,
+  CUWHY_CODES(CUWHY_ENUMERATOR)
+#undef CUWHY_ENUMERATOR
+};
+
+/// In the order of the codes.
+const Strings& code_names();
+const std::string& name_of(Code code);
+std::optional<Code> code_named(std::string_view name);
+/// Whether it blames the cuDNN that loads.
+bool is_about_cudnn(Code code);
+/// Whether it is about the settings of a source build.
+bool is_about_build(Code code);
+/// The page of docs/codes, in Markdown; empty for an unknown code.
 std::string_view page_of(std::string_view code);
 
-}  // namespace cuwhy::catalog
+}  // namespace cuwhy

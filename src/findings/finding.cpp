@@ -1,5 +1,7 @@
 #include "findings/finding.h"
 
+#include <set>
+
 #include "base/path.h"
 #include "catalog/libraries.h"
 #include "findings/code.h"
@@ -19,17 +21,14 @@ Layer layer_of(std::string_view library) {
   }
 }
 
+void sort_by_rank(Findings& findings) {
+  std::ranges::stable_sort(findings, {}, [](const Finding& each) { return std::pair(each.severity, each.code); });
+}
+
 void rank(Findings& findings) {
-  const Strings& codes = catalog::finding_codes();
-  std::ranges::stable_sort(findings, {}, [&](const Finding& each) {
-    return std::pair(each.severity, std::ranges::find(codes, each.code) - codes.begin());
-  });
-  Strings seen;
-  std::erase_if(findings, [&](const Finding& each) {
-    const bool repeated = has(seen, each.code + each.summary);
-    seen.push_back(each.code + each.summary);
-    return repeated;
-  });
+  sort_by_rank(findings);
+  std::set<std::pair<Code, std::string>> seen;
+  std::erase_if(findings, [&](const Finding& each) { return !seen.emplace(each.code, each.summary).second; });
 }
 
 std::size_t count(const Findings& findings, Severity severity) {

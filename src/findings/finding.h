@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "findings/code.h"
+#include "findings/remedy.h"
 #include "loader/graph.h"
 
 namespace cuwhy {
@@ -25,29 +27,10 @@ struct ChainStep {
   bool is_internal = false;  ///< One of the package's own files, on the way to what matters.
 };
 
-/// What a repair has to work with. A check fills in what applies.
-struct Remedy {
-  Strings wanted{};         ///< Libraries of which a right copy must load.
-  Strings copies{};         ///< Right copies on disk, best first.
-  Strings wrong{};          ///< Files that win and must not.
-  std::string bad_entry{};  ///< An entry of LD_LIBRARY_PATH that is malformed.
-  bool rebuild_cache = false;
-  std::string preload{};
-  std::vector<std::pair<std::string, std::string>> symlinks{};  ///< A link to make, and its target.
-  std::string variable{};
-  std::optional<std::string> value{};  ///< The variable's right value; none to unset it.
-  Strings uninstall{};                 ///< Wheels to remove, before `install`.
-  Strings install{};                   ///< Requirements for pip.
-  std::string index{};                 ///< Where pip finds them, if not on PyPI.
-  std::string conda_install{};         ///< What to ask conda-forge for, where that cannot be simulated.
-  bool other_build = false;            ///< Another build of the framework would do.
-  Strings commands{};                  ///< For root, and beyond what can be simulated.
-};
-
 struct Finding {
-  std::string code;
+  Code code;
   Severity severity = Severity::error;
-  std::string summary;
+  std::string summary{};
   Layer layer = Layer::package;
   std::string package{};
   std::string library{};
@@ -56,15 +39,23 @@ struct Finding {
   Strings evidence{};
   std::string consequence{};
   Strings advice{};
-  Remedy remedy{};
+  Remedies remedies{};
+
+  // For the table of causes.
+  std::vector<std::size_t>
+      requests{};               ///< The loads that go wrong, in the package's graph, if another fault may be why.
+  Strings contested_files{};    ///< Those that two packages install.
+  std::string_view found_by{};  ///< The check's topic, which the runner fills in.
 
   /// Equal for the same fault before and after a change.
-  std::string key() const { return code + " " + package + " " + library; }
+  std::string key() const { return name_of(code) + " " + package + " " + library; }
 };
 
 using Findings = std::vector<Finding>;
 
-/// Errors first, and within a severity the catalog's order. Repeats are dropped.
+/// Errors first, and within a severity in the order of the codes.
+void sort_by_rank(Findings& findings);
+/// The same, and repeats are dropped.
 void rank(Findings& findings);
 std::size_t count(const Findings& findings, Severity severity);
 

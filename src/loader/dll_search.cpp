@@ -17,7 +17,8 @@ Candidate judge_dll(const Files& files, const std::string& path, const Cpu& cpu)
   if (header.format == Format::elf) return {path, 0, Verdict::damaged, "it is a Linux file"};
   if (header.format != Format::pe) return {path, 0, Verdict::damaged, "it is no DLL"};
   if (header.cpu != cpu) return {path, 0, Verdict::wrong_cpu, header.cpu.name()};
-  return {path, 0, header.damage.empty() ? Verdict::chosen : Verdict::damaged, header.damage};
+  if (header.damage) return {path, 0, Verdict::damaged, header.damage->reason, header.damage->kind};
+  return {path, 0, Verdict::chosen, ""};
 }
 
 void DllSearch::begin(const std::string& name, DllMode mode) {

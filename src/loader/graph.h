@@ -68,6 +68,7 @@ struct Candidate {
   std::size_t folder = 0;  ///< Index into Graph::folders.
   Verdict verdict = Verdict::absent;
   std::string detail;
+  Damage::Kind damage = Damage::Kind::malformed;  ///< If the verdict is `damaged`.
 };
 
 /// How a library is opened.

@@ -17,14 +17,14 @@ const Header& runnable_header(const Files& files, const std::string& program) {
   const Header& header = binary->header();
   if (header.format != (files.is_windows() ? Format::pe : Format::elf))
     throw Error(format("{} is not a {} program or library", program, files.is_windows() ? "Windows" : "Linux"));
-  if (!header.damage.empty()) throw Error(format("{} cannot be loaded: {}", program, header.damage));
+  if (header.damage) throw Error(format("{} cannot be loaded: {}", program, header.damage->reason));
   return header;
 }
 
 /// The loader refuses most damaged files, which its caller may survive. But it maps one that is cut short, and dies.
 bool kills_the_loader(const Request& request) {
   const Candidate* winner = request.winner();
-  return winner && winner->detail.starts_with("the file is cut short");
+  return winner && winner->verdict == Verdict::damaged && winner->damage == Damage::Kind::truncated;
 }
 
 /// Before glibc 2.30, the search for a versioned symbol ended in an error at the library that the version was asked

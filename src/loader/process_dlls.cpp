@@ -30,7 +30,7 @@ Process::Process(const Machine& machine)
     : machine_(&machine), setup_(&machine.native_setup()), search_(machine.files(), *setup_), dlls_(machine.files()) {
   const std::string program = machine.python() ? machine.python()->program : "C:/python.exe";
   const BinaryPtr binary = machine.files().binary(program);
-  is_placeholder_ = !binary || binary->header().format != Format::pe || !binary->header().damage.empty();
+  is_placeholder_ = !binary || binary->header().format != Format::pe || binary->header().damage;
   if (is_placeholder_) {
     const Header empty{.format = Format::pe, .cpu = setup_->cpu, .kind = ObjectKind::program};
     graph_.objects.push_back({program, program, std::make_shared<Binary>(empty, Literals{}, Release{})});

@@ -29,7 +29,7 @@ bool is_relative(std::string_view entry) { return !entry.starts_with('/') && tok
 bool is_taken_for_a_library(const Files& files, const std::string& path, const LoaderSetup& setup) {
   const BinaryPtr binary = files.binary(path);
   if (!setup.traits.glibc || setup.traits.glibc >= catalog::glibc_since("refuses_programs") || !binary) return false;
-  if (binary->header().kind != ObjectKind::program || !binary->header().damage.empty()) return false;
+  if (binary->header().kind != ObjectKind::program || binary->header().damage) return false;
   return binary->header().is_position_independent && setup.traits.takes_programs;
 }
 
@@ -67,7 +67,7 @@ Candidate judge_candidate(const Files& files, const std::string& path, const Cpu
     return verdict(Verdict::damaged, cpu.big_endian ? "ELF file data encoding not big-endian"
                                                     : "ELF file data encoding not little-endian");
   if (header.format == Format::elf && header.cpu != cpu) return verdict(Verdict::wrong_cpu, header.cpu.name());
-  if (!header.damage.empty()) return verdict(Verdict::damaged, header.damage);
+  if (header.damage) return {path, 0, Verdict::damaged, header.damage->reason, header.damage->kind};
   if (header.kind == ObjectKind::program) return verdict(Verdict::damaged, "it is a program, not a library");
   return verdict(Verdict::chosen);
 }

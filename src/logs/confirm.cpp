@@ -3,8 +3,9 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "catalog/libraries.h"
-#include "diagnose/jetson.h"
+#include "checks/support/jetson.h"
 #include "repair/planner.h"
+#include "scenario/scenario.h"
 
 namespace cuwhy {
 namespace {
@@ -17,7 +18,7 @@ bool names_library(const Finding& finding, const std::string& library) {
   const auto is_it = [&](const std::string& name) {
     return lower(name) == lower(library) || library.starts_with(name + ".");
   };
-  return is_it(finding.library) || std::ranges::any_of(finding.remedy.wanted, is_it) ||
+  return is_it(finding.library) || std::ranges::any_of(finding.remedies.libraries().wanted, is_it) ||
          std::ranges::any_of(finding.chain, [&](const ChainStep& link) { return is_it(link.name); });
 }
 
@@ -30,24 +31,14 @@ bool accounts_for(const Finding& finding, const LogError& error) {
   return error.may_have_cause(finding.code) && (error.libraries.empty() || is_general);
 }
 
-/// Whether a diagnosis would have shown this cause, so that its silence rules it out.
-bool was_checked(const std::string& code, const LogError& error, const Context& context) {
-  const bool has_gpu = !context.machine->hardware().gpus.empty();
-  if (matches_any({"driver-missing", "driver-not-loaded", "driver-mismatch", "no-gpu", "container-without-gpu"}, code))
-    return has_gpu;
-  const bool has_process = std::ranges::any_of(
-      context.packages, [](const LoadedPackage& each) { return each.process && !each.package.load_is_guessed; });
-  if (code == "driver-too-old" || code == "gpu-arch-unsupported") return has_gpu && has_process;
-  if (code == "cpu-only-build") return has_process;
-  if (code.starts_with("cudnn-")) {
-    return error.libraries.empty() && std::ranges::any_of(context.packages, [](const LoadedPackage& each) {
-             return each.graph().find_library("cudnn") != no_object;
-           });
-  }
-  return false;
+/// Whether the diagnosis would have shown this cause, so that its silence rules it out.
+bool was_checked(Code code, const LogError& error, const Diagnosis& diagnosis) {
+  // The library that the log names may be one that another process's cuDNN asked for.
+  if (is_about_cudnn(code) && !error.libraries.empty()) return false;
+  return diagnosis.would_have_found(code);
 }
 
-void set_status(LogError& error, const std::string& code, Status status) {
+void set_status(LogError& error, Code code, Status status) {
   for (Cause& candidate : error.causes) {
     if (candidate.code == code) candidate.status = status;
   }
@@ -60,12 +51,14 @@ void look_for_library(LogError& error, const Context& context) {
   for (const LoadedPackage& loaded : context.packages) {
     if (const ObjectId id = loaded.graph().find(name); id != no_object) file = loaded.graph().objects[id].path;
   }
-  if (std::optional<Process> process = file.empty() ? bare_process(*context.machine) : std::nullopt) {
+  std::optional<Process> process;
+  if (file.empty()) process = bare_process(*context.machine);
+  if (process) {
     if (const ObjectId id = process->open(name, {.mode = DllMode::standard}); id != no_object)
       file = process->graph().objects[id].path;
   }
   if (!file.empty()) {
-    set_status(error, "library-missing", Status::ruled_out);
+    set_status(error, Code::library_missing, Status::ruled_out);
     error.details.push_back(
         format("Here it is found, as {}. Either that has changed since, or the program ran with other variables; for a "
                "running one, give --pid.",
@@ -78,9 +71,9 @@ void look_for_library(LogError& error, const Context& context) {
   // Only NVIDIA's libraries are surveyed, and one for the driver says too little of why it is absent.
   if (!catalog::library(name) || catalog::group_of(name) == catalog::Group::driver) return;
   // A cuDNN for another CUDA also asks for what is not here, so where that is the likelier cause this confirms nothing.
-  if (!error.causes.front().code.starts_with("cudnn-"))
-    set_status(error, copies.empty() ? "library-missing" : "library-not-on-path", Status::confirmed);
-  set_status(error, copies.empty() ? "library-not-on-path" : "library-missing", Status::ruled_out);
+  if (!is_about_cudnn(error.causes.front().code))
+    set_status(error, copies.empty() ? Code::library_missing : Code::library_not_on_path, Status::confirmed);
+  set_status(error, copies.empty() ? Code::library_not_on_path : Code::library_missing, Status::ruled_out);
   error.details.push_back(copies.empty()
                               ? format("{} is in none of the places where CUDA is usually installed here.", name)
                               : format("It is here, off the loader's path: {}.", copies.front()));
@@ -95,8 +88,8 @@ void advise_for_jetson(Explanation& explanation, const Jetson& jetson) {
   for (LogError& error : explanation.errors) {
     const bool is_nvidias = !error.libraries.empty() && catalog::library(error.libraries.front()) != nullptr;
     for (Cause& candidate : error.causes) {
-      if (candidate.code == "driver-too-old" || candidate.code == "driver-missing") candidate.advice = advice;
-      if (candidate.code == "library-missing" && is_nvidias)
+      if (candidate.code == Code::driver_too_old || candidate.code == Code::driver_missing) candidate.advice = advice;
+      if (candidate.code == Code::library_missing && is_nvidias)
         candidate.advice = "If it is of this JetPack, install nvidia-jetpack with apt. " + advice;
     }
   }
@@ -149,7 +142,7 @@ void confirm(Explanation& explanation, const Diagnosis& diagnosis) {
       add_once(used, finding.key());
     }
     for (Cause& candidate : error.causes) {
-      if (candidate.status == Status::open && was_checked(candidate.code, error, diagnosis.context))
+      if (candidate.status == Status::open && was_checked(candidate.code, error, diagnosis))
         candidate.status = Status::ruled_out;
     }
     if (!is_accounted_for && !error.libraries.empty()) look_for_library(error, diagnosis.context);
@@ -161,6 +154,7 @@ void confirm(Explanation& explanation, const Diagnosis& diagnosis) {
   std::ranges::stable_sort(explanation.errors, {}, [](const LogError& each) {
     return std::pair(each.severity, each.proofs.empty() || each.proofs.front().severity != Severity::error);
   });
+  append(explanation.remarks, diagnosis.skipped_sentences());
   if (const auto jetson = own_jetson(*diagnosis.context.machine)) advise_for_jetson(explanation, *jetson);
   const auto others = std::ranges::count_if(diagnosis.findings, [&](const Finding& each) {
     return each.severity == Severity::error && !has(used, each.key());

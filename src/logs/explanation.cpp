@@ -1,8 +1,9 @@
 #include "logs/explanation.h"
 
-#include "catalog/frameworks.h"
+#include "catalog/embedded.h"
 #include "catalog/windows.h"
 #include "logs/wording.h"
+#include "packages/description.h"
 
 namespace cuwhy {
 namespace {
@@ -19,14 +20,17 @@ Clues clues_of(const Log& log) {
   return clues;
 }
 
-/// The CUDA of the program: what it loaded, else what the log says, else that of TensorFlow's official build.
+/// The CUDA of the program: what it loaded, else what the log says, else that of a package's official build.
 Version cuda_of_log(const Clues& clues) {
   for (const std::string name : {"runtime", "cuda"}) {
     if (const Version cuda = cuda_named(clues.first(name))) return cuda;
   }
-  const Version tensorflow = Version::parse(clues.first("tensorflow"));
-  const auto official = tensorflow ? catalog::official_build("tensorflow", tensorflow) : std::nullopt;
-  return official ? official->cuda : Version{};
+  for (const std::string& name : catalog::table("messages")["version_clues"].texts()) {
+    const Version version = Version::parse(clues.first(name));
+    if (!version) continue;
+    if (const auto official = description_of(name).official_build(version)) return official->cuda;
+  }
+  return {};
 }
 
 /// What the sighting captured, with what the rest of the log adds.
@@ -56,15 +60,14 @@ const Signature* settled(const Match& match, const Clues& clues) {
 
 std::vector<Cause> causes_of(const Signature& kind, const Fields& values, const Clues& clues) {
   std::vector<Cause> causes;
-  for (const std::string& cause : kind.causes) {
-    const Strings parts = words(cause);
-    const std::string& code = parts.front();
-    const bool holds = has(clues.ids, parts.back()) || values.contains(parts.back());
-    if (parts.size() > 1 && holds != (parts[1] == "if")) continue;
-    const bool needs_no_gpu = code == "no-gpu" || code == "driver-missing";
+  for (const PossibleCause& cause : kind.causes) {
+    const Code code = cause.code;
+    const bool has_clue = has(clues.ids, cause.clue) || values.contains(cause.clue);
+    if (!cause.clue.empty() && has_clue != cause.needs_clue) continue;
+    const bool needs_no_gpu = code == Code::no_gpu || code == Code::driver_missing;
     if (needs_no_gpu && has(clues.ids, "gpu-seen")) continue;
     if (find_where(causes, [&](const Cause& each) { return each.code == code; })) continue;
-    const std::string own = cause == kind.causes.front() ? fill(kind.advice, values).value_or("") : "";
+    const std::string own = &cause == kind.causes.data() ? fill(kind.advice, values).value_or("") : "";
     causes.push_back({code, own.empty() ? cause_advice(code) : own});
   }
   return causes;
@@ -95,7 +98,7 @@ LogError error_of(const Signature& kind, const std::vector<const Match*>& matche
 bool follows_from(const LogError& later, const LogError& cause) {
   if (later.severity == Severity::note || cause.severity > later.severity) return false;
   if (later.weight == Weight::follow_on && later.quotes.front().line == cause.quotes.front().line) return true;
-  const std::string& code = cause.causes.front().code;
+  Code code = cause.causes.front().code;
   if (later.weight == Weight::follow_on) {
     return later.may_have_cause(code) ||
            (cause.weight != Weight::follow_on && cause.quotes.front().line <= later.quotes.front().line);
@@ -109,13 +112,13 @@ void advise_for_windows(LogError& error) {
   const Value* runtime = error.libraries.empty() ? nullptr : catalog::windows_runtime(error.libraries.front());
   for (Cause& candidate : error.causes) {
     if (candidate.advice == cause_advice(candidate.code)) candidate.advice = cause_advice(candidate.code, true);
-    if (runtime && candidate.code == "library-missing") candidate.advice = (*runtime)["advice"].text();
+    if (runtime && candidate.code == Code::library_missing) candidate.advice = (*runtime)["advice"].text();
   }
 }
 
 }  // namespace
 
-bool LogError::may_have_cause(const std::string& code) const {
+bool LogError::may_have_cause(Code code) const {
   return std::ranges::any_of(causes, [&](const Cause& each) { return each.code == code; });
 }
 
@@ -143,7 +146,11 @@ Explanation weigh(const Log& log) {
   });
   for (LogError& error : all) {
     LogError* cause = find_where(explanation.errors, [&](const LogError& each) { return follows_from(error, each); });
-    cause ? append(cause->follow_ons, error.quotes) : explanation.errors.push_back(std::move(error));
+    if (cause) {
+      append(cause->follow_ons, error.quotes);
+    } else {
+      explanation.errors.push_back(std::move(error));
+    }
   }
   for (LogError& error : explanation.errors) {
     if (has(explanation.clues.ids, "windows")) advise_for_windows(error);

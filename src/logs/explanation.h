@@ -12,7 +12,7 @@ enum class Status : std::uint8_t { open, confirmed, ruled_out };
 
 /// One possible cause of an incident.
 struct Cause {
-  std::string code;
+  Code code;
   std::string advice;
   Status status = Status::open;
 };
@@ -29,7 +29,7 @@ struct LogError {
   std::vector<Cause> causes{};  ///< Likeliest first.
   Findings proofs{};            ///< What the machine's files show of it.
 
-  bool may_have_cause(const std::string& code) const;
+  bool may_have_cause(Code code) const;
 };
 
 /// What a log gives away besides its errors.

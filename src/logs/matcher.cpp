@@ -149,7 +149,7 @@ class Matcher::Search {
   /// Guesses are too loose for the common pass, and what a program has to say of its failure comes last.
   void guess() {
     const auto is_message = [](const Match& each) {
-      return !each.signature->is_clue() && !has(each.signature->causes, "harmless-message");
+      return !each.signature->is_clue() && !each.signature->is_harmless();
     };
     // Noise does not stop a guess, but its lines are explained already.
     for (std::size_t index = 0; index < lines_.size(); ++index) {

@@ -10,9 +10,9 @@ namespace {
 constexpr std::string_view step_mark = "cuwhy-probe: ";
 constexpr std::size_t lines_shown = 5;
 
-Probe run_probe(const Machine& machine, const std::string& package, int seconds) {
+Probe run_probe(const Machine& machine, const Package& package, int seconds) {
   const Value& table = catalog::table("probes");
-  const std::string script = table["start"].text() + table["scripts"][package].text() + table["finish"].text();
+  const std::string script = table["start"].text() + package.description->probe + table["finish"].text();
   std::string output;
   std::string errors;
   LogReader reader(LogReader::Origin::command);
@@ -25,10 +25,14 @@ Probe run_probe(const Machine& machine, const std::string& package, int seconds)
                     if (text.size() > 2 * limits::mib) text.erase(0, limits::mib);
                   });
 
-  Probe probe{.package = package, .status = ending.status};
+  Probe probe{.package = package.name, .status = ending.status};
   for (const std::string& line : words(output, "\r\n")) {
     // cuDNN prints some of its errors on standard output.
-    line.starts_with(step_mark) ? probe.steps.push_back(line.substr(step_mark.size())) : reader.feed(line + "\n");
+    if (line.starts_with(step_mark)) {
+      probe.steps.push_back(line.substr(step_mark.size()));
+    } else {
+      reader.feed(line + "\n");
+    }
   }
   probe.log = reader.finish();
   probe.last_lines = words(errors, "\r\n");
@@ -53,12 +57,12 @@ std::vector<Probe> run_probes(const Context& context, int seconds) {
   std::vector<Probe> probes;
   for (const LoadedPackage& loaded : context.packages) {
     const Package& package = loaded.package;
-    const bool has_script = !catalog::table("probes")["scripts"][package.name].text().empty();
+    const bool has_script = !package.description->probe.empty();
     // Beside a framework that uses the GPU, one built for the CPU is no fault.
     const bool is_for_cuda = loaded.named || package.backend == Backend::cuda || package.backend == Backend::unknown ||
                              context.packages.size() == 1;
     if (has_script && is_for_cuda && context.machine->python())
-      probes.push_back(run_probe(*context.machine, package.name, seconds));
+      probes.push_back(run_probe(*context.machine, package, seconds));
   }
   return probes;
 }

@@ -22,7 +22,7 @@ struct Probe {
   bool is_bad() const { return outcome == Outcome::failed || outcome == Outcome::timed_out; }
 };
 
-/// Runs each framework of the case in a child of its own, for at most `seconds`.
+/// Runs each package that has a probe in a child of its own, for at most `seconds`.
 std::vector<Probe> run_probes(const Context& context, int seconds);
 
 }  // namespace cuwhy

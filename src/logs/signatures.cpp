@@ -62,6 +62,16 @@ bool passes(const std::pair<std::string, Strings>& test, const Fields& fields) {
          (has(test.second, "@nvidia") && catalog::library(field->second));
 }
 
+/// "CODE", "CODE if CLUE" or "CODE unless CLUE".
+PossibleCause read_cause(const Value& text) {
+  const Strings parts = words(text.text());
+  const bool has_clue = parts.size() == 3 && (parts[1] == "if" || parts[1] == "unless");
+  const std::optional<Code> code = parts.size() == 1 || has_clue ? code_named(parts.front()) : std::nullopt;
+  if (!code) throw Error(format("the catalog has the unknown cause {}", text.text()));
+  if (!has_clue) return {*code};
+  return {*code, parts[2], parts[1] == "if"};
+}
+
 Signature read_signature(const Value& row) {
   Signature read{.id = row["id"].text(),
                  .refines = row["refines"].text(),
@@ -69,7 +79,7 @@ Signature read_signature(const Value& row) {
                  .fields = field_test(row["fields"]),
                  .except = field_test(row["except"]),
                  .when = row["when"].texts(),
-                 .causes = row["causes"].texts(),
+                 .causes = catalog::rows(row["causes"], read_cause),
                  .meaning = row["meaning"].texts(),
                  .details = row["details"].texts(),
                  .advice = row["advice"].text()};
@@ -82,7 +92,7 @@ Signature read_signature(const Value& row) {
   }
   if (row["weight"].number() != 0) read.weight = static_cast<Weight>(row["weight"].number());
   if (row["severity"].text() == "warning") read.severity = Severity::warning;
-  if (row["severity"].text() == "note" || has(read.causes, "harmless-message")) read.severity = Severity::note;
+  if (row["severity"].text() == "note" || read.is_harmless()) read.severity = Severity::note;
   return read;
 }
 
@@ -112,9 +122,9 @@ const Signature& signature(std::string_view id) {
   return *found;
 }
 
-std::string cause_text(const std::string& code) { return catalog::table("messages")["causes"][code].texts().at(0); }
-std::string cause_advice(const std::string& code, bool on_windows) {
-  const Strings texts = catalog::table("messages")["causes"][code].texts();
+std::string cause_text(Code code) { return catalog::table("messages")["causes"][name_of(code)].texts().at(0); }
+std::string cause_advice(Code code, bool on_windows) {
+  const Strings texts = catalog::table("messages")["causes"][name_of(code)].texts();
   return on_windows ? texts.back() : texts.at(1);
 }
 

@@ -23,6 +23,13 @@ struct FieldTest {
 /// How much a message tells of its cause.
 enum class Weight : std::uint8_t { guess, follow_on, narrows, decides };
 
+/// A cause that a message may have, perhaps only if the log has, or lacks, a clue.
+struct PossibleCause {
+  Code code;
+  std::string clue{};
+  bool needs_clue = true;
+};
+
 struct Signature {
   std::string id;
   Strings patterns;     ///< In RE2's syntax.
@@ -33,19 +40,20 @@ struct Signature {
   Strings when;  ///< Clues that the log must hold.
   Weight weight = Weight::narrows;
   Severity severity = Severity::error;
-  Strings causes;  ///< "CODE", "CODE if CLUE" or "CODE unless CLUE", likeliest first.
+  std::vector<PossibleCause> causes;  ///< Likeliest first.
   Strings meaning;
   Strings details;
   std::string advice;
 
   bool is_clue() const { return causes.empty(); }
+  bool is_harmless() const { return std::ranges::count(causes, Code::harmless_message, &PossibleCause::code) != 0; }
 };
 
 const std::vector<Signature>& signatures();
 /// Throws Error if there is none.
 const Signature& signature(std::string_view id);
 /// A code as a candidate: "it is not installed".
-std::string cause_text(const std::string& code);
-std::string cause_advice(const std::string& code, bool on_windows = false);
+std::string cause_text(Code code);
+std::string cause_advice(Code code, bool on_windows = false);
 
 }  // namespace cuwhy

@@ -37,7 +37,7 @@ std::map<std::string, Choice> choose(const Files& files, const std::string& fold
   for (const FolderEntry& entry : files.list_some(folder, "")) {
     if (!matches_any({"lib*.so*", "ld-*.so*"}, entry.name)) continue;
     const BinaryPtr binary = files.binary(path::join(folder, entry.name));
-    if (!binary || !binary->header().damage.empty() || binary->header().cpu != cpu ||
+    if (!binary || binary->header().damage || binary->header().cpu != cpu ||
         binary->header().kind != ObjectKind::library)
       continue;
     std::string name = binary->header().soname.empty() ? entry.name : binary->header().soname;

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "catalog/embedded.h"
 #include "catalog/libraries.h"
+#include "catalog/package_index.h"
 #include "machine/ldconfig.h"
 #include "machine/machine.h"
 #include "machine/windows.h"
@@ -92,7 +93,9 @@ void LibraryIndex::add_folder(const std::string& folder) {
 }
 
 void LibraryIndex::add_site(const std::string& site) {
-  for (const std::string& pattern : (*rules_)["wheel_folders"].texts()) {
+  Strings patterns = (*rules_)["wheel_folders"].texts();
+  append(patterns, catalog::of_all_packages(&catalog::IndexedPackage::library_folders));
+  for (const std::string& pattern : patterns) {
     for (const std::string& folder : files_->glob(site, pattern)) add_folder(folder);
   }
 }

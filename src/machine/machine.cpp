@@ -52,6 +52,15 @@ const Distribution* Machine::distribution(std::string_view pattern) const {
   return find_where(distributions(), [&](const Distribution& each) { return glob_match(pattern, each.name); });
 }
 
+MarkerEnvironment Machine::marker_environment() const {
+  MarkerEnvironment environment = marker_environment_of(platform());
+  if (python() && python()->version) environment["python_version"] = python()->version.first(2).text();
+  const std::string cpu = native_setup().cpu.name();
+  if (!is_windows()) environment["platform_machine"] = cpu;
+  if (is_windows() && cpu == "x86_64") environment["platform_machine"] = "AMD64";
+  return environment;
+}
+
 const Hardware& Machine::hardware() const {
   return hardware_.get([&] { return read_hardware(files_, system(), assumed_); });
 }

@@ -10,6 +10,7 @@
 #include "machine/hardware.h"
 #include "machine/library_index.h"
 #include "machine/loader_setup.h"
+#include "python/conda.h"
 #include "python/distribution.h"
 #include "python/environment.h"
 #include "source/files.h"
@@ -51,6 +52,8 @@ class Machine {
   const std::vector<Distribution>& distributions() const;
   /// The first whose name matches, or null.
   const Distribution* distribution(std::string_view pattern) const;
+  /// What the files tell of the variables that requirements' markers test.
+  MarkerEnvironment marker_environment() const;
   const Hardware& hardware() const;
   const LibraryIndex& library_index() const;
   const LoaderSetup& loader_setup(const Header& program) const;

@@ -3,6 +3,7 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "base/records.h"
+#include "python/conda.h"
 #include "python/distribution.h"
 #include "system/dpkg.h"
 
@@ -34,9 +35,9 @@ Owner pip_owner(const Files& files, const std::string& path) {
 Owner conda_owner(const Files& files, const std::string& path) {
   const std::string prefix = conda_prefix_of(files, path);
   if (prefix.empty()) return {};
-  const std::string quoted = format("\"{}\"", path.substr(std::min(prefix.size() + 1, path.size())));
+  const std::string inner = path.substr(std::min(prefix.size() + 1, path.size()));
   for (const CondaPackage& package : conda_packages_in(files, prefix)) {
-    if (may_own_gpu_files(package.name) && contains(files.text(package.record), quoted))
+    if (may_own_gpu_files(package.name) && conda_package_owns(files, package, inner))
       return {"conda", package.name, package.version};
   }
   return {};

@@ -4,7 +4,7 @@
 #include "catalog/cudnn.h"
 #include "catalog/libraries.h"
 #include "machine/cudnn.h"
-#include "packages/readers.h"
+#include "packages/undescribed.h"
 
 namespace cuwhy {
 namespace {
@@ -48,7 +48,8 @@ bool describe_nvidia_library(const ReaderContext& reader, Package& package, cons
       if (catalog::cuda_of(name)) add_once(package.libraries, name);
     }
   }
-  package.name = known->group == catalog::Group::cudnn ? "cudnn" : catalog::stem_of(file);
+  package.is_cudnn = known->group == catalog::Group::cudnn;
+  package.name = package.is_cudnn ? "cudnn" : catalog::stem_of(file);
   package.backend = Backend::cuda;
   if (release.version) package.version = release.version.text();
   if (release.cuda) package.cuda = {release.cuda, source, Basis::binary};

@@ -1,13 +1,13 @@
 #pragma once
 
-#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 
 #include "catalog/architecture.h"
 #include "catalog/platform.h"
-#include "loader/process.h"
 #include "machine/machine.h"
+#include "packages/description.h"
 
 namespace cuwhy {
 
@@ -27,11 +27,21 @@ struct Fact {
 enum class Backend : std::uint8_t { unknown, cuda, cpu, other_gpu };
 enum class CudnnRule : std::uint8_t { same_major, minor_at_least, same_minor };
 
-/// Where XLA looks for its compiler's parts, besides XLA_FLAGS.
-struct XlaSearch {
+/// A program or file that a package needs to compile kernels while it runs. No loader path leads to these.
+struct CompileTool {
+  std::string compiler;  ///< Such as "XLA".
+  std::string name;
   Strings roots;
-  bool needs_libdevice = false;
+  Strings files;      ///< Patterns below a root.
+  Strings programs;   ///< Names on PATH that also serve.
+  Strings elsewhere;  ///< Other paths that do.
+
+  bool is_below(const Files& machine_files, const std::string& root) const;
+  bool is_found(const Files& machine_files) const;
 };
+
+/// What the steps of a description have found out, by the names that they gave it.
+using NamedValues = std::map<std::string, Strings, std::less<>>;
 
 /// Something that uses CUDA: what it was built against, and what it loads.
 struct Package {
@@ -41,33 +51,41 @@ struct Package {
   std::string site;
   std::optional<Distribution> distribution;
   catalog::Platform platform = catalog::Platform::gnu_linux;  ///< What it was built for, wherever it lies.
+  const Description* description = &description_of("");       ///< Never null.
 
   Backend backend = Backend::unknown;
   std::string backend_source;
+  bool backend_is_by_absence = false;  ///< No file says so: it only lacks those of a GPU build.
   Fact cuda;
   Fact cudnn;
   CudnnRule cudnn_rule = CudnnRule::same_major;
+  bool is_cudnn = false;        ///< It is that library itself.
   Architectures architectures;  ///< As it declares them.
   std::string architectures_source;
   Strings gpu_code_files;  ///< To be read if it declares none.
   Strings libraries;       ///< NVIDIA's, as far as known without opening `binaries`.
   Strings binaries;
+  std::vector<CompileTool> compile_tools;
 
-  std::string program;  ///< What the process starts from, if not Python.
-  std::string host;     ///< The package that must be imported first.
-  std::function<void(Process&)> load;
-  void (*windows_load)(const Package&, Process&) = nullptr;  ///< In place of `load`, if it has a way of its own there.
+  std::string program;                ///< What the process starts from, if not Python.
+  std::string host;                   ///< The package that must be imported first.
+  const Steps* load_steps = nullptr;  ///< Null if it has nothing to load. On Windows its description may have others.
+  NamedValues values;
   bool load_is_guessed = false;  ///< Its Python code may load things in ways that cuwhy does not know.
   std::string preload_tip;       ///< How a program can make it use NVIDIA's wheels without any path.
   std::string unfit;             ///< Why this Python cannot import it at all.
-  std::optional<XlaSearch> xla;
 
   /// "torch 2.3.1".
   std::string title() const;
+  /// The numbers of its version, or for a copy without a record, those that its description assumes.
+  Version release() const;
   bool is_for_windows() const { return platform == catalog::Platform::windows; }
+  bool is_without_cuda() const { return backend == Backend::cpu || backend == Backend::other_gpu; }
   bool accepts_cudnn(const Version& loaded) const;
   /// "cuDNN 8.6 or a later 8.x".
   std::string wanted_cudnn() const;
+  /// What it would call one of NVIDIA's libraries; empty if its CUDA or cuDNN is not known.
+  std::string library_name(const std::string& stem) const;
 };
 
 /// One site folder, being read for packages.
@@ -78,32 +96,15 @@ struct ReaderContext {
 
   const Files& files() const { return machine.files(); }
   bool is_cheap(const std::string& file) const { return deep || !files().is_packed(file); }
-
-  /// A package in `folder` of the site, with the version of the first distribution whose name matches.
-  Package start(const std::string& name, const std::string& folder, const Strings& distributions) const;
-  /// The first path below `folder` that matches one of the patterns; empty if none does.
-  std::string first(const std::string& folder, const Strings& patterns) const;
-  /// The extension module that this Python would import, `stem` being its path without ending.
-  /// If all are for other Pythons, it says so in `package.unfit`.
-  std::string module(Package& package, const std::string& stem) const;
-  /// The lowest version that the package's METADATA allows of a wheel.
-  Fact required_wheel(const Package& package, std::string_view pattern) const;
-  /// The lowest version that conda's record of one of `owners` allows of a dependency.
-  Fact required_by_conda(const Package& package, const Strings& owners, const Strings& dependencies) const;
-  /// The CUDA and the cuDNN that the names and code of its binaries imply.
-  void infer_from_binaries(Package& package) const;
+  /// The first distribution here whose name matches the earliest possible pattern.
+  std::optional<Distribution> distribution(const Strings& patterns) const;
 };
 
 /// By its wheel's tag, and failing that by the machine that it is on.
 catalog::Platform platform_of(const Files& files, const std::optional<Distribution>& distribution);
 /// The libraries that a file links, with those that Windows loads only at the first call.
 Strings linked_names(const Header& header);
-
-/// Fills in what is still open from the table of official builds, unless the package is plainly another build.
-void complete_from_table(const Files& files, Package& package);
-
-/// Loads a library from NVIDIA's wheels by its full path, as frameworks' Python code does. False if no wheel has it.
-/// `folder` is the one below nvidia/.
-bool preload_wheel(Process& process, const std::string& folder, const std::string& pattern);
+/// Adds the CUDA and the cuDNN that its binaries link, and the CUDA that wrote the PTX in `ptx_files`.
+void infer_from_binaries(const Files& files, Package& package, const Strings& ptx_files);
 
 }  // namespace cuwhy

@@ -3,131 +3,168 @@
 #include <unordered_set>
 
 #include "base/format.h"
+#include "base/json.h"
 #include "base/path.h"
 #include "base/records.h"
 #include "catalog/embedded.h"
-#include "packages/readers.h"
+#include "catalog/package_index.h"
+#include "packages/official_build.h"
+#include "packages/steps/reading.h"
+#include "packages/undescribed.h"
 
 namespace cuwhy {
 namespace {
 
-struct Framework {
-  std::string name;
-  Strings aliases;
-  std::optional<Package> (*read)(const ReaderContext&);
-};
+using Unread = std::vector<UnreadPackage>;
 
-const std::vector<Framework>& frameworks() {
-  static const std::vector<Framework> all{
-      {"tensorflow",
-       {"tf", "tensorflow-gpu", "tensorflow-cpu", "tensorflow-intel", "tensorflow-core", "tensorflow-base",
-        "tf-nightly*"},
-       read_tensorflow},
-      {"torch", {"pytorch"}, read_torch},
-      {"jax", {"jaxlib", "jax-cuda*"}, read_jax},
-      {"onnxruntime", {"ort", "onnxruntime-gpu"}, read_onnxruntime},
-      {"cupy", {"cupy-*"}, read_cupy},
-      {"ctranslate2", {"faster-whisper"}, read_ctranslate2},
-      {"tensorrt", {"tensorrt-*"}, read_tensorrt},
-      {"bitsandbytes", {}, read_bitsandbytes},
-  };
-  return all;
-}
+std::string_view described_name(std::string_view name) { return catalog::package_called(normalized_name(name)); }
 
-const Framework* framework_called(std::string_view name) {
-  const std::string key = package_key(name);
-  return find_where(frameworks(),
-                    [&](const Framework& each) { return each.name == key || matches_any(each.aliases, key); });
-}
-
-std::optional<Package> first_copy(const Machine& machine, const Framework& framework, const Strings& sites, bool deep) {
+std::optional<Package> first_copy(const Machine& machine, std::string_view name, const Strings& sites, bool deep) {
   for (const std::string& site : sites) {
-    if (auto package = framework.read({machine, site, deep})) return package;
+    if (auto package = read_described({machine, site, deep}, description_of(name))) return package;
   }
   return std::nullopt;
 }
 
-std::vector<Package> packages_in(const Machine& machine, const Strings& sites, bool deep) {
-  std::vector<Package> packages;
-  for (const Framework& framework : frameworks()) {
-    if (auto package = first_copy(machine, framework, sites, deep)) packages.push_back(std::move(*package));
+/// Adds what `read` gives, if anything.
+void add_package(std::vector<Package>& packages, std::string_view name, Unread* unread,
+                 const std::function<std::optional<Package>()>& read) {
+  try {
+    if (std::optional<Package> package = read()) packages.push_back(std::move(*package));
+  } catch (const NotRecorded& gap) {
+    if (!unread || !gap.is_by_age()) throw;
+    unread->push_back({std::string(name), gap});
   }
-  const Strings passed_over = catalog::table("search")["not_users"].texts();
+}
+
+/// The names in a site folder, by which most descriptions are ruled out without being parsed.
+class SiteEntries {
+ public:
+  SiteEntries(const Files& files, const std::string& site) {
+    if (!files.is_folder(site)) return;
+    const auto listing = files.source()->list(files.real(site));
+    is_unreadable_ = listing.presence == Presence::unreadable;
+    for (const FolderEntry& entry : listing.value) names_.push_back(lower(entry.name));
+    std::ranges::sort(names_);
+  }
+
+  bool may_hold(const catalog::IndexedPackage& package) const {
+    for (std::string_view rest = package.markers; !rest.empty(); rest = after(rest, " ")) {
+      const std::string pattern = lower(before(before(rest, " "), "/"));
+      const std::string start = pattern.substr(0, pattern.find_first_of("*?"));
+      for (auto name = std::ranges::lower_bound(names_, start); name != names_.end() && name->starts_with(start);
+           ++name) {
+        if (glob_match(pattern, *name)) return true;
+      }
+    }
+    return is_unreadable_;
+  }
+
+ private:
+  Strings names_;
+  bool is_unreadable_ = false;
+};
+
+void add_described(std::vector<Package>& packages, const Machine& machine, const Strings& sites, bool deep,
+                   Unread* unread) {
+  std::vector<SiteEntries> entries;
+  for (const std::string& site : sites) entries.emplace_back(machine.files(), site);
+  for (const catalog::IndexedPackage& indexed : catalog::package_index()) {
+    Strings holders;
+    for (std::size_t index = 0; index < sites.size(); ++index) {
+      if (entries[index].may_hold(indexed)) holders.push_back(sites[index]);
+    }
+    add_package(packages, indexed.name, unread, [&] { return first_copy(machine, indexed.name, holders, deep); });
+  }
+}
+
+void add_undescribed(std::vector<Package>& packages, const Machine& machine, const Strings& sites, bool deep,
+                     Unread* unread) {
+  Strings passed_over = catalog::table("search")["not_users"].texts();
+  append(passed_over, catalog::of_all_packages(&catalog::IndexedPackage::parts));
   std::unordered_set<std::string> seen;
   for (const std::string& site : sites) {
     for (const Distribution& distribution : distributions_in(machine.files(), site)) {
-      if (seen.contains(distribution.name) || framework_called(distribution.name) ||
-          matches_any(passed_over, distribution.name))
+      const std::string& name = distribution.name;
+      if (!catalog::package_called(name).empty() || matches_any(passed_over, name) || !seen.insert(name).second)
         continue;
-      seen.insert(distribution.name);
-      if (auto package = read_other({machine, site, deep}, distribution, false))
-        packages.push_back(std::move(*package));
+      add_package(packages, name, unread, [&] { return read_undescribed({machine, site, deep}, distribution, false); });
     }
   }
+}
+
+std::vector<Package> packages_in(const Machine& machine, const Strings& sites, bool deep, Unread* unread) {
+  std::vector<Package> packages;
+  add_described(packages, machine, sites, deep, unread);
+  add_undescribed(packages, machine, sites, deep, unread);
   return packages;
 }
 
 [[noreturn]] void fail_to_find(const Machine& machine, const std::string& name) {
   if (!machine.python())
     throw Error(format("there is no Python on PATH in which to look for {}; name one with --python", name));
-  const auto is_it = [&](const Distribution& each) { return framework_name(each.name) == framework_name(name); };
+  const auto is_it = [&](const Distribution& each) { return canonical_name(each.name) == canonical_name(name); };
   if (const Distribution* record = find_where(machine.distributions(), is_it))
     throw Error(format("{} {} is recorded in {}, but its files are missing or unreadable; run plain cuwhy for the fix",
                        record->name, record->version, record->site));
   Strings known;
   for (const Distribution& distribution : machine.distributions()) known.push_back(distribution.name);
-  for (const Framework& framework : frameworks()) known.push_back(framework.name);
-  std::erase(known, framework_name(name));
+  for (const catalog::IndexedPackage& indexed : catalog::package_index()) known.emplace_back(indexed.name);
+  std::erase(known, canonical_name(name));
   const std::string guess = closest(name, known);
-  throw Error(format(
-      "{} is not installed for {}{}", name, machine.python()->executable,
-      guess.empty() ? "; choose another Python with --python, or give a file" : format("; did you mean {}?", guess)));
+  const std::string hint =
+      guess.empty() ? "choose another Python with --python, or give a file" : format("did you mean {}?", guess);
+  throw Error(format("{} is not installed for {}; {}", name, machine.python()->executable, hint));
 }
 
 /// A package such as keras or transformers reaches the GPU only through the frameworks that it names, or else any.
-std::vector<Package> frameworks_behind(const Machine& machine, const Distribution& distribution, bool deep) {
-  const std::vector<Package> all = packages_in(machine, machine.site_folders(), deep);
-  if (all.empty())
+std::vector<Package> frameworks_behind(const Machine& machine, const Distribution& distribution, bool deep,
+                                       Unread* unread) {
+  const std::vector<Package> all = packages_in(machine, machine.site_folders(), deep, unread);
+  if (all.empty() && (!unread || unread->empty()))
     throw Error(format("{} does not use CUDA itself, and no framework is installed beside it", distribution.name));
   const std::vector<Requirement> requirements = requirements_of(machine.files(), distribution);
+  const MarkerEnvironment environment = machine.marker_environment();
   std::vector<Package> named = all;
   std::erase_if(named, [&](const Package& package) {
     return std::ranges::none_of(requirements, [&](const Requirement& each) {
-      return !each.is_optional() && framework_name(each.name) == package.name;
+      return each.may_apply(environment) && canonical_name(each.name) == package.name;
     });
   });
   return named.empty() ? all : named;
 }
 
-std::vector<Package> named_package(const Machine& machine, const Target& target) {
-  std::optional<Package> package;
-  const std::string key = package_key(target.text);
-  if (const Framework* framework = framework_called(key)) {
-    package = first_copy(machine, *framework, machine.site_folders(), target.deep);
-  } else if (const Distribution* distribution = find_where(machine.distributions(), [&](const Distribution& each) {
-               return each.name == key || each.name == key + "-python";
-             })) {
-    package = read_other({machine, distribution->site, target.deep}, *distribution, true);
-    if (!package && !has(catalog::table("search")["have_cuda_builds"].texts(), distribution->name))
-      return frameworks_behind(machine, *distribution, target.deep);
-    if (!package)
-      package = Package{.name = distribution->name,
-                        .version = distribution->version,
-                        .path = distribution->folder,
-                        .backend = Backend::cpu,
-                        .backend_source = "none of its files uses CUDA"};
-  } else if (const std::string program = machine.files().which(target.text);
-             !program.empty() && matches_any({"\177ELF", "MZ*"}, machine.files().head(program, 4))) {
-    package = read_file({machine, path::parent(program)}, program);
+std::vector<Package> named_distribution(const Machine& machine, const Distribution& distribution, bool deep,
+                                        Unread* unread) {
+  if (auto package = read_undescribed({machine, distribution.site, deep}, distribution, true)) return {*package};
+  if (!has(catalog::table("search")["have_cuda_builds"].texts(), distribution.name))
+    return frameworks_behind(machine, distribution, deep, unread);
+  return {{.name = distribution.name,
+           .version = distribution.version,
+           .path = distribution.folder,
+           .backend = Backend::cpu,
+           .backend_source = "none of its files uses CUDA"}};
+}
+
+std::vector<Package> named_package(const Machine& machine, const Target& target, Unread* unread) {
+  if (const std::string_view name = described_name(target.text); !name.empty()) {
+    if (auto package = first_copy(machine, name, machine.site_folders(), target.deep)) return {*package};
+    fail_to_find(machine, target.text);
   }
-  if (!package) fail_to_find(machine, target.text);
-  return {*package};
+  const std::string key = normalized_name(target.text);
+  const auto is_named = [&](const Distribution& each) { return each.name == key || each.name == key + "-python"; };
+  if (const Distribution* distribution = find_where(machine.distributions(), is_named))
+    return named_distribution(machine, *distribution, target.deep, unread);
+  const std::string program = machine.files().which(target.text);
+  if (program.empty() || !matches_any({"\177ELF", "MZ*"}, machine.files().head(program, 4)))
+    fail_to_find(machine, target.text);
+  return {read_file({machine, path::parent(program)}, program)};
 }
 
 /// A conda package and a .deb name themselves in a record.
 std::pair<std::string, std::string> bundle_title(const Files& files, const std::string& folder) {
-  const std::string index = files.head(path::join(folder, "info/index.json"));
-  if (!index.empty()) return {records::python_value(index, "name"), records::python_value(index, "version")};
+  const Value index = parse_json_members(files.head(path::join(folder, "info/index.json")), {"name", "version"});
+  if (!index.entries().empty()) return {index["name"].text(), index["version"].text()};
   const std::string control = files.head(path::join(folder, "control"));
   if (!control.empty()) return {records::field(control, "Package", ':'), records::field(control, "Version", ':')};
   const std::vector<Distribution> wheels = distributions_in(files, folder);
@@ -135,20 +172,20 @@ std::pair<std::string, std::string> bundle_title(const Files& files, const std::
   return {folder == "/" ? "this archive" : path::name(folder), ""};
 }
 
-std::vector<Package> packages_of_folder(const Machine& machine, const Target& target) {
+std::vector<Package> packages_of_folder(const Machine& machine, const Target& target, Unread* unread) {
   const Files& files = machine.files();
   const std::string& folder = target.text;
-  if (const Framework* framework =
-          files.is_file(folder + "/__init__.py") ? framework_called(path::name(folder)) : nullptr) {
-    if (auto package = framework->read({machine, path::parent(folder), target.deep})) return {*package};
+  if (const std::string_view name = described_name(path::name(folder));
+      !name.empty() && files.is_file(folder + "/__init__.py")) {
+    if (auto package = first_copy(machine, name, {path::parent(folder)}, target.deep)) return {*package};
   }
   Strings sites{folder};
   for (const std::string_view pattern : {"*.data/*lib", "lib/python*/site-packages", "Lib/site-packages",
                                          "lib/site-packages", "site-packages", "usr/lib/python*/dist-packages"}) {
     append(sites, files.glob(folder, pattern));
   }
-  std::vector<Package> packages = packages_in(machine, sites, target.deep);
-  if (!packages.empty()) return packages;
+  std::vector<Package> packages = packages_in(machine, sites, target.deep, unread);
+  if (!packages.empty() || (unread && !unread->empty())) return packages;
   const auto [name, version] = bundle_title(files, folder);
   Package package =
       read_libraries({machine, folder, target.deep}, name)
@@ -163,38 +200,39 @@ std::vector<Package> packages_of_folder(const Machine& machine, const Target& ta
   return {package};
 }
 
-std::vector<Package> packages_of_target(const Machine& machine, const Target& target) {
+std::vector<Package> packages_of_target(const Machine& machine, const Target& target, Unread* unread) {
   switch (target.kind) {
-    case Target::Kind::package: return named_package(machine, target);
+    case Target::Kind::package: return named_package(machine, target, unread);
     case Target::Kind::release:
-      return {read_table(framework_name(before(target.text, "==")), Version::parse(after(target.text, "==")),
-                         platform_of(machine.files(), {}))};
+      return {read_official_build(machine, canonical_name(before(target.text, "==")),
+                                  Version::parse(after(target.text, "==")))};
     case Target::Kind::file:
       return {read_file({machine, path::parent(target.text), target.deep}, target.text, target.graph_only)};
-    case Target::Kind::folder: return packages_of_folder(machine, target);
+    case Target::Kind::folder: return packages_of_folder(machine, target, unread);
     case Target::Kind::environment: break;
   }
-  return packages_in(machine, machine.site_folders(), target.deep);
+  return packages_in(machine, machine.site_folders(), target.deep, unread);
 }
 
 }  // namespace
 
-std::string framework_name(std::string_view name) {
-  const Framework* framework = framework_called(name);
-  return framework ? framework->name : package_key(name);
+std::string canonical_name(std::string_view name) {
+  const std::string_view described = described_name(name);
+  return described.empty() ? normalized_name(name) : std::string(described);
 }
 
-std::optional<Package> find_framework(const Machine& machine, std::string_view name) {
-  const Framework* framework = framework_called(name);
-  return framework ? first_copy(machine, *framework, machine.site_folders(), false) : std::nullopt;
+std::optional<Package> find_described(const Machine& machine, std::string_view name) {
+  const std::string_view described = described_name(name);
+  if (described.empty()) return std::nullopt;
+  return first_copy(machine, described, machine.site_folders(), false);
 }
 
-std::vector<Package> find_packages(const Machine& machine, const Target& target) {
-  std::vector<Package> packages = packages_of_target(machine, target);
+std::vector<Package> find_packages(const Machine& machine, const Target& target, Unread* unread) {
+  std::vector<Package> packages = packages_of_target(machine, target, unread);
   for (Package& package : packages) {
     // Its DLLs would otherwise each be reported as damaged.
     const bool foreign = package.is_for_windows() && machine.python() && !machine.files().is_windows();
-    if (foreign && package.load && package.program.empty() && package.unfit.empty())
+    if (foreign && package.load_steps && package.program.empty() && package.unfit.empty())
       package.unfit = "it is for Windows, and this is Linux";
   }
   return packages;
@@ -202,11 +240,11 @@ std::vector<Package> find_packages(const Machine& machine, const Target& target)
 
 std::vector<Package> shadowed_copies(const Machine& machine, const Package& package) {
   std::vector<Package> copies;
-  const Framework* framework = framework_called(package.name);
-  bool passed = false;
-  for (const std::string& site : framework ? machine.site_folders() : Strings{}) {
-    if (auto copy = passed ? framework->read({machine, site}) : std::nullopt) copies.push_back(std::move(*copy));
-    passed = passed || site == package.site;
+  const Strings sites = machine.site_folders();
+  const auto own = std::ranges::find(sites, package.site);
+  if (own == sites.end()) return copies;
+  for (auto site = own + 1; site != sites.end(); ++site) {
+    if (auto copy = read_described({machine, *site}, *package.description)) copies.push_back(std::move(*copy));
   }
   return copies;
 }

@@ -26,13 +26,21 @@ struct Target {
   bool is_named() const { return kind != Kind::environment; }
 };
 
-/// The framework that a name or alias stands for, such as "torch" for "pytorch"; else the name itself.
-std::string framework_name(std::string_view name);
-/// The copy of a framework that Python would import.
-std::optional<Package> find_framework(const Machine& machine, std::string_view name);
-/// Hosts come before their extensions. Throws Error if a named target is not there.
-std::vector<Package> find_packages(const Machine& machine, const Target& target);
-/// The copies of a framework in later site folders, which Python never imports.
+/// A package that may be installed, but that a snapshot from an older release has too little of.
+struct UnreadPackage {
+  std::string name;
+  NotRecorded gap;
+};
+
+/// The described package that a name or alias stands for, such as "torch" for "pytorch"; else the name itself.
+std::string canonical_name(std::string_view name);
+/// The copy of a described package that Python would import.
+std::optional<Package> find_described(const Machine& machine, std::string_view name);
+/// Throws Error if a named target is not there. With `unread`, a package that a snapshot is too old for is put there
+/// and passed over; without, that throws NotRecorded.
+std::vector<Package> find_packages(const Machine& machine, const Target& target,
+                                   std::vector<UnreadPackage>* unread = nullptr);
+/// The copies of a described package in later site folders, which Python never imports.
 std::vector<Package> shadowed_copies(const Machine& machine, const Package& package);
 
 }  // namespace cuwhy

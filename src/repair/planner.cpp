@@ -14,13 +14,16 @@ namespace {
 
 Route on_disk(const Machine& machine, bool use_root) {
   const std::string state = state_folder(machine);
-  return {use_root ? "system" : "environment", nullptr, {state.empty() ? "" : state + "/lib", true, use_root, false}};
+  const Permissions permissions{
+      .symlink_folder = state.empty() ? "" : state + "/lib", .change_files = true, .use_root = use_root};
+  return {use_root ? "system" : "environment", nullptr, permissions};
 }
 
 std::vector<Route> installing_routes(const Machine& machine) {
   Permissions as_user = on_disk(machine, false).permissions;
   as_user.lasting = true;
-  const Permissions as_admin{as_user.symlink_folder, true, true, true};
+  Permissions as_admin = on_disk(machine, true).permissions;
+  as_admin.move_first = true;
   return {{"conda", offer_conda, as_user}, {"pip", offer_pip, as_user},        {"apt", offer_apt, as_admin},
           {"dnf", offer_dnf, as_admin},    {"pacman", offer_pacman, as_admin}, {"archive", offer_archive, as_user}};
 }
@@ -60,16 +63,43 @@ bool is_covered(const std::vector<Plan>& plans, const Finding& finding) {
   return std::ranges::any_of(plans, [&](const Plan& plan) { return has(plan.solves, finding.key()); });
 }
 
+std::optional<Plan> untried_plan(const Context& context, const Finding& finding) {
+  std::optional<Plan> plan = direct_plan(context, finding);
+  return plan ? plan : other_build_plan(context, finding);
+}
+
+/// The error for which this finding's package has to give way to another build; null if there is none.
+const Finding* reason_to_replace(const Diagnosis& diagnosis, const Finding& finding) {
+  return find_where(diagnosis.findings, [&](const Finding& each) {
+    const bool must_go =
+        each.severity == Severity::error && each.remedies.has<UseOtherBuild>() && !only_reinstalls(each);
+    return must_go && each.package == finding.package &&
+           (each.remedies.libraries().wanted.empty() || each.remedies.has<InstallWheels>()) &&
+           untried_plan(diagnosis.context, each);
+  });
+}
+
+/// Another build brings back every file too, so the unusable one is not installed again.
+void cover_reinstalls(const Diagnosis& diagnosis, Plan& plan) {
+  for (const Finding& finding : diagnosis.findings) {
+    if (!only_reinstalls(finding)) continue;
+    const Finding* reason = reason_to_replace(diagnosis, finding);
+    if (reason && has(plan.solves, reason->key())) add_once(plan.solves, finding.key());
+  }
+}
+
 void add_untried(const Diagnosis& diagnosis, std::vector<Plan>& plans) {
   for (const Finding& finding : diagnosis.findings) {
-    // Steering around an old runtime works, but updating it is the cure.
-    if (finding.severity == Severity::note || (is_covered(plans, finding) && finding.remedy.conda_install.empty()))
-      continue;
-    std::optional<Plan> plan = direct_plan(diagnosis.context, finding);
-    if (!plan) plan = other_build_plan(diagnosis.context, finding);
+    if (finding.severity == Severity::note) continue;
+    // Steering around an old runtime works, but updating it is the better fix.
+    if (is_covered(plans, finding) && !finding.remedies.has<InstallWithConda>()) continue;
+    if (only_reinstalls(finding) && reason_to_replace(diagnosis, finding)) continue;
+    std::optional<Plan> plan = untried_plan(diagnosis.context, finding);
     if (!plan) continue;
+    cover_reinstalls(diagnosis, *plan);
     for (const Finding& other : diagnosis.findings) {
-      if (other.severity == Severity::error && &other != &finding) plan->remaining.push_back(other.summary);
+      const bool is_solved = &other == &finding || (only_reinstalls(other) && has(plan->solves, other.key()));
+      if (other.severity == Severity::error && !is_solved) plan->remaining.push_back(other.summary);
     }
     plans.push_back(std::move(*plan));
   }
@@ -85,13 +115,15 @@ void put_root_cause_first(const Findings& findings, std::vector<Plan>& plans) {
 }
 
 void add_on_disk(Solver& solver, const Diagnosis& diagnosis, std::vector<Plan>& plans) {
-  const bool has_lasting_cure = std::ranges::any_of(diagnosis.findings, [&](const Finding& each) {
-    return each.remedy.rebuild_cache || !each.remedy.symlinks.empty() ||
-           (diagnosis.context.machine->is_windows() && !each.remedy.wrong.empty());
+  const Machine& machine = *diagnosis.context.machine;
+  const bool root_can_help = std::ranges::any_of(diagnosis.findings, [&](const Finding& each) {
+    const Remedies& remedies = each.remedies;
+    return remedies.has<RebuildCache>() || remedies.has<MakeSymlinks>() ||
+           (machine.is_windows() && !remedies.libraries().wrong.empty());
   });
   for (const bool use_root : {true, false}) {
-    auto plan = use_root && !has_lasting_cure ? std::nullopt
-                                              : solver.solve(on_disk(*diagnosis.context.machine, use_root), {}).plan;
+    if (use_root && !root_can_help) continue;
+    std::optional<Plan> plan = solver.solve(on_disk(machine, use_root), {}).plan;
     if (plan && plan->needs_root() == use_root) plans.push_back(std::move(*plan));
   }
 }
@@ -149,13 +181,13 @@ std::vector<Plan> best_fixes(const Diagnosis& diagnosis, const Target& target) {
   if (std::ranges::none_of(diagnosis.findings, is_open)) return plans;
   // Libraries for a build that has to go would be installed in vain.
   for (const Finding& finding : diagnosis.findings) {
-    const bool must_go =
-        finding.severity == Severity::error && finding.remedy.wanted.empty() && !is_covered(plans, finding);
-    auto plan = must_go ? other_build_plan(diagnosis.context, finding) : std::nullopt;
+    if (!is_open(finding) || !finding.remedies.libraries().wanted.empty()) continue;
+    std::optional<Plan> plan = other_build_plan(diagnosis.context, finding);
     if (!plan) continue;
     for (const Finding& other : diagnosis.findings) {
-      if (other.package == finding.package && other.remedy.other_build) add_once(plan->solves, other.key());
+      if (other.package == finding.package && other.remedies.has<UseOtherBuild>()) add_once(plan->solves, other.key());
     }
+    cover_reinstalls(diagnosis, *plan);
     plans.push_back(std::move(*plan));
   }
   Solver solver(diagnosis, target, false);
@@ -175,7 +207,7 @@ Plan plan_variables(const Diagnosis& diagnosis, const Target& target, const std:
   for (const Finding& finding : diagnosis.findings) {
     if (finding.severity == Severity::error) nothing.remaining.push_back(finding.summary);
   }
-  return solver.solve({"environment", nullptr, {symlink_folder, false, false, false}}, {}).plan.value_or(nothing);
+  return solver.solve({"environment", nullptr, {.symlink_folder = symlink_folder}}, {}).plan.value_or(nothing);
 }
 
 }  // namespace cuwhy

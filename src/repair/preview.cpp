@@ -2,25 +2,13 @@
 
 #include "base/format.h"
 #include "base/path.h"
-#include "catalog/libraries.h"
-#include "catalog/repositories.h"
+#include "catalog/embedded.h"
+#include "catalog/package_index.h"
 #include "repair/routes/routes.h"
 #include "repair/search/simulation.h"
 
 namespace cuwhy {
 namespace {
-
-/// A requirement on NVIDIA's meta-package stands for the wheels of its extras.
-std::vector<Requirement> nvidia_requirements(const Files& files, const Distribution& wheel) {
-  std::vector<Requirement> requirements = requirements_of(files, wheel);
-  const Strings extras = catalog::toolkit_extras(files.head(wheel.metadata_file()));
-  for (const catalog::Library& library : catalog::libraries()) {
-    if (has(extras, lower(library.stem))) requirements.push_back({"nvidia-" + library.pip, "", ""});
-  }
-  std::erase_if(requirements,
-                [](const Requirement& each) { return each.is_optional() || !each.name.starts_with("nvidia-"); });
-  return requirements;
-}
 
 void install_wheel(const Machine& machine, const Machine& packed, const Package& package, Overlay& overlay,
                    Preview& preview, Action& dependencies) {
@@ -30,23 +18,25 @@ void install_wheel(const Machine& machine, const Machine& packed, const Package&
       machine.files().exists(site) ? machine.files().real(site) : machine.files().in_real_folder(site);
   const std::vector<Distribution> wheels = distributions_in(files, "/");
   for (const Distribution& present : distributions_in(machine.files(), site)) {
-    if (!wheels.empty() && framework_name(present.name) == framework_name(wheels.front().name))
+    if (!wheels.empty() && canonical_name(present.name) == canonical_name(wheels.front().name))
       overlay.remove(machine.files().in_real_folder(present.folder));
   }
   Strings tops = files.glob("/", "*");
   append(tops, files.glob("/", "*.data/*lib/*"));
+  Strings shared = catalog::table("search")["shared_folders"].texts();
+  append(shared, catalog::of_all_packages(&catalog::IndexedPackage::shared_folders));
   for (const std::string& top : tops) {
     if (top.ends_with(".data")) continue;
     const std::string name = path::name(top);
-    if (name != "nvidia" && name != "jax_plugins") overlay.remove(path::join(real_site, name));
+    if (!has(shared, name)) overlay.remove(path::join(real_site, name));
     overlay.add_from(path::join(real_site, name), files.source(), top);
   }
-  for (const Requirement& requirement :
-       wheels.empty() ? std::vector<Requirement>{} : nvidia_requirements(files, wheels.front())) {
+  if (wheels.empty()) return;
+  for (const Requirement& requirement : nvidia_requirements(files, wheels.front(), machine.marker_environment())) {
     const Distribution* present = machine.distribution(requirement.name);
-    if (present && requirement.allows(Version::parse(present->version))) continue;
+    if (present && requirement.specifier.allows(present->version)) continue;
     const std::vector<DescribedFile> described =
-        describe_wheel(machine, site, requirement.name, requirement.floor(), package.cuda.value);
+        describe_wheel(machine, site, requirement.name, requirement.specifier.floor(), package.cuda.value);
     if (!described.empty()) preview.assumed_wheels.push_back(requirement.name);
     append(dependencies.adds, described);
   }
@@ -91,7 +81,7 @@ Preview preview_install(const Machine& machine, const std::shared_ptr<const Sour
   }
   preview.machine = after_actions(Machine(overlay, machine), {rest});
   // A library is judged by what it does to the packages that are there.
-  const bool is_library = !package.load || package.name == "cudnn";
+  const bool is_library = !package.load_steps || package.is_cudnn;
   if (!is_library) preview.target = {Target::Kind::package, package.name};
   return preview;
 }

@@ -12,8 +12,9 @@ namespace cuwhy {
 /// One package and the process that using it would give.
 struct LoadedPackage {
   Package package;
-  std::optional<Process> process;  ///< None for a package that has nothing to load.
-  std::size_t first_request = 0;   ///< Earlier requests are its host's.
+  Strings imported_after{};          ///< The earlier imports of its scenario.
+  std::optional<Process> process{};  ///< None for a package that has nothing to load.
+  std::size_t first_request = 0;     ///< Earlier requests are theirs.
   ObjectId first_object = 0;
   bool named = false;  ///< The user asked about it.
 
@@ -25,22 +26,20 @@ struct LoadedPackage {
   Version cuda() const;
   /// How much a fault weighs, given how necessary the library is and how sure the load script.
   Severity severity(Need need) const;
+  /// What will happen if this request fails.
+  std::string consequence(const Request& request) const;
   /// A finding about one of its requests, with the chain that leads there and what will happen.
-  Finding finding(std::string code, const Request& request, std::string summary) const;
+  Finding finding(Code code, const Request& request, std::string summary) const;
 };
 
 /// What the checks look at.
 struct Context {
   const Machine* machine = nullptr;
-  std::vector<LoadedPackage> packages;
+  std::vector<LoadedPackage> packages{};
+  std::vector<UnreadPackage> unread{};
 
   const Files& files() const { return machine->files(); }
   const LoadedPackage* find(std::string_view package) const;
 };
-
-/// Finds the target's packages, and loads each. An extension brings its host along.
-Context build_context(const Machine& machine, const Target& target, bool with_late_loads = true);
-/// A process with nothing loaded but Python, or else the shell; none if the machine has neither.
-std::optional<Process> bare_process(const Machine& machine);
 
 }  // namespace cuwhy

@@ -8,6 +8,7 @@
 #include "machine/origins.h"
 #include "machine/owners.h"
 #include "machine/toolkits.h"
+#include "snapshot/rules.h"
 
 namespace cuwhy::snapshot {
 namespace {
@@ -188,7 +189,7 @@ void describe_fully(const Files& files, const Strings& loadable, const Progress&
 
 /// Whole listings let a later release prove that a file is absent which this one never thought of.
 void list_public_folders(const Recorder& recorder) {
-  const Strings patterns = ahead()["public_folders"].texts();
+  const Strings patterns = public_folders();
   Strings folders;
   for (const auto& [path, entry] : recorder.entries()) {
     const bool is_folder = entry.status && *entry.status && entry.status->value.kind == FileKind::folder;

@@ -12,7 +12,7 @@ std::tuple<std::ptrdiff_t, bool, std::ptrdiff_t> weight_of(const Difference& dif
   const std::ptrdiff_t section = std::ranges::find(sections, difference.section) - sections.begin();
   if (difference.section != "findings")
     return {section, difference.base != "not found" && difference.other != "not found", 0};
-  static const Strings codes = catalog::finding_codes();
+  const Strings& codes = code_names();
   return {section, !difference.name.starts_with("error"),
           std::ranges::find(codes, before(after(difference.name, "["), "]")) - codes.begin()};
 }

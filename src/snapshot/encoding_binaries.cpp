@@ -8,6 +8,7 @@ namespace {
 
 const Strings formats{"other", "elf", "pe"};
 const Strings object_kinds{"other", "library", "program"};
+const Strings damage_kinds{"malformed", "truncated"};
 
 const std::array<std::pair<std::string_view, bool Header::*>, 5> header_flags{{
     {"position-independent", &Header::is_position_independent},
@@ -16,8 +17,7 @@ const std::array<std::pair<std::string_view, bool Header::*>, 5> header_flags{{
     {"binds-now", &Header::binds_now},
     {"has-gpu-code", &Header::has_gpu_code},
 }};
-const std::array<std::pair<std::string_view, std::string Header::*>, 3> header_texts{{
-    {"damage", &Header::damage},
+const std::array<std::pair<std::string_view, std::string Header::*>, 2> header_texts{{
     {"soname", &Header::soname},
     {"interpreter", &Header::interpreter},
 }};
@@ -73,6 +73,9 @@ class DescriptionWriter {
     for (const auto& [key, member] : header_flags) {
       if (own.*member) plain(key, {});
     }
+    if (own.damage)
+      plain("damage",
+            {redactor_->text(own.damage->reason), damage_kinds.at(static_cast<std::size_t>(own.damage->kind))});
     for (const auto& [key, member] : header_texts) {
       if (!(own.*member).empty()) redacted(key, {own.*member});
     }
@@ -148,6 +151,13 @@ std::string first_cell_of(const Block& block, std::string_view key) {
   return row ? row->text() : "";
 }
 
+Damage damage_in(const Row& row) {
+  if (row.cells.size() > 1) return {static_cast<Damage::Kind>(row.choice(1, damage_kinds)), row.text()};
+  // The first release stored only the reason.
+  const bool is_truncated = row.text().starts_with("the file is cut short");
+  return {is_truncated ? Damage::Kind::truncated : Damage::Kind::malformed, row.text()};
+}
+
 Header header_in(const Block& block) {
   const Row* first = block.find("header");
   if (!first) throw Malformed("a binary has no header");
@@ -160,6 +170,7 @@ Header header_in(const Block& block) {
   for (const auto& [key, member] : header_texts) header.*member = first_cell_of(block, key);
   for (const auto& [key, member] : header_lists) header.*member = cells_of(block, key);
   for (const Row& row : block.rows) {
+    if (row.key == "damage") header.damage = damage_in(row);
     if (row.key == "rpath") header.rpath = row.text();
     if (row.key == "runpath") header.runpath = row.text();
     if (row.key == "static-tls") header.static_tls_size = row.number();

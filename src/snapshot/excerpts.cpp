@@ -1,29 +1,20 @@
 #include "snapshot/excerpts.h"
 
 #include "base/format.h"
+#include "base/json.h"
 #include "base/path.h"
 #include "base/records.h"
 #include "base/unicode.h"
-#include "catalog/embedded.h"
 #include "configure/answers.h"
 #include "machine/origins.h"
 #include "python/startup_hooks.h"
+#include "snapshot/rules.h"
 
 namespace cuwhy::snapshot {
 namespace {
 
-Strings variable_rule(std::string_view name) { return catalog::table("snapshot")["variables"][name].texts(); }
-
 bool is_allowed(const std::string& variable) {
-  return matches_any(variable_rule("allowed"), variable) && !sounds_secret(variable);
-}
-
-const Value* rule_for(const ProcessContext& context, const std::string& path, std::string_view kind = "text") {
-  return find_where(catalog::table("snapshot")[kind].items(), [&](const Value& rule) {
-    return std::ranges::any_of(rule["files"].items(), [&](const Value& pattern) {
-      return glob_match(folded(context, pattern.text()), folded(context, path));
-    });
-  });
+  return matches_any(variable_list("allowed"), variable) && !sounds_secret(variable);
 }
 
 std::string joined_lines(Strings kept) {
@@ -71,18 +62,25 @@ std::string chosen_packages(std::string_view text, const Value& rule) {
 
 /// A record may be one long line, and its URLs may hold a channel's token.
 std::string conda_record(std::string_view text, const Value& rule) {
-  std::string kept = "{\n";
-  for (const std::string_view key : {"\"depends\"", "\"constrains\""}) {
-    const std::string_view list = before(after(after(text.substr(0, 64 * limits::kib), key), "["), "]");
-    kept += format("{}: [{}],\n", key, join(words(list), " "));
-  }
+  const Value kept = parse_json_members(text, {"depends", "constrains", "files"});
   const Strings wanted = rule["lines"].texts();
-  std::set<std::string_view> files;
-  for (std::string_view rest = after(text, "\""); !rest.empty(); rest = after(after(rest, "\""), "\"")) {
-    const std::string_view name = before(rest, "\"");
-    if (!path::is_absolute(name) && !contains(name, ":") && matches_any(wanted, name)) files.insert(name);
-  }
-  return kept + format("\"files\": [\"{}\"]\n}}\n", join({files.begin(), files.end()}, "\",\n\""));
+  Strings files = kept["files"].texts();
+  std::erase_if(files, [&](const std::string& file) { return !matches_any(wanted, file); });
+  return json_text(
+      Value::Map{{"depends", kept["depends"].texts()}, {"constrains", kept["constrains"].texts()}, {"files", files}});
+}
+
+/// A journal with nothing but the kinds of its entries.
+std::string journal_of(const Strings& kinds) {
+  const auto entry = [](const std::string& kind) { return Value::Map{{"kind", kind}}; };
+  return json_text(Value::Map{{"entries", Value::each(kinds, entry)}});
+}
+
+std::string journal_excerpt(std::string_view text) {
+  const Value journal = parse_json_members(text, {"entries"});
+  Strings kinds;
+  for (const Value& entry : journal["entries"].items()) add_once(kinds, entry["kind"].text());
+  return journal_of(kinds);
 }
 
 /// Written anew from what a build takes of it, because one line may also set a token.
@@ -168,9 +166,9 @@ std::map<std::string, std::string> setting_lines(const Machine& machine, const R
     kept[files.real(file)];
     all_text += files.head(file, limits::mib);
   }
-  // Seeking each of hundreds of folders would be slow; a line that gives one has at least its last part.
+  // Looking for each of hundreds of folders would be slow; a line that gives one has at least its last part.
   std::erase_if(folders, [&](const std::string& folder) { return !contains(all_text, path::name(folder)); });
-  for (const std::string& variable : variable_rule("traced")) {
+  for (const std::string& variable : variable_list("traced")) {
     if (!contains(all_text, variable)) continue;
     Strings pieces{""};
     for (const std::string& entry : words(files.value_of(variable), files.is_windows() ? ";" : ":;"))
@@ -195,6 +193,7 @@ std::string excerpt_by(const Value& rule, const std::string& file, const std::st
   if (keep == "all") return bytes;
   const std::string text = rule["undecoded"].flag() ? bytes : decode_text(bytes);
   if (keep == "conda-record") return conda_record(text, rule);
+  if (keep == "journal") return journal_excerpt(text);
   if (keep == "venv-settings") return chosen_lines(with_lower_keys(text), rule);
   if (keep == "python-hooks") return python_hooks(text, lower(file).ends_with("pth"));
   if (keep == "bazel-settings") return bazel_settings(text, file);
@@ -203,11 +202,19 @@ std::string excerpt_by(const Value& rule, const std::string& file, const std::st
 
 }  // namespace
 
-bool sounds_secret(std::string_view name) { return matches_any(variable_rule("secret"), upper(name)); }
+bool sounds_secret(std::string_view name) { return matches_any(variable_list("secret"), upper(name)); }
 
-std::uint64_t excerpt_edition(const ProcessContext& context, const std::string& path) {
-  const Value* rule = rule_for(context, path);
-  return static_cast<std::uint64_t>(std::max<std::int64_t>(rule ? (*rule)["edition"].number() : 0, 1));
+bool has_kept(const ProcessContext& context, const std::string& path, const Excerpt& excerpt, std::string_view line) {
+  const Value* rule = past_text_rule(context, path, excerpt.edition);
+  return rule && contains(excerpt_by(*rule, path, std::string(line)), line);
+}
+
+void migrate_excerpts(Snapshot& snapshot) {
+  for (auto& [file, entry] : snapshot.entries) {
+    if (!entry.excerpt || entry.excerpt->edition > 1 || path::name(file) != "journal.json") continue;
+    // Edition 1 kept of a journal only the word "variable", which is no JSON.
+    entry.excerpt->text = journal_of(entry.excerpt->text.empty() ? Strings{} : Strings{"variable"});
+  }
 }
 
 void keep_variables(const ProcessContext& context, Snapshot& snapshot) {
@@ -215,7 +222,7 @@ void keep_variables(const ProcessContext& context, Snapshot& snapshot) {
   std::string allowed_values;
   for (const auto& [name, value] : context.variables) {
     if (is_allowed(name)) allowed_values += kept[name] = value;
-    if (matches_any(variable_rule("without_value"), name)) kept[name] = value.empty() ? "" : "1";
+    if (matches_any(variable_list("without_value"), name)) kept[name] = value.empty() ? "" : "1";
   }
   for (const auto& [name, value] : context.variables) {
     // A search path may name a variable that no shell has expanded, and the fix is to put its folder there.
@@ -232,15 +239,15 @@ Strings keep_texts(const Machine& machine, const Recorder& recorder, Snapshot& s
   const std::string cache = files.is_windows() ? "" : files.real(loader_cache_path);
   const bool big_endian = !cache.empty() && native_cpu(files).big_endian;
   for (auto& [command, output] : snapshot.outputs) {
-    if (const Value* rule = output ? rule_for(files.context(), command.front(), "output") : nullptr)
-      output = chosen_lines(*output, *rule);
+    const Value* rule = output_rule(files.context(), command.front());
+    if (output && rule) output = chosen_lines(*output, *rule);
   }
   Strings withheld;
   for (const auto& [file, read] : recorder.reads()) {
     Entry& entry = snapshot.entries[file];
-    const Value* rule = rule_for(files.context(), file);
+    const Value* rule = text_rule(files.context(), file);
     Excerpt excerpt{read.bytes.presence, "", read.bytes.value.size() < read.most ? 0 : read.most,
-                    excerpt_edition(files.context(), file)};
+                    rule ? edition_of(*rule) : 1};
     if (!read.bytes) {
       entry.excerpt = excerpt;
     } else if (file == cache) {

@@ -10,8 +10,10 @@ namespace cuwhy::snapshot {
 void keep_variables(const ProcessContext& context, Snapshot& snapshot);
 /// Adds what is allowed of each text that was read, and gives the files of which nothing is.
 Strings keep_texts(const Machine& machine, const Recorder& recorder, Snapshot& snapshot);
-/// An excerpt of an earlier edition lacks lines that this release reads.
-std::uint64_t excerpt_edition(const ProcessContext& context, const std::string& path);
+/// Whether the rule that cut this excerpt, in whichever release, would have kept such a line.
+bool has_kept(const ProcessContext& context, const std::string& path, const Excerpt& excerpt, std::string_view line);
+/// Rewrites the excerpts that earlier releases stored in another form than this one reads.
+void migrate_excerpts(Snapshot& snapshot);
 /// Whether a name is like those under which people keep passwords and tokens.
 bool sounds_secret(std::string_view name);
 

@@ -6,6 +6,8 @@
 #include "catalog/libraries.h"
 #include "diagnose/diagnosis.h"
 #include "machine/cudnn.h"
+#include "scenario/scenario.h"
+#include "snapshot/rules.h"
 
 namespace cuwhy::snapshot {
 namespace {
@@ -51,9 +53,9 @@ void add_system(const Machine& machine, Facts& facts) {
     facts.add("system", "processor", machine.native_setup().cpu.name());
     facts.add("system", "glibc", machine.native_setup().traits.glibc.text());
   }
-  const Value& rules = catalog::table("snapshot")["variables"];
+
   for (const auto& [section, list] : {std::pair{"variables", "compared"}, std::pair{"session", "of_session"}}) {
-    for (const std::string& name : rules[list].texts()) {
+    for (const std::string& name : variable_list(list)) {
       if (const auto value = files.variable(name)) facts.add(section, name, value->empty() ? "\"\"" : *value);
     }
   }
@@ -113,7 +115,7 @@ void add_diagnosis(const Machine& machine, const Target& target, Facts& facts) {
   const Diagnosis diagnosis = diagnose(machine, target);
   for (const Finding& finding : diagnosis.findings) {
     if (finding.severity != Severity::note)
-      facts.add("findings", format("{}[{}]", name_of(finding.severity), finding.code), finding.summary);
+      facts.add("findings", format("{}[{}]", name_of(finding.severity), name_of(finding.code)), finding.summary);
   }
   for (const LoadedPackage& loaded : diagnosis.context.packages) {
     const Package& package = loaded.package;
@@ -125,8 +127,8 @@ void add_diagnosis(const Machine& machine, const Target& target, Facts& facts) {
     add_loads(machine.files(), loaded.graph(), facts);
   }
   // With no package to load it, the driver's library still tells machines apart.
-  if (auto bare =
-          diagnosis.context.packages.empty() && !machine.files().is_windows() ? bare_process(machine) : std::nullopt) {
+  if (!diagnosis.context.packages.empty() || machine.is_windows()) return;
+  if (auto bare = bare_process(machine)) {
     bare->attempt(machine.driver_library(), {.need = Need::optional});
     add_loads(machine.files(), bare->graph(), facts);
   }

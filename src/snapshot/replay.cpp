@@ -9,15 +9,18 @@
 namespace cuwhy::snapshot {
 namespace {
 
-[[noreturn]] void lacks(std::string_view what) { throw NotRecorded(format("the snapshot did not record {}", what)); }
-
 /// Shared, because a binary may outlive its source.
 struct Contents {
-  explicit Contents(Snapshot recorded) : snapshot(std::move(recorded)) {
+  Contents(Snapshot recorded, Question asked) : snapshot(std::move(recorded)), question(asked) {
+    migrate_excerpts(snapshot);
     for (SymbolId id = 0; id < snapshot.symbols.size(); ++id) by_name.emplace(snapshot.symbols[id].name, id);
   }
 
+  /// This release would have recorded all that it asks about the same variables, Python and target.
+  [[noreturn]] void lacks(const std::string& what) const { throw NotRecorded(what, question == Question::as_recorded); }
+
   Snapshot snapshot;
+  Question question;
   std::unordered_multimap<std::string_view, SymbolId> by_name;
 };
 
@@ -52,7 +55,8 @@ class ReplayedBinary : public Binary {
 
   Binding binding(const Import& symbol) const override {
     const std::vector<Linkage::Use>& uses = linkage().imports;
-    if (symbol.index == 0 || symbol.index > uses.size()) lacks(format("when {} needs {}", path_, symbol.name));
+    if (symbol.index == 0 || symbol.index > uses.size())
+      contents_->lacks(format("when {} needs {}", path_, symbol.name));
     return uses[symbol.index - 1].binding;
   }
 
@@ -73,7 +77,7 @@ class ReplayedBinary : public Binary {
  private:
   template <class Part>
   const Part& part(const std::optional<Part>& recorded, std::string_view what) const {
-    if (!recorded) lacks(format("{} {}", what, path_));
+    if (!recorded) contents_->lacks(format("{} {}", what, path_));
     return *recorded;
   }
 
@@ -83,7 +87,7 @@ class ReplayedBinary : public Binary {
     for (auto [each, end] = contents_->by_name.equal_range(symbol.name); each != end; ++each) {
       if (contents_->snapshot.symbols[each->second].version == symbol.version) return each->second;
     }
-    lacks(format("whether {} defines {}", path_, symbol.name));
+    contents_->lacks(format("whether {} defines {}", path_, symbol.name));
   }
 
   std::shared_ptr<const Contents> contents_;
@@ -94,7 +98,8 @@ class ReplayedBinary : public Binary {
 
 class ReplayedSource : public Source {
  public:
-  explicit ReplayedSource(Snapshot snapshot) : contents_(std::make_shared<Contents>(std::move(snapshot))) {}
+  ReplayedSource(Snapshot snapshot, Question question)
+      : contents_(std::make_shared<Contents>(std::move(snapshot), question)) {}
 
   Answer<FileInfo> status(const std::string& path) const override {
     if (const auto known = known_status(path)) return *known;
@@ -105,7 +110,7 @@ class ReplayedSource : public Source {
   }
 
   Answer<std::string> symlink_target(const std::string& path) const override {
-    if (!entry(path).link) lacks(format("where {} leads", path));
+    if (!entry(path).link) contents_->lacks(format("where {} leads", path));
     return *entry(path).link;
   }
 
@@ -115,7 +120,7 @@ class ReplayedSource : public Source {
     const Listing* listing = listing_for(context(), entry(path), pattern);
     if (!listing && !pattern.empty() && pattern.find_first_of("*?") == std::string::npos)
       lacks_place(format("whether {} exists", path::join(path, pattern)), path::join(path, pattern));
-    if (!listing) lacks(format("what the folder {} holds", path));
+    if (!listing) contents_->lacks(format("what the folder {} holds", path));
     return *listing;
   }
 
@@ -125,15 +130,14 @@ class ReplayedSource : public Source {
     if (file.loader_cache)
       return Answer<std::string>::of(write_loader_cache(*file.loader_cache, file.cache_is_big_endian).substr(0, most));
     const std::optional<Excerpt>& excerpt = file.excerpt;
-    if (most <= magic_size || !excerpt || (excerpt->covers != 0 && excerpt->covers < most) ||
-        excerpt->edition < excerpt_edition(context(), path))
-      lacks(format("the text of {}", path));
+    if (most <= magic_size || !excerpt || (excerpt->covers != 0 && excerpt->covers < most))
+      contents_->lacks(format("the text of {}", path));
     return {excerpt->presence, excerpt->text.substr(0, most)};
   }
 
   Answer<BinaryPtr> binary(const std::string& path) const override {
     const auto& index = entry(path).binary;
-    if (!index) lacks(format("what kind of file {} is", path));
+    if (!index) contents_->lacks(format("what kind of file {} is", path));
     if (!*index) return {index->presence};
     BinaryPtr& made = binaries_[path];
     if (!made) made = std::make_shared<ReplayedBinary>(contents_, contents_->snapshot.descriptions[index->value], path);
@@ -145,18 +149,24 @@ class ReplayedSource : public Source {
 
   void confirm_unset(const std::string& variable) const override {
     if (contents_->snapshot.withheld_variables.contains(variable_mark(variable)))
-      lacks(format("the value of {}; give it with --env", variable));
+      contents_->lacks(format("the value of {}; give it with --env", variable));
+  }
+
+  void confirm_kept(const std::string& path, std::string_view line) const override {
+    const std::optional<Excerpt>& excerpt = entry(path).excerpt;
+    if (excerpt && excerpt->presence == Presence::present && !has_kept(context(), path, *excerpt, line))
+      throw NotRecorded(format("enough of the text of {}", path), true);
   }
 
   bool may_write(const std::string& path) const override {
-    if (context().live && !entry(path).status) lacks(format("whether {} may be written", path));
+    if (context().live && !entry(path).status) contents_->lacks(format("whether {} may be written", path));
     return entry(path).writable;
   }
 
   std::optional<std::string> ask(const Strings& command) const override {
     const auto found = contents_->snapshot.outputs.find(command);
     if (found != contents_->snapshot.outputs.end()) return found->second;
-    if (context().live) lacks(format("the output of {}", join(command, " ")));
+    if (context().live) contents_->lacks(format("the output of {}", join(command, " ")));
     return std::nullopt;
   }
 
@@ -191,8 +201,8 @@ class ReplayedSource : public Source {
     const std::string above = folded(context(), path::parent(home));
     const bool is_beside = path::is_root(above) ? place == "/root" : above == folded(context(), path::parent(place));
     if (is_beside && path::name(home).starts_with("user"))
-      lacks(format("{}; its home folder is called {}", what, home));
-    lacks(format("{}; take one with the same target and options", what));
+      contents_->lacks(format("{}; its home folder is called {}", what, home));
+    contents_->lacks(format("{}; take one with the same target and options", what));
   }
 
   const Entry& entry(const std::string& path) const {
@@ -207,8 +217,8 @@ class ReplayedSource : public Source {
 
 }  // namespace
 
-std::shared_ptr<const Source> replay(Snapshot snapshot) {
-  return std::make_shared<ReplayedSource>(std::move(snapshot));
+std::shared_ptr<const Source> replay(Snapshot snapshot, Question question) {
+  return std::make_shared<ReplayedSource>(std::move(snapshot), question);
 }
 
 }  // namespace cuwhy::snapshot

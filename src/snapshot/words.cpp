@@ -1,6 +1,8 @@
 #include "snapshot/words.h"
 
+#include "base/format.h"
 #include "catalog/embedded.h"
+#include "catalog/package_index.h"
 
 namespace cuwhy::snapshot {
 
@@ -19,6 +21,9 @@ const std::string& vocabulary() {
         if (!line.starts_with('#') && !line.starts_with("source")) text += line + "\n";
       }
     }
+    for (const catalog::IndexedPackage& package : catalog::package_index())
+      text += format("{} {} {} {} {}\n", package.name, package.aliases, package.markers, package.variants,
+                     package.companions);
     return text;
   }();
   return all;

@@ -230,6 +230,11 @@ std::string Files::text(std::string_view path) const {
   return whole;
 }
 
+std::string Files::text_with(std::string_view path, std::string_view line) const {
+  if (is_file(path)) source_->confirm_kept(real(path), line);
+  return text(path);
+}
+
 std::string Files::head(std::string_view path, std::uint64_t most) const { return decode_text(read(path, most).value); }
 
 BinaryPtr Files::binary(std::string_view path) const {

@@ -94,6 +94,9 @@ class Files {
   Answer<std::string> bytes(std::string_view path) const;
   /// Decoded; empty if it cannot be read.
   std::string text(std::string_view path) const;
+  /// The same, for a reader that looks for lines like this one. A snapshot that did not keep such lines then throws
+  /// NotRecorded, rather than let them pass for absent.
+  std::string text_with(std::string_view path, std::string_view line) const;
   /// Only the start of a text.
   std::string head(std::string_view path, std::uint64_t most = 64 * limits::kib) const;
   /// Null if it is not a readable file.

@@ -30,6 +30,9 @@ class Overlay : public Source {
   const ProcessContext& context() const override { return context_; }
   bool lists_in_part() const override { return below_->lists_in_part(); }
   void confirm_unset(const std::string& variable) const override { below_->confirm_unset(variable); }
+  void confirm_kept(const std::string& path, std::string_view line) const override {
+    if (!is_covered(path)) below_->confirm_kept(path, line);
+  }
   bool may_write(const std::string& path) const override { return node(path) || below_->may_write(path); }
   std::optional<std::string> ask(const Strings& command) const override { return below_->ask(command); }
   bool is_packed(const std::string& path) const override;

@@ -17,7 +17,14 @@ enum class Presence : std::uint8_t { present, absent, unreadable };
 /// A snapshot was never asked this. It is thrown rather than returned, so that nothing can take it for an absence.
 class NotRecorded : public Error {
  public:
-  using Error::Error;
+  NotRecorded(const std::string& lack, bool is_by_age)
+      : Error("the snapshot did not record " + lack), is_by_age_(is_by_age) {}
+
+  /// Whether this release would have recorded it. If not, the question is another than the snapshot was taken for.
+  bool is_by_age() const { return is_by_age_; }
+
+ private:
+  bool is_by_age_;
 };
 
 /// What a source says: the value counts only when present.
@@ -80,6 +87,8 @@ class Source {
   virtual bool lists_in_part() const { return false; }
   /// Throws NotRecorded if the context lacks this variable although it may be set.
   virtual void confirm_unset(const std::string& /*variable*/) const {}
+  /// Throws NotRecorded if the file's text is only an excerpt, from which a line like this would have been left out.
+  virtual void confirm_kept(const std::string& /*path*/, std::string_view /*line*/) const {}
   /// Whether the user may both read and write it.
   virtual bool may_write(const std::string& /*path*/) const { return true; }
   /// A system tool's output. Only the live machine answers.

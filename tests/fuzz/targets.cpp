@@ -109,7 +109,7 @@ void read_binary(std::string_view input, std::string_view magic, std::string_vie
   ask_everything(mapped);
   const auto open = [&] { return std::make_unique<InMemory>(input); };
   ask_everything(Binary(std::make_unique<StreamRanges>(input.size(), open), name));
-  if (!mapped.header().damage.empty()) throw Error(mapped.header().damage);
+  if (mapped.header().damage) throw Error(mapped.header().damage->reason);
 }
 
 void elf(std::string_view input) { read_binary(input, "\177ELF", "libcudnn.so.7"); }
@@ -143,9 +143,11 @@ void records(std::string_view input) {
     wheel_tags(files, distribution);
     recorded_libraries(files, distribution);
   }
-  for (const CondaPackage& package : conda_packages_in(files, "/env"))
-    append(requirements, conda_requirements(files, package.record));
-  for (const Requirement& each : requirements) each.allows(std::max(each.floor(), each.pin()));
+  for (const CondaPackage& package : conda_packages_in(files, "/env")) conda_dependencies(files, package.record);
+  for (const Requirement& each : requirements) {
+    each.specifier.allows(std::max(each.specifier.floor(), each.specifier.pin()).text());
+    each.may_apply(machine.marker_environment());
+  }
   for (const char* file : {"/env/lib/libcudnn.so.8", "/usr/lib/libcudnn.so.8"}) owner_of(files, file);
   toolkit_version(files, "/cuda");
   for (const Package& package : find_packages(machine, {})) needs_of(machine, package, false, "");
@@ -158,8 +160,8 @@ void rc(std::string_view input) {
   origin_of(machine, "LD_LIBRARY_PATH", "/cuda/lib64");
   read_startup_folders(files, machine.site_folders());
   const configure::Site site(machine);
-  if (files.exists("/app")) configure::cmake_recipe(site, {"/app", {}, {}});
-  if (files.exists("/tf")) configure::tensorflow_recipe(site, {"/tf", {}, {}});
+  if (files.exists("/app")) configure::cmake_recipe(site, {.folder = "/app"});
+  if (files.exists("/tf")) configure::tensorflow_recipe(site, {.folder = "/tf"});
 }
 
 /// A whole file, or the text of its head or body: no change would get past gzip's checksum.

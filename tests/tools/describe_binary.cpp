@@ -40,7 +40,7 @@ Value::Map described(const Binary& binary, const std::string& file) {
   const Value gpu_code = Value::each(binary.gpu_code().counts, [](const GpuCode::Count& count) {
     return Value::List{count.architecture.text(), count.entries};
   });
-  return {{"damage", header.damage},
+  return {{"damage", header.damage.value_or(Damage{}).reason},
           {"cpu", header.cpu.name()},
           {"is_library", header.kind == ObjectKind::library},
           {"soname", header.soname},

@@ -79,7 +79,7 @@ Library cudnn(const Cpu& cpu = x86) {
 /// The answers that a stream can give too.
 Strings answers_of(const Binary& binary) {
   const Header& header = binary.header();
-  Strings answers{header.damage, header.soname, header.runpath.value_or("")};
+  Strings answers{header.damage.value_or(Damage{}).reason, header.soname, header.runpath.value_or("")};
   append(answers, header.needed);
   for (const Import& symbol : binary.imports()) answers.push_back(symbol.name + "@" + symbol.version);
   append(answers, binary.literals().library_names);
@@ -101,7 +101,7 @@ void expect_cudnn_tables(const Library& library) {
   const std::string bytes = bytes_of(library);
   const Binary binary = mapped(bytes);
   const Header& header = binary.header();
-  ASSERT_EQ(header.damage, "");
+  ASSERT_FALSE(header.damage);
   EXPECT_EQ(header.cpu, library.cpu);
   EXPECT_EQ(header.kind, ObjectKind::library);
   EXPECT_EQ(header.soname, library.soname);
@@ -142,7 +142,7 @@ TEST(Elf, IsDamagedExactlyWhenACutReachesItsSegments) {
       const std::string cut = whole.substr(0, length);
       const Binary binary = mapped(cut);
       ask_everything(binary);
-      ASSERT_EQ(binary.header().damage.empty(), length >= mapped_size) << cpu.name() << " cut at " << length;
+      ASSERT_EQ(!binary.header().damage, length >= mapped_size) << cpu.name() << " cut at " << length;
     }
   }
 }

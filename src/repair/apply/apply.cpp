@@ -35,12 +35,8 @@ Value installed_packages(const Machine& machine, const std::string& via) {
     return packages;
   }
   for (const CondaPackage& each : conda_packages_in(files, machine.python()->prefix)) {
-    const std::string record = files.text(each.record);
-    const Strings quoted =
-        split(std::string_view(record).substr(std::min(record.rfind("\"url\""), record.size())), "\"");
-    packages.set(each.name, quoted.size() > 3 && contains(quoted[3], "/")
-                                ? quoted[3]
-                                : format("{}={}={}", each.name, each.version, each.build));
+    const std::string url = parse_json_members(files.text(each.record), {"url"})["url"].text();
+    packages.set(each.name, contains(url, "/") ? url : format("{}={}={}", each.name, each.version, each.build));
   }
   return packages;
 }

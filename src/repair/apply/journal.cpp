@@ -48,4 +48,10 @@ void Journal::save() const {
   host::write_atomically(file(), json_text(Value::Map{{"format", journal_format}, {"entries", entries_}}));
 }
 
+bool journal_sets_variables(const Files& files, const std::string& folder) {
+  const Value journal = parse_json_members(files.head(folder + "/journal.json", limits::mib), {"entries"});
+  return std::ranges::any_of(journal["entries"].items(),
+                             [](const Value& entry) { return entry["kind"].text() == "variable"; });
+}
+
 }  // namespace cuwhy

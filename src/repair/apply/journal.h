@@ -3,6 +3,7 @@
 #include <string>
 
 #include "base/value.h"
+#include "source/files.h"
 
 namespace cuwhy {
 
@@ -27,5 +28,8 @@ class Journal {
   std::string folder_;
   Value::List entries_;
 };
+
+/// Whether the journal in this folder of the inspected machine has changed a variable.
+bool journal_sets_variables(const Files& files, const std::string& folder);
 
 }  // namespace cuwhy

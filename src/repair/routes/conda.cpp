@@ -3,7 +3,7 @@
 #include "base/shell.h"
 #include "catalog/libraries.h"
 #include "catalog/repositories.h"
-#include "diagnose/jetson.h"
+#include "checks/support/jetson.h"
 #include "machine/toolkits.h"
 #include "repair/commands.h"
 #include "repair/routes/routes.h"

@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "catalog/cuda.h"
 #include "catalog/libraries.h"
-#include "diagnose/copies.h"
+#include "checks/support/copies.h"
 #include "repair/routes/routes.h"
 
 namespace cuwhy {

@@ -4,7 +4,7 @@
 #include "catalog/embedded.h"
 #include "catalog/libraries.h"
 #include "catalog/repositories.h"
-#include "diagnose/jetson.h"
+#include "checks/support/jetson.h"
 #include "machine/toolkits.h"
 #include "repair/commands.h"
 #include "repair/routes/routes.h"
@@ -21,8 +21,8 @@ struct Wheel {
 
 /// What the package's own METADATA asks of a wheel.
 std::optional<Requirement> own_requirement(const Machine& machine, const Package& package, const std::string& name) {
-  for (const Requirement& each :
-       package.distribution ? requirements_of(machine.files(), *package.distribution) : std::vector<Requirement>{}) {
+  if (!package.distribution) return std::nullopt;
+  for (const Requirement& each : requirements_of(machine.files(), *package.distribution)) {
     if (each.name == name) return each;
   }
   return std::nullopt;
@@ -30,10 +30,11 @@ std::optional<Requirement> own_requirement(const Machine& machine, const Package
 
 /// An installed package that cannot do without this wheel, and what it asks of it.
 std::optional<std::pair<std::string, Requirement>> claim_on(const Machine& machine, const std::string& wheel) {
+  const MarkerEnvironment environment = machine.marker_environment();
   for (const Distribution& user : machine.distributions()) {
-    for (const Requirement& each :
-         user.name.starts_with("nvidia-") ? std::vector<Requirement>{} : requirements_of(machine.files(), user)) {
-      if (each.name == wheel && !each.is_optional()) return std::pair(user.name, each);
+    if (user.name.starts_with("nvidia-")) continue;
+    for (const Requirement& each : requirements_of(machine.files(), user)) {
+      if (each.name == wheel && each.may_apply(environment)) return std::pair(user.name, each);
     }
   }
   return std::nullopt;
@@ -49,9 +50,10 @@ std::optional<Wheel> cudnn_wheel(const Machine& machine, const Item& item) {
   Wheel wheel{format("nvidia-cudnn-cu{}", choice->cuda), format("=={}.*", choice->version.first(2)), choice->version,
               choice->cuda};
   const auto own = own_requirement(machine, item.user->package, wheel.name);
-  if (own && own->pin() && item.user->package.accepts_cudnn(own->pin()) &&
-      catalog::cudnn_oldest_gpu(own->pin()) <= catalog::cudnn_oldest_gpu(choice->version)) {
-    wheel = {wheel.name, own->specifier, own->pin(), choice->cuda};
+  const Version pin = own ? own->specifier.pin() : Version{};
+  if (pin && item.user->package.accepts_cudnn(pin) &&
+      catalog::cudnn_oldest_gpu(pin) <= catalog::cudnn_oldest_gpu(choice->version)) {
+    wheel = {wheel.name, own->specifier.text(), pin, choice->cuda};
   }
   return wheel;
 }
@@ -77,7 +79,7 @@ std::optional<Wheel> toolkit_wheel(const Machine& machine, const Item& item) {
   if (wheel.cuda < catalog::table("repositories")["oldest_wheels"].version()) return std::nullopt;
   if (!is_compiler && !item.is_part_of(wheel.cuda)) return std::nullopt;
   if (const auto own = own_requirement(machine, item.user->package, wheel.name); own && !own->specifier.empty())
-    wheel.specifier = own->specifier;
+    wheel.specifier = own->specifier.text();
   return wheel;
 }
 
@@ -137,9 +139,13 @@ InstallPlan offer_pip(const InstallRequest& request) {
             format("{} shares its folder with {}, which {} needs; give each framework an environment of its own",
                    wheel->name, present.name, claim->first));
       }
-      if (claim && wheel->specifier.empty()) specifications.back() += claim->second.specifier;
+      if (claim && wheel->specifier.empty()) specifications.back() += claim->second.specifier.text();
       add_once(former, format("{}=={}", present.name, present.version));
-      present.name == wheel->name ? static_cast<void>(fresh.pop_back()) : conflicts.push_back(present.name);
+      if (present.name == wheel->name) {
+        std::erase(fresh, wheel->name);
+      } else {
+        conflicts.push_back(present.name);
+      }
       action.removes.push_back(present.folder);
       for (const RecordedFile& row : recorded_libraries(machine.files(), present))
         action.removes.push_back(site + "/" + row.path);

@@ -1,3 +1,6 @@
+// The ways to make ld.so find a right copy that is on disk. Which of them works depends on why the wrong one wins: an
+// RPATH beats LD_LIBRARY_PATH, which beats the cache. So all are listed, least intrusive first, and the solver tries
+// them.
 #include "base/format.h"
 #include "base/path.h"
 #include "base/shell.h"
@@ -82,7 +85,7 @@ Action rebuild_cache(const Machine& machine) {
           .rebuilds_cache = true};
 }
 
-Move repoint_symlinks(const Machine& machine, const Remedy& remedy) {
+Move repoint_symlinks(const Machine& machine, const MakeSymlinks& remedy) {
   Move move;
   for (const auto& [link, target] : remedy.symlinks) {
     const Action action{.kind = Action::Kind::symlink,
@@ -116,13 +119,14 @@ Move drop_entries(const Machine& machine, const Strings& wrong) {
 
 }  // namespace
 
-std::vector<Move> linux_moves(const Machine& machine, const Remedy& remedy, const Permissions& permissions) {
+std::vector<Move> linux_moves(const Machine& machine, const Remedies& remedies, const Permissions& permissions) {
   const Files& files = machine.files();
   std::vector<Move> moves;
-  if (!remedy.preload.empty())
-    moves.push_back(preload({remedy.preload}, "loads that library at start-up, with LD_PRELOAD"));
-  if (remedy.rebuild_cache) moves.push_back({rebuild_cache(machine)});
-  moves.push_back(repoint_symlinks(machine, remedy));
+  const UseLibraries& remedy = remedies.libraries();
+  if (const auto* early = remedies.find<Preload>())
+    moves.push_back(preload({early->file}, "loads that library at start-up, with LD_PRELOAD"));
+  if (remedies.has<RebuildCache>()) moves.push_back({rebuild_cache(machine)});
+  if (const auto* symlinks = remedies.find<MakeSymlinks>()) moves.push_back(repoint_symlinks(machine, *symlinks));
   Move aside = remedy.copies.empty() || !permissions.change_files ? Move{} : move_aside(machine, remedy.wrong);
   if (std::ranges::any_of(aside, &Action::needs_root)) aside.push_back(rebuild_cache(machine));
   if (permissions.move_first) moves.push_back(aside);

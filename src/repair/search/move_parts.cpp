@@ -32,7 +32,7 @@ Action file_action(const Machine& machine, Action action, const Strings& command
   return action;
 }
 
-Strings chosen_files(const Files& files, const Remedy& remedy, std::size_t rank) {
+Strings chosen_files(const Files& files, const UseLibraries& remedy, std::size_t rank) {
   Strings chosen;
   for (const std::string& name : remedy.wanted) {
     Strings copies = remedy.copies;

@@ -13,13 +13,13 @@ std::string state_folder(const Machine& machine) {
 }
 
 std::vector<Move> moves_for(const Machine& machine, const Finding& finding, const Permissions& permissions) {
-  const Remedy& remedy = finding.remedy;
-  if (!remedy.variable.empty()) {
-    return {{remedy.value
-                 ? variable_action(VariableEdit::Kind::set, remedy.variable, *remedy.value, "sets " + remedy.variable)
-                 : variable_action(VariableEdit::Kind::unset, remedy.variable, "", "unsets " + remedy.variable)}};
+  if (const auto* setting = finding.remedies.find<SetVariable>()) {
+    const std::string& name = setting->name;
+    if (setting->value) return {{variable_action(VariableEdit::Kind::set, name, *setting->value, "sets " + name)}};
+    return {{variable_action(VariableEdit::Kind::unset, name, "", "unsets " + name)}};
   }
-  std::vector<Move> moves = (machine.is_windows() ? windows_moves : linux_moves)(machine, remedy, permissions);
+  std::vector<Move> moves = machine.is_windows() ? windows_moves(machine, finding.remedies, permissions)
+                                                 : linux_moves(machine, finding.remedies, permissions);
   std::erase_if(moves, [&](const Move& move) {
     return move.empty() || std::ranges::any_of(move, [&](const Action& action) {
              const bool is_private =

@@ -1,3 +1,8 @@
+// A fix is a change to the model of the machine, and is judged by diagnosing the changed model. The search is depth
+// first. It takes the first open fault, and tries an install if the route has one, or else each move on the files that
+// are there. A step may bring a new fault to light, such as a library that the new one needs; that is then open too,
+// and must be fixed by further steps or the branch is dropped. Each diagnosis counts against a fixed number of trials,
+// so that the answer repeats and comes quickly.
 #include "repair/search/solver.h"
 
 #include "base/path.h"
@@ -20,7 +25,8 @@ void add_faults(Findings& faults, const Findings& findings) {
 
 /// LD_PRELOAD reaches every program started from that shell, and those lack Python's RPATH.
 bool other_programs_start(const Machine& machine) {
-  const BinaryPtr shell = machine.files().value_of("LD_PRELOAD").empty() ? nullptr : machine.files().binary("/bin/sh");
+  if (machine.files().value_of("LD_PRELOAD").empty()) return true;
+  const BinaryPtr shell = machine.files().binary("/bin/sh");
   return !shell || shell->header().format != Format::elf || Process(machine, "/bin/sh").started();
 }
 
@@ -39,7 +45,7 @@ bool lets_in(const Move& move, const std::string& file) {
 }
 
 /// Whether an install would bring each wanted library just where a right copy lies already.
-bool only_renews(const Action& install, const Remedy& remedy) {
+bool only_renews(const Action& install, const UseLibraries& remedy) {
   return std::ranges::all_of(remedy.wanted, [&](const std::string& name) {
     return std::ranges::any_of(install.adds, [&](const DescribedFile& file) {
       return path::name(file.path) == name && has(remedy.copies, file.path);
@@ -49,15 +55,17 @@ bool only_renews(const Action& install, const Remedy& remedy) {
 
 /// What this plan installs goes before any other copy.
 Finding preferring_installed(Finding finding, const InstallPlan& install) {
+  if (!install.action) return finding;
+  UseLibraries& remedy = finding.remedies.edit_libraries();
   Strings installed;
-  for (const DescribedFile& file : install.action ? install.action->adds : std::vector<DescribedFile>{}) {
-    if (has(finding.remedy.wanted, path::name(file.path))) installed.push_back(file.path);
+  for (const DescribedFile& file : install.action->adds) {
+    if (has(remedy.wanted, path::name(file.path))) installed.push_back(file.path);
   }
-  std::erase_if(finding.remedy.copies, [&](const std::string& copy) {
+  std::erase_if(remedy.copies, [&](const std::string& copy) {
     return std::ranges::any_of(installed,
                                [&](const std::string& file) { return path::name(file) == path::name(copy); });
   });
-  append(finding.remedy.copies, installed);
+  append(remedy.copies, installed);
   return finding;
 }
 
@@ -86,18 +94,29 @@ const Strings& Solver::known_keys() const {
 
 bool Solver::is_new(const Finding& finding) const { return !has(known_keys(), finding.key()); }
 
+Findings Solver::findings_on(const Machine& machine, const Target& target) const {
+  Diagnosis trial = diagnose(machine, target);
+  // A fault would otherwise seem gone only because a snapshot does not let its check run.
+  for (const Skipped& skipped : trial.skipped) {
+    const auto is_same = [&](const Skipped& each) { return each.topic == skipped.topic; };
+    if (std::ranges::none_of(diagnosis_->skipped, is_same)) throw skipped.gap;
+  }
+  return std::move(trial.findings);
+}
+
 Solver::Outcome Solver::try_state(const State& state) {
   --trials_left_;
   Outcome outcome{after_actions(*diagnosis_->context.machine, state.actions()), {}};
-  add_faults(outcome.findings, diagnose(*outcome.machine, target_).findings);
-  if (target_.is_named()) add_faults(outcome.findings, diagnose(*outcome.machine, {}).findings);
+  add_faults(outcome.findings, findings_on(*outcome.machine, target_));
+  if (target_.is_named()) add_faults(outcome.findings, findings_on(*outcome.machine, {}));
   return outcome;
 }
 
 std::optional<Solver::State> Solver::with_install(State state, const Finding& finding, const Route& route) {
   const LoadedPackage* user = diagnosis_->context.find(finding.package);
+  if (!route.offer || !user || finding.layer == Layer::gpu) return std::nullopt;
   const std::size_t ordered = state.items.size();
-  for (const std::string& name : route.offer&& user&& finding.layer != Layer::gpu ? finding.remedy.wanted : Strings{}) {
+  for (const std::string& name : finding.remedies.libraries().wanted) {
     if (name != compiler_tools && !catalog::library(name)) continue;
     const Item item{name, user};
     if (!find_where(state.items,
@@ -106,7 +125,7 @@ std::optional<Solver::State> Solver::with_install(State state, const Finding& fi
   }
   if (state.items.size() == ordered) return std::nullopt;
   state.install = route.offer({diagnosis_->context.machine, state.items, for_build_});
-  if (state.install.action && !for_build_ && only_renews(*state.install.action, finding.remedy))
+  if (state.install.action && !for_build_ && only_renews(*state.install.action, finding.remedies.libraries()))
     state.install = InstallPlan::refused("what it would install is there already");
   if (state.install.action) return state;
   if (refusal_.empty()) refusal_ = state.install.refusal;
@@ -121,7 +140,7 @@ std::optional<std::pair<Solver::State, Solver::Outcome>> Solver::search(const St
 
   // An installing route installs what was asked of it, and otherwise only what is not on disk.
   const Finding finding = preferring_installed(*open, state.install);
-  if (!state.install.action || finding.remedy.copies.empty() || has(goals, finding.key())) {
+  if (!state.install.action || finding.remedies.libraries().copies.empty() || has(goals, finding.key())) {
     if (const auto next = trials_left_ > 0 ? with_install(state, finding, route) : std::nullopt)
       return search(*next, try_state(*next), goals, route);
   }

@@ -42,6 +42,8 @@ class Solver {
     Findings findings;  ///< Errors and warnings.
   };
 
+  /// Throws NotRecorded if a check that ran before the change cannot run after it.
+  Findings findings_on(const Machine& machine, const Target& target) const;
   Outcome try_state(const State& state);
   std::optional<State> with_install(State state, const Finding& finding, const Route& route);
   /// Extends `state` until no finding is left that is one of `goals` or was not there at the start.

@@ -1,40 +1,54 @@
+// Plans that cannot be simulated, because the catalog does not describe what they install. Each says so.
 #include "repair/search/untried.h"
 
 #include "base/format.h"
 #include "base/path.h"
 #include "base/shell.h"
 #include "catalog/cuda.h"
-#include "catalog/embedded.h"
-#include "catalog/frameworks.h"
-#include "diagnose/driver.h"
+#include "checks/support/driver.h"
+#include "packages/undescribed.h"
 #include "repair/commands.h"
 #include "repair/routes/routes.h"
 
 namespace cuwhy {
 namespace {
 
+/// Where a build with a label, such as torch==2.3.1+cu121, comes from; PyPI has none. Empty for any other.
+std::string index_of_label(const std::string& text) {
+  const std::optional<Requirement> requirement = Requirement::parse(text);
+  if (!requirement || !matches_any({"*+cu*", "*+cpu"}, text)) return "";
+  return description_of(namesake_host(requirement->name)).index_of(text);
+}
+
 Strings install_line(const Machine& machine, const Strings& flags, const Strings& requirements, std::string index) {
   Strings command = pip_command(machine, "install");
   append(command, flags);
   append(command, requirements);
   for (const std::string& requirement : requirements) {
-    if (index.empty() && matches_any({"torch*+cu*", "torch*+cpu"}, requirement))
-      index = catalog::torch_index(requirement);
+    if (index.empty()) index = index_of_label(requirement);
   }
   if (!index.empty()) append(command, {"--index-url", index});
   return command;
 }
 
-Plan pip_plan(const Machine& machine, const Finding& finding, const Remedy& wheels) {
+Strings installed_names(const InstallWheels& wheels) {
+  Strings names;
+  for (const std::string& text : wheels.install) {
+    if (const auto requirement = Requirement::parse(text)) names.push_back(requirement->name);
+  }
+  return names;
+}
+
+Plan pip_plan(const Machine& machine, const Finding& finding, const InstallWheels& wheels, bool is_other_build) {
   Strings names = wheels.install;
   std::erase_if(names, [](const std::string& each) { return each.starts_with('-'); });
   Action action{
       .kind = Action::Kind::install, .summary = format("installs {}", listed(names)), .trial = Trial::untried};
   // pip replaces a package only once it has its successor, so a failure then loses nothing. Uninstalling first is
   // for where the names differ, or where the new one must leave the rest alone.
-  const bool replaces_all = wheels.other_build && std::ranges::all_of(wheels.uninstall, [&](const std::string& old) {
-                              return std::ranges::any_of(
-                                  names, [&](const std::string& each) { return Requirement::parse(each).name == old; });
+  const Strings successors = installed_names(wheels);
+  const bool replaces_all = is_other_build && std::ranges::all_of(wheels.uninstall, [&](const std::string& old) {
+                              return has(successors, old);
                             });
   Strings remove = pip_command(machine, "uninstall");
   append(remove, wheels.uninstall);
@@ -63,19 +77,42 @@ Plan conda_plan(const Machine& machine, const Finding& finding, const std::strin
   return {.via = "conda", .actions = {action}, .solves = {finding.key()}};
 }
 
-std::optional<Plan> last_windows_tensorflow(const Machine& machine, const Package& package, const Finding& finding) {
-  const Value& last = catalog::table("windows")["last_tensorflow"];
-  if (package.name != "tensorflow" || package.backend == Backend::cuda ||
-      machine.python()->version > last["python"].version())
-    return std::nullopt;
-  Remedy wheels{.install = last["install"].texts()};
+std::optional<Plan> last_windows_release(const Machine& machine, const Package& package, const Finding& finding) {
+  const auto& last = package.description->windows.last;
+  if (!last || package.backend == Backend::cuda || machine.python()->version > last->python) return std::nullopt;
+  InstallWheels wheels{.install = last->install};
   for (const Distribution& each : machine.distributions()) {
-    if (matches_any({"tensorflow", "tensorflow-intel", "tensorflow-cpu"}, each.name))
-      wheels.uninstall.push_back(each.name);
+    if (has(last->uninstall, each.name)) wheels.uninstall.push_back(each.name);
   }
-  Plan plan = pip_plan(machine, finding, wheels);
-  plan.notes = {
-      format("Then run cuwhy fix again, for the CUDA {} libraries that it needs.", last["cuda"].version().major())};
+  Plan plan = pip_plan(machine, finding, wheels, false);
+  plan.notes = {format("Then run cuwhy fix again, for the CUDA {} libraries that it needs.", last->cuda.major())};
+  return plan;
+}
+
+bool suits_machine(const Context& context, const Description::OtherBuild& build) {
+  const Machine& machine = *context.machine;
+  const Version driver = driver_version(context);
+  if (driver && driver < catalog::oldest_driver(build.cuda, machine.platform())) return false;
+  if (machine.python()->version < build.oldest_python) return false;
+  return std::ranges::all_of(machine.hardware().gpus,
+                             [&](const Gpu& gpu) { return !gpu.capability || build.gpus.holds(gpu.capability); });
+}
+
+Plan replacement_plan(const Context& context, const Finding& finding, const Package& package,
+                      const Description::OtherBuild& build) {
+  InstallWheels wheels{{package.distribution ? package.distribution->name : package.name}, build.install, build.index};
+  for (const std::string& name : package.description->extensions.companions) {
+    if (!context.machine->distribution(name)) continue;
+    wheels.uninstall.push_back(name);
+    wheels.install.push_back(name);
+  }
+  Plan plan = pip_plan(*context.machine, finding, wheels, true);
+  plan.actions.front().summary = format("replaces {} with a build for CUDA {}", package.title(), build.cuda);
+  for (const LoadedPackage& other : context.packages) {
+    if (other.package.host != package.name || has(wheels.install, other.package.name)) continue;
+    plan.notes.push_back(
+        format("{} was built for the present {}, and must then be installed again.", other.package.name, package.name));
+  }
   return plan;
 }
 
@@ -87,56 +124,45 @@ bool in_conda(const Machine& machine, const std::string& path) {
 }  // namespace
 
 std::optional<Plan> direct_plan(const Context& context, const Finding& finding) {
-  const Remedy& remedy = finding.remedy;
-  if (!remedy.install.empty() && context.machine->python()) return pip_plan(*context.machine, finding, remedy);
-  if (!remedy.conda_install.empty()) return conda_plan(*context.machine, finding, remedy.conda_install);
-  if (remedy.commands.empty()) return std::nullopt;
+  const Remedies& remedies = finding.remedies;
+  if (const auto* wheels = remedies.find<InstallWheels>(); wheels && context.machine->python())
+    return pip_plan(*context.machine, finding, *wheels, remedies.has<UseOtherBuild>());
+  if (const auto* conda = remedies.find<InstallWithConda>())
+    return conda_plan(*context.machine, finding, conda->specification);
+  const auto* remedy = remedies.find<RunAsRoot>();
+  if (!remedy) return std::nullopt;
   Action action{
       .summary = finding.advice.empty() ? "" : finding.advice.back(), .needs_root = true, .trial = Trial::untried};
-  for (const std::string& command : remedy.commands) action.commands.push_back(as_root(*context.machine, command));
+  for (const std::string& command : remedy->commands) action.commands.push_back(as_root(*context.machine, command));
   return Plan{.via = "system", .actions = {action}, .solves = {finding.key()}, .shell = context.machine->shell()};
 }
 
 std::optional<Plan> other_build_plan(const Context& context, const Finding& finding) {
   const Machine& machine = *context.machine;
   const LoadedPackage* loaded = context.find(finding.package);
-  if (!finding.remedy.other_build || !loaded || !machine.python() || machine.system().is_jetson) return std::nullopt;
+  if (!finding.remedies.has<UseOtherBuild>() || !loaded || !machine.python() || machine.system().is_jetson)
+    return std::nullopt;
   const Package& package = loaded->package;
-  if (machine.is_windows() && (package.name == "tensorflow" || package.name == "jax"))
-    return last_windows_tensorflow(machine, package, finding);
+  const Description& description = *package.description;
+  if (machine.is_windows() && description.windows.no_cuda_from) return last_windows_release(machine, package, finding);
   const bool from_conda = in_conda(machine, package.path) && package.distribution &&
                           machine.files().head(package.distribution->folder + "/INSTALLER").starts_with("conda");
   if (from_conda) {
-    const std::string build = finding.code == "cpu-only-build" ? catalog::conda_cuda_build(package.name) : "";
-    return build.empty() ? std::nullopt : std::optional(conda_plan(machine, finding, build));
+    if (finding.code != Code::cpu_only_build || description.builds.conda.empty()) return std::nullopt;
+    return conda_plan(machine, finding, description.builds.conda);
   }
-  const Version driver = driver_version(context);
-  for (const catalog::OtherBuild& build : catalog::other_builds(package.name)) {
-    const bool serves = std::ranges::all_of(machine.hardware().gpus, [&](const Gpu& gpu) {
-      return !gpu.capability || (build.oldest_gpu <= gpu.capability && gpu.capability <= build.newest_gpu);
-    });
-    if (!serves || (driver && driver < catalog::oldest_driver(build.cuda, machine.platform())) ||
-        build.cuda == package.cuda.value)
-      continue;
-    if (machine.python()->version < build.oldest_python) continue;
-    Remedy wheels{.install = build.install, .index = build.index, .other_build = true};
-    if (package.distribution) wheels.uninstall = {package.distribution->name};
-    for (const std::string& name : catalog::torch_companions()) {
-      if (package.name != "torch" || !machine.distribution(name)) continue;
-      wheels.uninstall.push_back(name);
-      wheels.install.push_back(name);
-    }
-    if (wheels.uninstall.empty()) wheels.uninstall = {package.name};
-    Plan plan = pip_plan(machine, finding, wheels);
-    plan.actions.front().summary = format("replaces {} with a build for CUDA {}", package.title(), build.cuda);
-    for (const LoadedPackage& other : context.packages) {
-      if (other.package.host != package.name || has(wheels.install, other.package.name)) continue;
-      plan.notes.push_back(format("{} was built for the present {}, and must then be installed again.",
-                                  other.package.name, package.name));
-    }
-    return plan;
+  for (const Description::OtherBuild& build : description.builds.others) {
+    if (build.cuda != package.cuda.value && suits_machine(context, build))
+      return replacement_plan(context, finding, package, build);
   }
   return std::nullopt;
+}
+
+bool only_reinstalls(const Finding& finding) {
+  const auto* wheels = finding.remedies.find<InstallWheels>();
+  if (!wheels || !wheels->uninstall.empty()) return false;
+  return std::ranges::all_of(installed_names(*wheels),
+                             [&](const std::string& name) { return canonical_name(name) == finding.package; });
 }
 
 }  // namespace cuwhy

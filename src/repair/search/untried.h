@@ -13,4 +13,7 @@ std::optional<Plan> direct_plan(const Context& context, const Finding& finding);
 /// Another build of the framework that suits the GPU and the driver.
 std::optional<Plan> other_build_plan(const Context& context, const Finding& finding);
 
+/// Whether the finding's remedy is to install its package again as it is.
+bool only_reinstalls(const Finding& finding);
+
 }  // namespace cuwhy

@@ -4,26 +4,35 @@
 #include "repair/search/startup_file.h"
 
 namespace cuwhy {
+namespace {
 
-std::vector<Move> windows_moves(const Machine& machine, const Remedy& remedy, const Permissions& permissions) {
+Move put_on_path(const Strings& folders) {
+  Move move;
+  for (const std::string& folder : folders) {
+    const std::string what = folders.size() == 1 ? folder : format("{} folders of DLLs", folders.size());
+    move.push_back(variable_action(VariableEdit::Kind::prepend, "PATH", path::to_windows(folder),
+                                   format("puts {} first on PATH, in this window", what)));
+    move.back().edit.separator = ';';
+  }
+  return move;
+}
+
+}  // namespace
+
+std::vector<Move> windows_moves(const Machine& machine, const Remedies& remedies, const Permissions& permissions) {
+  const UseLibraries& remedy = remedies.libraries();
+  const bool must_last = permissions.lasting && machine.python();
   std::vector<Move> moves;
   for (std::size_t rank = 0; rank < copies_tried; ++rank) {
     Strings folders;
     for (const std::string& file : chosen_files(machine.files(), remedy, rank)) add_once(folders, path::parent(file));
     std::ranges::reverse(folders);
     if (std::ranges::any_of(folders, [](const std::string& folder) { return contains(folder, ";"); })) continue;
-    Move on_path;
-    for (const std::string& folder : permissions.lasting&& machine.python() ? Strings{} : folders) {
-      on_path.push_back(
-          variable_action(VariableEdit::Kind::prepend, "PATH", path::to_windows(folder),
-                          format("puts {} first on PATH, in this window",
-                                 folders.size() == 1 ? folder : format("{} folders of DLLs", folders.size()))));
-      on_path.back().edit.separator = ';';
-    }
-    append(moves, {on_path, startup_file(machine, folders)});
+    if (!must_last) moves.push_back(put_on_path(folders));
+    moves.push_back(startup_file(machine, folders));
   }
   // A copy beside the program or in System32 beats every folder on PATH.
-  moves.push_back(remedy.copies.empty() ? Move{} : move_aside(machine, remedy.wrong));
+  if (!remedy.copies.empty()) moves.push_back(move_aside(machine, remedy.wrong));
   return moves;
 }
 

@@ -35,10 +35,10 @@ Strings describe_causes(const LogError& error) {
   Strings ruled_out;
   for (const Cause& candidate : error.causes) {
     if (candidate.status == Status::ruled_out) {
-      ruled_out.push_back(candidate.code);
+      ruled_out.push_back(name_of(candidate.code));
       continue;
     }
-    open.push_back(format("{}. {}{}: {}. {}", open.size() + 1, candidate.code,
+    open.push_back(format("{}. {}{}: {}. {}", open.size() + 1, name_of(candidate.code),
                           candidate.status == Status::confirmed ? ", confirmed here" : "", cause_text(candidate.code),
                           candidate.advice));
   }
@@ -94,10 +94,9 @@ Value finding_data(const Finding& finding, const LogError& error, std::string_vi
 
 /// A log alone names no folders or versions of this machine, so another command has to.
 std::string step_after(const Explanation& explanation) {
-  const std::string code = findings_of(explanation).front().code;
-  if (code.starts_with("build-"))
-    return "For the right settings, run cuwhy configure in the folder of the source code.";
-  if (code.ends_with("-memory-exhausted")) return "";  // no file shows that
+  const Code code = findings_of(explanation).front().code;
+  if (is_about_build(code)) return "For the right settings, run cuwhy configure in the folder of the source code.";
+  if (code == Code::gpu_memory_exhausted || code == Code::host_memory_exhausted) return "";  // no file shows that
   return explanation.asked == Explanation::Asked::no ? "To confirm the cause and get a fix, run cuwhy on that machine."
                                                      : "";
 }

@@ -77,7 +77,7 @@ void write_findings(Page& page, const Findings& findings, const std::vector<Plan
   for (const Finding& finding : findings) {
     page.gap();
     page.paragraph(finding.summary, 2,
-                   {format("{}[{}]: ", name_of(finding.severity), finding.code), tone_of(finding.severity)},
+                   {format("{}[{}]: ", name_of(finding.severity), name_of(finding.code)), tone_of(finding.severity)},
                    Tone::strong);
     if (finding.severity == Severity::note && !page.verbose()) continue;
     write_chain(page, finding.package, finding.chain);
@@ -101,7 +101,7 @@ void write_findings(Page& page, const Findings& findings, const std::vector<Plan
 Value findings_data(const Findings& findings, const std::vector<Plan>& plans) {
   return Value::each(findings, [&](const Finding& finding) {
     const Plan* plan = plan_for(finding, plans);
-    return Value::Map{{"code", finding.code},
+    return Value::Map{{"code", name_of(finding.code)},
                       {"severity", name_of(finding.severity)},
                       {"summary", finding.summary},
                       {"package", Value::or_null(finding.package)},
@@ -115,22 +115,39 @@ Value findings_data(const Findings& findings, const std::vector<Plan>& plans) {
   });
 }
 
-void write_verdict(Page& page, const Findings& findings) {
+void add_skipped(Value& data, const Diagnosis& diagnosis) {
+  if (diagnosis.skipped.empty()) return;
+  data.set("not_checked", Value::each(diagnosis.skipped, [](const Skipped& each) {
+             return Value::Map{{"what", each.topic}, {"reason", each.gap.what()}};
+           }));
+}
+
+void write_verdict(Page& page, const Findings& findings, std::size_t skipped) {
   const std::size_t errors = count(findings, Severity::error);
   const std::size_t warnings = count(findings, Severity::warning);
-  const std::string tally = format("{}{}", errors == 0 ? "No error" : counted(errors, "error"),
-                                   warnings == 0 ? "" : ", " + counted(warnings, "warning"));
   page.gap();
-  if (!page.is_document()) {
-    errors + warnings == 0 ? page.line("No problem found.", Tone::good)
-                           : page.line(format("{}. More: cuwhy help {}", tally, findings.front().code));
-  } else if (errors + warnings == 0) {
-    write_banner(page, {Tone::good, "", "No problem found"});
-  } else {
-    const Finding& worst = *std::ranges::min_element(findings, {}, &Finding::severity);
-    write_banner(page, {tone_of(worst.severity), tally, worst.summary, worst.consequence,
-                        static_cast<std::size_t>(&worst - findings.data()) + 1});
+  if (errors + warnings == 0) {
+    const Tone tone = skipped == 0 ? Tone::good : Tone::warning;
+    const std::string verdict = skipped == 0
+                                    ? "No problem found"
+                                    : format("No problem found, but {} could not be made", counted(skipped, "check"));
+    if (page.is_document()) {
+      write_banner(page, {tone, "", verdict});
+    } else {
+      page.line(verdict + ".", tone);
+    }
+    return;
   }
+  std::string tally = errors == 0 ? "No error" : counted(errors, "error");
+  if (warnings != 0) tally += ", " + counted(warnings, "warning");
+  if (skipped != 0) tally += format(", {} not made", counted(skipped, "check"));
+  if (!page.is_document()) {
+    page.line(format("{}. More: cuwhy help {}", tally, name_of(findings.front().code)));
+    return;
+  }
+  const Finding& worst = *std::ranges::min_element(findings, {}, &Finding::severity);
+  const auto number = static_cast<std::size_t>(&worst - findings.data()) + 1;
+  write_banner(page, {tone_of(worst.severity), tally, worst.summary, worst.consequence, number});
 }
 
 int exit_status(const Findings& findings) { return count(findings, Severity::error) == 0 ? 0 : 1; }
@@ -139,6 +156,7 @@ Value write_diagnosis(Page& page, const Diagnosis& diagnosis, const std::vector<
   const std::vector<OverviewRow> rows = overview(diagnosis);
   write_overview(page, diagnosis, rows);
   Strings said = remarks;
+  append(said, diagnosis.skipped_sentences());
   if (page.verbose()) append(said, explanations(diagnosis));
   if (!said.empty()) page.gap();
   for (const std::string& sentence : said) page.paragraph(sentence);
@@ -149,14 +167,17 @@ Value write_diagnosis(Page& page, const Diagnosis& diagnosis, const std::vector<
     return Value::Map{
         {"name", status.title}, {"text", status.text}, {"status", status.worst ? name_of(*status.worst) : "ok"}};
   });
-  return Value::Map{{"python", python ? Value(python->executable) : Value()},
-                    {"stack", stack},
-                    {"remarks", said},
-                    {"findings", findings_data(diagnosis.findings, plans)}};
+  Value data = Value::Map{{"python", python ? Value(python->executable) : Value()},
+                          {"stack", stack},
+                          {"remarks", said},
+                          {"findings", findings_data(diagnosis.findings, plans)}};
+  add_skipped(data, diagnosis);
+  return data;
 }
 
 void write_conclusion(Page& page, const Diagnosis& diagnosis, const std::vector<Plan>& plans) {
-  if (!diagnosis.context.packages.empty() || !diagnosis.findings.empty()) write_verdict(page, diagnosis.findings);
+  if (!diagnosis.context.packages.empty() || !diagnosis.findings.empty() || !diagnosis.skipped.empty())
+    write_verdict(page, diagnosis.findings, diagnosis.skipped.size());
   if (!plans.empty()) page.line("All fixes, and how to undo each: cuwhy fix (same target and options)");
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "diagnose/diagnosis.h"
+#include "diagnose/overview.h"
 #include "repair/planner.h"
 #include "report/report.h"
 
@@ -15,8 +15,10 @@ Value chain_data(const std::vector<ChainStep>& chain);
 /// Each finding with the first plan that solves it. Notes are shortened unless the page is verbose.
 void write_findings(Page& page, const Findings& findings, const std::vector<Plan>& plans);
 Value findings_data(const Findings& findings, const std::vector<Plan>& plans);
-/// "1 error. More: cuwhy help CODE".
-void write_verdict(Page& page, const Findings& findings);
+/// Adds `not_checked` to a command's data, if anything was passed over.
+void add_skipped(Value& data, const Diagnosis& diagnosis);
+/// "1 error. More: cuwhy help CODE". `skipped` counts the checks and packages that were passed over.
+void write_verdict(Page& page, const Findings& findings, std::size_t skipped = 0);
 int exit_status(const Findings& findings);
 
 /// The overview, then `remarks` and the findings. Gives the same as data.

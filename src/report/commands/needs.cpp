@@ -2,8 +2,6 @@
 
 #include "base/format.h"
 #include "base/path.h"
-#include "catalog/embedded.h"
-#include "catalog/frameworks.h"
 
 namespace cuwhy {
 namespace {
@@ -68,12 +66,11 @@ void write_one(Page& page, const Needs& needs) {
       "");
   if (package.backend == Backend::cpu || package.backend == Backend::other_gpu) {
     row("CUDA", "none: it was built without", path::is_absolute(package.backend_source) ? package.backend_source : "");
-    if (package.is_for_windows() && package.name == "tensorflow" &&
-        catalog::is_cpu_only_on_windows(package.name, Version::parse(package.version)))
+    const auto& last = package.description->windows.last;
+    if (package.is_for_windows() && last &&
+        package.description->has_no_cuda_on_windows(Version::parse(package.version)))
       row("Windows",
-          format("no release after {} has CUDA there; use that one, or the Linux build in WSL 2",
-                 catalog::table("windows")["last_tensorflow"]["version"].text()),
-          "");
+          format("no release after {} has CUDA there; use that one, or the Linux build in WSL 2", last->version), "");
     return;
   }
   row("CUDA", package.cuda.value ? package.cuda.value.text() : "unknown", package.cuda.source);

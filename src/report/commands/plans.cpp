@@ -85,14 +85,15 @@ Report fix_report(const Diagnosis& diagnosis, const Plans& plans, const Style& s
   }
   for (const Finding& finding : diagnosis.findings) {
     if (finding.severity == Severity::note ||
-        (finding.severity == Severity::warning && finding.layer == Layer::gpu && finding.remedy.variable.empty()))
+        (finding.severity == Severity::warning && finding.layer == Layer::gpu && !finding.remedies.has<SetVariable>()))
       continue;
     page.paragraph(finding.summary, 2,
-                   {format("{}[{}]: ", name_of(finding.severity), finding.code),
+                   {format("{}[{}]: ", name_of(finding.severity), name_of(finding.code)),
                     finding.severity == Severity::error ? Tone::error : Tone::warning});
     if (std::ranges::none_of(plans.plans, [&](const Plan& plan) { return has(plan.solves, finding.key()); }))
       page.paragraph("No plan mends this. " + join(finding.advice, " "), 2);
   }
+  for (const std::string& sentence : diagnosis.skipped_sentences()) page.paragraph(sentence, 2);
   if (page.text().empty() && plans.plans.empty() && plans.refusals.empty()) page.line("Nothing to fix.", Tone::good);
   const bool is_on_disk =
       !plans.plans.empty() && plans.plans.front().trial() == Trial::real_files && plans.plans.front().remaining.empty();
@@ -117,11 +118,11 @@ Report fix_report(const Diagnosis& diagnosis, const Plans& plans, const Style& s
   }
   const Value refusals = Value::each(
       plans.refusals, [](const Refusal& each) { return Value::Map{{"via", each.via}, {"reason", each.reason}}; });
-  return report_of(page,
-                   Value::Map{{"plans", Value::each(plans.plans, plan_data)},
-                              {"refused", refusals},
-                              {"findings", findings_data(diagnosis.findings, {})}},
-                   exit_status(diagnosis.findings));
+  Value data = Value::Map{{"plans", Value::each(plans.plans, plan_data)},
+                          {"refused", refusals},
+                          {"findings", findings_data(diagnosis.findings, {})}};
+  add_skipped(data, diagnosis);
+  return report_of(page, std::move(data), exit_status(diagnosis.findings));
 }
 
 Report env_report(const Plan& plan, Shell shell) {

@@ -32,7 +32,11 @@ void add_findings(Diagnosis& diagnosis, const Probe& probe) {
     if (finding.severity == Severity::note) continue;
     Finding* known = find_where(diagnosis.findings, [&](const Finding& each) { return each.key() == finding.key(); });
     if (finding.package.empty() && !known) finding.package = probe.package;
-    (known ? *known : diagnosis.findings.emplace_back()) = std::move(finding);
+    if (known) {
+      *known = std::move(finding);
+    } else {
+      diagnosis.findings.push_back(std::move(finding));
+    }
   }
   rank(diagnosis.findings);
 }

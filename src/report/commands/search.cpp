@@ -2,7 +2,7 @@
 
 #include "base/format.h"
 #include "base/path.h"
-#include "diagnose/copies.h"
+#include "checks/support/copies.h"
 
 namespace cuwhy {
 

@@ -59,7 +59,7 @@ std::string fix_markup(const FindingView& view) {
 
 std::string help_markup(const std::string& code, const Style& style) {
   Page page(style);
-  write_manual(page, after(catalog::page_of(code), "\n"));
+  write_manual(page, after(page_of(code), "\n"));
   return format("<details class=\"help\"><summary>About <code>{}</code></summary>\n<div>{}</div></details>\n",
                 escaped(code), body_of(page.blocks(), 3));
 }
@@ -96,11 +96,11 @@ std::string finding(const FindingView& view, const Style& style) {
   evidence += paragraph(shown.consequence);
   std::string body = format("<div class=\"proof\">{}<div>{}</div></div>\n<div class=\"cure\">{}{}</div>\n{}",
                             chain_markup(shown, style.verbose), evidence, paragraph(join(shown.advice, " ")),
-                            fix_markup(view), help_markup(shown.code, style));
+                            fix_markup(view), help_markup(name_of(shown.code), style));
   if (shown.severity == Severity::note) body = format("<details><summary>More</summary>\n{}</details>\n", body);
   return format(R"(<article class="finding {}" id="finding-{}"><p class="label"><b>{}</b> <code>{}</code></p>)"
                 "\n<h2>{}</h2>\n{}</article>\n",
-                class_of(tone_of(shown.severity)), view.number, name_of(shown.severity), escaped(shown.code),
+                class_of(tone_of(shown.severity)), view.number, name_of(shown.severity), escaped(name_of(shown.code)),
                 prose(as_headline(shown.summary)), body);
 }
 

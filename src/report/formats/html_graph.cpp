@@ -31,8 +31,9 @@ struct GraphWriter {
   std::string item_of(const LoadNode& node, const std::string& folder_above) const {
     const Request& request = *node.request;
     const bool is_broken = node.is_fault() && node.path.empty();
-    const std::string tag =
-        node.finding == 0 ? "" : format(R"( <span class="tag">{}</span>)", escaped((*findings)[node.finding - 1].code));
+    const std::string tag = node.finding == 0 ? ""
+                                              : format(R"( <span class="tag">{}</span>)",
+                                                       escaped(name_of((*findings)[node.finding - 1].code)));
     const std::string folder = node.path.empty() ? folder_above : path::parent(node.path);
     return format(
         R"(<li class="{} below-{}{}{}"><details class="node"><summary><b>{}</b>{} <span>{}</span> <small>{}</small></summary>)"

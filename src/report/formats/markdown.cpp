@@ -142,7 +142,8 @@ std::string finding(const FindingView& view, const Style& style) {
   for (const std::string& sentence : shown.evidence) page.add(Block::Kind::item, {{sentence}});
   const std::string body =
       body_of(page.blocks()) + paragraph(shown.consequence) + paragraph(join(shown.advice, " ")) + fix_of(view);
-  const std::string title = format("{} {}: {}", name_of(shown.severity), code(shown.code), prose(shown.summary));
+  const std::string title =
+      format("{} {}: {}", name_of(shown.severity), code(name_of(shown.code)), prose(shown.summary));
   if (shown.severity == Severity::note) return format("{} {}\n\n{}", sign_of(Tone::faint), title, folded("More", body));
   return format("### {}\n\n{}", title, body);
 }

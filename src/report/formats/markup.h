@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "diagnose/diagnosis.h"
+#include "diagnose/overview.h"
 #include "repair/plan.h"
 #include "report/report.h"
 

@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "binary/stream_ranges.h"
 #include "catalog/embedded.h"
+#include "catalog/package_index.h"
 #include "source/archive/archive_limits.h"
 #include "source/archive/unpacker.h"
 #include "source/archive/zip_index.h"
@@ -199,7 +200,8 @@ class ArchiveSource : public Source {
 
   void add_tar(const OpenUnpacker& open) {
     const auto cursor = std::make_shared<TarCursor>(open);
-    const Strings records = catalog::table("search")["archive_records"].texts();
+    Strings records = catalog::table("search")["archive_records"].texts();
+    append(records, catalog::of_all_packages(&catalog::IndexedPackage::records));
     for (std::size_t index = 0; const auto member = cursor->next(); ++index) {
       tally_.add_member(member->info.size);
       if (member->name == "./") continue;

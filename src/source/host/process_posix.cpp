@@ -1,9 +1,6 @@
 #include <fcntl.h>
-#include <malloc.h>
 #include <poll.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -67,43 +64,9 @@ bool read_until_closed(int descriptor, Deadline deadline, std::string& output) {
   return false;
 }
 
-/// Half of a check's page faults are the heap's. Where the system refuses any of this, the heap is as usual.
-void start_heap_on_huge_pages() {
-#if defined(__GLIBC__) && !defined(__SANITIZE_ADDRESS__)
-  constexpr int mib = 1 << 20;
-  constexpr std::uintptr_t huge_page = std::uintptr_t{2} * mib;
-  // Room that is never touched costs nothing, unless a limit counts it.
-  const auto is_limited = [](auto resource) {
-    rlimit limit{};
-    return getrlimit(resource, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
-  };
-  const int room = (is_limited(RLIMIT_DATA) || is_limited(RLIMIT_AS) ? 12 : 96) * mib;
-  mallopt(M_MMAP_THRESHOLD, 8 * mib);
-  mallopt(M_TRIM_THRESHOLD, room + 20 * mib);
-  // Two blocks that are never freed move all that follows to just before a huge page. They must end short of it:
-  // malloc writes behind a block, and a page that is touched before the advice stays small.
-  constexpr std::size_t first_size = 4096;
-  constexpr std::size_t margin = 64;
-  static std::array<void* volatile, 2> fillers{};
-  fillers[0] = std::malloc(first_size);
-  char* const end = static_cast<char*>(sbrk(0));
-  char* const page = end + (huge_page - reinterpret_cast<std::uintptr_t>(end) % huge_page);
-  const std::uintptr_t distance = reinterpret_cast<std::uintptr_t>(page) - reinterpret_cast<std::uintptr_t>(fillers[0]);
-  if (distance > 2 * huge_page || distance < first_size + margin) return;
-  mallopt(M_TOP_PAD, room);
-  fillers[1] = std::malloc(distance - first_size - margin);
-  mallopt(M_TOP_PAD, mib / 2);
-  char* const new_end = static_cast<char*>(sbrk(0));
-  if (new_end > page) madvise(page, static_cast<std::size_t>(new_end - page), MADV_HUGEPAGE);
-#endif
-}
-
 }  // namespace
 
-Strings start_program(int count, char** arguments) {
-  start_heap_on_huge_pages();
-  return {arguments + std::min(count, 1), arguments + count};
-}
+Strings start_program(int count, char** arguments) { return {arguments + std::min(count, 1), arguments + count}; }
 
 bool is_windows() { return false; }
 

@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "binary/elf_layout.h"
 #include "catalog/embedded.h"
+#include "catalog/package_index.h"
 #include "source/archive/block_cache.h"
 #include "source/archive/decompressor.h"
 #include "source/disk/disk_source.h"
@@ -218,7 +219,8 @@ class ImageSource : public Source {
       total += blob->size;
     }
     const Decompressor decompressor;
-    const Strings records = catalog::table("images")["records"].texts();
+    Strings records = catalog::table("images")["records"].texts();
+    append(records, catalog::of_all_packages(&catalog::IndexedPackage::records));
     std::uint64_t done = 0;
     for (std::size_t index = 0; index < blobs.size(); done += blobs[index++].size) {
       const auto packed = watch(blobs[index].bytes, format("layer {} of {}", index + 1, blobs.size()), done, total);

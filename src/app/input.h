@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "packages/target.h"
+#include "source/archive/archive_source.h"
+
+namespace cuwhy {
+
+/// Which machine and which target to look at. The fields are the common options, and hold what the user typed.
+struct InputRequest {
+  using Given = std::optional<std::string>;
+
+  Given root{};
+  Given image{};
+  Given tag{};
+  Given platform{};
+  Given snapshot{};
+  Given pid{};
+  Given python{};
+  Given target{};
+  Given gpu{};
+  Given driver{};
+  Strings settings{};  ///< NAME=VALUE.
+  std::optional<Shell> shell{};
+  bool deep = false;
+
+  /// If set, the machine to inspect, with its variables: a snapshot, or a recorder of one.
+  std::shared_ptr<const Source> source{};
+  Strings remarks{};  ///< What was assumed of that machine.
+  Progress progress{};
+  std::function<void()> end_progress{};
+};
+
+struct Input {
+  std::unique_ptr<Machine> machine;
+  Target target;
+  std::string python;                     ///< As the request or --pid names it; empty for the one on PATH.
+  std::shared_ptr<const Source> archive;  ///< If the target is a package file.
+  std::string archive_name;
+  Strings remarks;
+};
+
+/// Throws Error for an option or target that makes no sense.
+Input open_input(const InputRequest& request);
+/// The same, with a package file installed in simulation.
+Input open_installed_input(const InputRequest& request);
+/// What a command would itself load: its Python, or the program if `uses_cuda` says so. The request's own Python and
+/// target come first, and `called_from` last.
+Input open_input_of_command(InputRequest request, const std::string& command, const InputRequest::Given& called_from,
+                            const std::function<bool(const std::string&, const Binary&)>& uses_cuda);
+/// Leaves what was read of the machine for the end of the program to free, which is quicker than doing it file by file.
+void keep_until_exit(const Input& input);
+/// Why there is nothing to judge, for a Python that has no GPU package.
+std::string describe_no_packages(const Machine& machine);
+
+}  // namespace cuwhy

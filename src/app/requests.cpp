@@ -1,0 +1,108 @@
+#include "app/requests.h"
+
+#include "base/format.h"
+#include "catalog/libraries.h"
+#include "loader/late_loads.h"
+#include "repair/apply/journal.h"
+#include "report/commands/findings.h"
+#include "report/commands/graph.h"
+#include "report/commands/inventory.h"
+#include "report/commands/needs.h"
+#include "report/commands/plans.h"
+#include "report/commands/probe.h"
+#include "scenario/scenario.h"
+
+namespace cuwhy {
+namespace {
+
+/// Whether `fix --apply` has put variables into an activation that this process has not been through.
+bool awaits_activation(const Machine& machine) try {
+  const auto is_ours = [](const auto& variable) { return variable.first.starts_with("_CUWHY_OLD_"); };
+  if (std::ranges::any_of(machine.files().context().variables, is_ours)) return false;
+  return journal_sets_variables(machine.files(), state_folder(machine));
+} catch (const NotRecorded&) {
+  return false;
+}
+
+Context context_with_packages(const Input& input, const LoadOptions& options) {
+  Context context = build_context(*input.machine, input.target, options);
+  if (context.packages.empty()) throw Error(describe_no_packages(*input.machine));
+  return context;
+}
+
+}  // namespace
+
+Report answer(const CheckRequest& request, const Style& style) {
+  Input input = open_installed_input(request.input);
+  keep_until_exit(input);
+  const bool is_in_python = !input.archive && (!input.target.is_named() || input.target.kind == Target::Kind::package);
+  if (request.probe_seconds && !is_in_python)
+    throw Error("--probe runs what is installed in a Python; name a package or an environment");
+  const Diagnosis diagnosis = diagnose(*input.machine, input.target);
+  if (diagnosis.context.packages.empty() && diagnosis.context.unread.empty())
+    input.remarks.push_back(format("Only the driver was checked: {}.", describe_no_packages(*input.machine)));
+  if (exit_status(diagnosis.findings) != 0 && awaits_activation(*input.machine)) {
+    input.remarks.emplace_back(
+        "cuwhy fix --apply has put variables into this environment's activation, but they are not set here. Activate "
+        "it again.");
+  }
+  std::vector<Plan> plans;
+  try {
+    plans = best_fixes(diagnosis, input.target);
+  } catch (const NotRecorded& gap) {
+    input.remarks.push_back(format("The fix is unknown: {}.", gap.what()));
+  }
+  if (!request.probe_seconds) return check_report(diagnosis, plans, input.remarks, style);
+  return probe_report(diagnosis, run_probes(diagnosis.context, *request.probe_seconds), plans, input.remarks, style);
+}
+
+Report answer(const NeedsRequest& request, const Style& style) {
+  Input input = open_input(request.input);
+  if (input.archive) {
+    input.machine = std::make_unique<Machine>(input.archive, "", Assumed{});
+    input.target = {Target::Kind::folder, "/", input.target.deep};
+  }
+  std::vector<Needs> all;
+  for (const Package& package : find_packages(*input.machine, input.target))
+    all.push_back(needs_of(*input.machine, package, input.target.deep, input.archive_name));
+  if (all.empty()) throw Error(describe_no_packages(*input.machine));
+  return needs_report(all, style);
+}
+
+Report answer(const TreeRequest& request, const Style& style) {
+  Input input = open_installed_input(request.input);
+  keep_until_exit(input);
+  input.target.graph_only = true;
+  Context context = context_with_packages(input, {.with_late_loads = !request.linked_only});
+  const auto wanted = [&](const std::string& name) { return request.all_strings || catalog::library(name); };
+  for (LoadedPackage& loaded : context.packages) {
+    if (loaded.process && !request.linked_only) consider_strings(*loaded.process, loaded.first_object, wanted);
+  }
+  return tree_report(context, style);
+}
+
+Report answer(const WhyRequest& request, const Style& style) {
+  const Input input = open_installed_input(request.input);
+  Context context = context_with_packages(input, {});
+  const auto meant = [&](const std::string& name) { return is_meant(request.library, name); };
+  for (LoadedPackage& loaded : context.packages) {
+    // Reading every string is slow, and adds little once it is known who asks.
+    const bool known = std::ranges::any_of(loaded.graph().requests, meant, &Request::name);
+    if (loaded.process && (!known || request.all_strings))
+      consider_strings(*loaded.process, loaded.first_object, meant);
+  }
+  return why_report(context, request.library, style);
+}
+
+Report answer(const ListRequest& request, const Style& style) {
+  const Input input = open_installed_input(request.input);
+  return list_report(*input.machine, take_inventory(build_context(*input.machine, input.target)), style);
+}
+
+Report answer(const FixRequest& request, const Style& style) {
+  const Input input = open_installed_input(request.input);
+  const Diagnosis diagnosis = diagnose(*input.machine, input.target);
+  return fix_report(diagnosis, plan_fixes(diagnosis, input.target, request.options), style);
+}
+
+}  // namespace cuwhy

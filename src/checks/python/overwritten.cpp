@@ -1,0 +1,108 @@
+// Wheels that install the same files, so that the last one wins while pip lists both.
+#include "base/format.h"
+#include "base/path.h"
+#include "catalog/package_index.h"
+#include "checks/check.h"
+#include "checks/support/platform_fit.h"
+
+namespace cuwhy {
+namespace {
+
+/// The name without its "-cu12", "-gpu" and the like; empty for a package that is no part of a GPU stack.
+std::string family_of(const std::string& name) {
+  if (name.starts_with("nvidia-")) return wheel_family(name);
+  return std::string(catalog::package_with(&catalog::IndexedPackage::variants, name));
+}
+
+struct Clash {
+  Strings paths;
+  const Distribution* winner = nullptr;
+};
+
+Clash clash_of(const Files& files, const Distribution& one, const Distribution& other) {
+  Clash clash;
+  const std::vector<RecordedFile> others = recorded_libraries(files, other);
+  for (const RecordedFile& row : recorded_libraries(files, one)) {
+    const RecordedFile* twin =
+        find_where(others, [&](const RecordedFile& each) { return each.path == row.path && each.hash != row.hash; });
+    if (!twin) continue;
+    const std::string path = path::join(one.site, row.path);
+    clash.paths.push_back(path);
+    const std::uint64_t size = files.resolve(path).info.size;
+    const BinaryPtr binary = clash.winner ? nullptr : files.binary(path);
+    if (!binary) continue;
+    const Version version = binary->release().version;
+    const bool is_one =
+        row.size != twin->size ? size == row.size : version && Version::parse(one.version).starts_with(version);
+    const bool is_other =
+        row.size != twin->size ? size == twin->size : version && Version::parse(other.version).starts_with(version);
+    if (is_one != is_other) clash.winner = is_one ? &one : &other;
+  }
+  return clash;
+}
+
+/// The one of the two that the environment's packages can use.
+const Distribution& preferred_wheel(const Context& context, const Distribution& one, const Distribution& other) {
+  const auto fits = [&](const Distribution& wheel) {
+    return wheel.name.ends_with("-gpu") || std::ranges::any_of(context.packages, [&](const LoadedPackage& each) {
+             return each.package.host.empty() && each.cuda() && contains(wheel.name, format("{}", each.cuda().major()));
+           });
+  };
+  return fits(one) || !fits(other) ? one : other;
+}
+
+/// Whether a GPU goes unused because the files that are there now are those of a build for the CPU.
+bool has_lost_gpu(const Context& context, const std::string& family) {
+  const LoadedPackage* loaded = context.find(family);
+  return loaded && loaded->package.is_without_cuda() && has_gpu(context) &&
+         !has_no_cuda_build_here(*context.machine, loaded->package);
+}
+
+Finding overwritten_files(const Context& context, const Distribution& one, const Distribution& other,
+                          const Clash& clash) {
+  const std::string family = family_of(one.name);
+  const auto is_contested = [&](const std::string& path) { return has(clash.paths, path); };
+  const bool is_loaded = std::ranges::any_of(context.packages, [&](const LoadedPackage& each) {
+    return each.package.name == family ||
+           std::ranges::any_of(each.graph().objects, [&](const Object& object) { return is_contested(object.path); });
+  });
+  Finding finding{Code::packages_overwritten, is_loaded ? Severity::warning : Severity::note,
+                  format("{} and {} have overwritten each other's files", one.name, other.name)};
+  finding.library = family;
+  finding.evidence = {format("Both {} {} and {} {} install {}.", one.name, one.version, other.name, other.version,
+                             clash.paths.front())};
+  if (clash.winner) finding.evidence.push_back(format("The files there now are {}'s.", clash.winner->name));
+  const Distribution& kept = preferred_wheel(context, one, other);
+  // The right one came last: nothing is wrong until the other is upgraded or removed.
+  if (clash.winner == &kept) finding.severity = Severity::note;
+  finding.advice = {
+      format("Uninstall both, then install {} alone. Uninstalling only one deletes the shared files.", kept.name)};
+  finding.remedies = {
+      InstallWheels{.uninstall = {one.name, other.name}, .install = {format("{}=={}", kept.name, kept.version)}}};
+  if (has_lost_gpu(context, family)) finding.severity = Severity::error;
+  finding.contested_files = clash.paths;
+  return finding;
+}
+
+Findings check_overwritten(const Context& context) {
+  Findings findings;
+  const std::vector<Distribution>& all = context.machine->distributions();
+  for (auto one = all.begin(); one != all.end(); ++one) {
+    const std::string family = family_of(one->name);
+    for (auto other = one + 1; !family.empty() && other != all.end(); ++other) {
+      if (other->site != one->site || other->name == one->name || family_of(other->name) != family) continue;
+      const Clash clash = clash_of(context.files(), *one, *other);
+      if (clash.paths.empty()) continue;
+      findings.push_back(overwritten_files(context, *one, *other, clash));
+    }
+  }
+  return findings;
+}
+
+}  // namespace
+
+namespace checks {
+Check overwritten() { return {"wheels that share files", check_overwritten}; }
+}  // namespace checks
+
+}  // namespace cuwhy

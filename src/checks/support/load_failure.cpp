@@ -1,0 +1,270 @@
+// Puts failed loads into words, with the evidence, advice and remedies that go with each cause.
+#include "checks/support/load_failure.h"
+
+#include "base/format.h"
+#include "base/path.h"
+#include "base/shell.h"
+#include "catalog/cudnn.h"
+#include "catalog/libraries.h"
+#include "catalog/package_index.h"
+#include "catalog/windows.h"
+#include "checks/support/copies.h"
+#include "checks/support/dll_failure.h"
+#include "checks/support/search_path.h"
+#include "machine/owners.h"
+#include "machine/windows.h"
+
+namespace cuwhy {
+namespace {
+
+/// "CUDA 11.8", "cuDNN 7.0.x for CUDA 9.0", or the file's name.
+std::string title_of(const LoadedPackage& loaded, const Strings& names) {
+  const catalog::Library* library = catalog::library(names.front());
+  const Version cuda = loaded.cuda();
+  if (library && library->group == catalog::Group::cudnn && cuda) {
+    return format("{} for CUDA {}",
+                  loaded.package.cudnn.value ? loaded.package.wanted_cudnn()
+                                             : format("cuDNN {}", catalog::suffix_of(names.front()).major()),
+                  cuda);
+  }
+  if (const Value* runtime = names.size() > 1 ? catalog::windows_runtime(names.front()) : nullptr)
+    return (*runtime)["title"].text();
+  if (!library || library->group != catalog::Group::toolkit) return library ? library->title : names.front();
+  const Version named = catalog::cuda_of(names.front());
+  const Version release = !named || cuda.starts_with(named) ? cuda : named;
+  const std::string of = release ? format("CUDA {}", release) : "CUDA";
+  return names.size() == 1 ? format("{} of {}", library->title, of) : of;
+}
+
+/// Copying only the real files of a library leaves out the links under which programs ask for it.
+bool explain_missing_links(const Machine& machine, const Strings& names, Finding& finding) {
+  for (const std::string& longer : machine.library_index().names(std::string(before(names.front(), ".so")) + ".so.*")) {
+    for (const std::string& copy : machine.library_index().copies(longer)) {
+      const std::string folder = path::parent(copy);
+      if (machine.files().exists(path::join(folder, names.front())) ||
+          symlink_target_for(machine, folder, names.front()) != longer)
+        continue;
+      const bool is_cudnn = catalog::stem_of(longer) == "cudnn";
+      Strings wanted = names;
+      MakeSymlinks remedy;
+      if (is_cudnn) append(wanted, catalog::cudnn_parts(catalog::suffix_of(longer).major()));
+      for (const std::string& name : wanted) {
+        const std::string target =
+            machine.files().exists(path::join(folder, name)) ? "" : symlink_target_for(machine, folder, name);
+        if (!target.empty()) remedy.symlinks.emplace_back(path::join(folder, name), target);
+      }
+      finding.remedies.put(remedy);
+      finding.code = Code::library_not_on_path;
+      finding.summary =
+          format("{} is installed as {}, but the link that gives it that name is missing", names.front(), copy);
+      finding.advice = {format("Make the links, as ldconfig -n {} would.", quote(folder))};
+      return true;
+    }
+  }
+  return false;
+}
+
+bool explain_deleted_files(const Machine& machine, const Strings& names, Finding& finding) {
+  InstallWheels again;
+  for (const Distribution& wheel : machine.distributions()) {
+    if (!wheel.name.starts_with("nvidia-") && wheel.name != finding.package) continue;
+    for (const RecordedFile& row : recorded_libraries(machine.files(), wheel)) {
+      if (!has(names, path::name(row.path)) || machine.files().exists(path::join(wheel.site, row.path))) continue;
+      add_once(finding.evidence, format("The wheel {} is installed, but its files have been deleted. Uninstalling a "
+                                        "wheel that shares its folder does that.",
+                                        wheel.name));
+      add_once(again.install, format("{}=={}", wheel.name, wheel.version));
+    }
+  }
+  if (!again.install.empty()) finding.remedies.put(again);
+  return !again.install.empty();
+}
+
+void explain_missing(const Context& context, const LoadedPackage& loaded, const Request& request, const Strings& names,
+                     Finding& finding) {
+  const Files& files = context.files();
+  const std::string& first = names.front();
+  const bool one = names.size() == 1;
+  finding.summary = one ? format("{} needs {}, which is not on this machine", finding.package, first)
+                        : format("{} needs {}, and {} of its libraries are not on this machine", finding.package,
+                                 title_of(loaded, names), names.size());
+  finding.chain.back().note = "not on this machine";
+  for (const std::string& other : context.machine->library_index().versions_of(catalog::stem_of(first))) {
+    const std::string copy = context.machine->library_index().copies(other).front();
+    const BinaryPtr binary = files.binary(copy);
+    if (!binary || (binary->header().soname != other && !files.is_windows()) || finding.evidence.size() > 3) continue;
+    finding.evidence.push_back(other == first ? format("{} has that name, but does not suit {}.", copy, finding.package)
+                                              : format("{} is another version and cannot stand in for it.", copy));
+  }
+  const bool was_deleted = explain_deleted_files(*context.machine, names, finding);
+  if (!catalog::library(first)) {
+    const bool is_its_own = was_deleted || path::is_within(request.name, loaded.package.path);
+    finding.advice.push_back(format("Install {}.", is_its_own ? finding.package + " again" : title_of(loaded, names)));
+    return;
+  }
+  finding.advice.push_back(format("Install {}. Do not {} another version to this name.", title_of(loaded, names),
+                                  files.is_windows() ? "rename" : "link"));
+  finding.remedies.put(UseOtherBuild{});
+}
+
+void explain_broken_link(const Machine& machine, const std::vector<Failure>& failures, Finding& finding) {
+  const Candidate& link = *failures.front().culprit;
+  finding.summary = link.verdict == Verdict::symlink_loop ? format("{} is a loop of links", link.path)
+                                                          : format("{} is a link to a file that is gone", link.path);
+  if (path::name(link.path) != failures.front().name) {
+    finding.summary = format("{} is a link to {}, which is gone", link.path, link.detail);
+    finding.advice.emplace_back("Point it at a toolkit that is installed, and run ldconfig as root.");
+    finding.remedies.edit_libraries().wrong.clear();
+    return;
+  }
+  finding.evidence.emplace_back("ls and ldconfig -p still list such a name, but the loader cannot open it.");
+  MakeSymlinks remedy;
+  for (const Failure& failure : failures) {
+    const std::string& path = failure.culprit->path;
+    const std::string target = symlink_target_for(machine, path::parent(path), failure.name);
+    if (!target.empty()) remedy.symlinks.emplace_back(path, target);
+  }
+  if (!remedy.symlinks.empty()) finding.remedies.put(remedy);
+  finding.advice.emplace_back(remedy.symlinks.empty()
+                                  ? "Install the library again; the link alone is of no use."
+                                  : "The library itself is still beside the link: point the link at it.");
+}
+
+void explain(const Context& context, const LoadedPackage& loaded, const LoaderSetup& setup,
+             const std::vector<Failure>& failures, const Strings& names, Finding& finding) {
+  const Failure& first = failures.front();
+  const std::string what = names.size() == 1 ? names.front() : title_of(loaded, names);
+  const std::string culprit = first.culprit ? first.culprit->path : "";
+  const Code code = finding.code;
+  if (code == Code::library_missing && explain_missing_links(*context.machine, names, finding)) return;
+  if (code == Code::library_missing) {
+    explain_missing(context, loaded, *first.request, names, finding);
+  } else if (code == Code::dangling_symlink) {
+    explain_broken_link(*context.machine, failures, finding);
+  } else if (code == Code::corrupt_library) {
+    finding.summary = format("{} is damaged", culprit);
+    const Owner owner = owner_of(context.files(), culprit);
+    const System& system = context.machine->system();
+    const bool from_host = finding.layer == Layer::gpu && (system.is_container || system.is_wsl);
+    finding.advice.push_back(from_host ? "Delete it: the host supplies the driver's files, and committing a GPU "
+                                         "container leaves empty ones behind."
+                                       : format("Install {} again, after checking that the disk has room.",
+                                                owner.manager.empty() ? "it" : owner.text()));
+    if (owner.manager == "pip")
+      finding.remedies.put(InstallWheels{.install = {format("{}=={}", owner.package, owner.version)}});
+  } else if (code == Code::unreadable_library) {
+    finding.summary = format("this user may not read {}", culprit);
+    finding.advice.emplace_back("Make the file readable, and each folder above it searchable, by everyone.");
+    if (context.files().exists(culprit) && !context.machine->is_windows())
+      finding.remedies.put(RunAsRoot{{"chmod a+r " + quote(context.files().real(culprit))}});
+  } else if (code == Code::wrong_architecture) {
+    finding.summary =
+        format("{} is built for {}, but this process is {}", culprit, first.culprit->detail, setup.cpu.name());
+    finding.advice.push_back(format("Install the {} build of it.", setup.cpu.name()));
+  } else if (code == Code::stale_loader_cache) {
+    finding.summary = format("{} is installed, but the loader's cache is out of date", what);
+    if (!first.detail.empty())
+      finding.evidence.push_back(format("{} lists its folder, but the loader reads only {}, which does not.",
+                                        first.detail, loader_cache_path));
+    if (!setup.cache_damage.empty())
+      finding.evidence.push_back(format("The cache cannot be used: {}.", setup.cache_damage));
+    const bool is_configured = first.detail.starts_with("/etc/");
+    if (is_configured) finding.remedies.put(RebuildCache{});
+    finding.advice.emplace_back(is_configured ? "Run ldconfig as root."
+                                              : "Name that folder in /etc/ld.so.conf.d, and run ldconfig as root.");
+  } else if (code == Code::bad_search_path) {
+    finding.summary = format("{} is installed, but the {} entry meant for it is malformed", what,
+                             context.files().library_path_name());
+    finding.evidence.push_back(describe_bad_entry(*context.machine, first.detail));
+    finding.remedies.edit_libraries().bad_entry = first.detail;
+  } else {
+    finding.summary = format("{} is installed, but not where the loader looks", what);
+  }
+}
+
+/// The package whose import loads every one of these DLLs from its own folder, as torch's does; empty if none does.
+std::string_view bringer_of_dlls(const std::string& site, const std::vector<Failure>& failures) {
+  for (const catalog::IndexedPackage& other : catalog::package_index()) {
+    const auto is_in_its_folder = [&](const std::string& copy) {
+      return path::is_within(copy, path::join(site, other.name)) &&
+             has(words(other.library_folders), path::parent(copy).substr(site.size() + 1));
+    };
+    const auto has_its_copy = [&](const Failure& failure) {
+      return std::ranges::any_of(failure.copies, is_in_its_folder);
+    };
+    if (std::ranges::all_of(failures, has_its_copy)) return other.name;
+  }
+  return "";
+}
+
+/// Where the program can load the libraries itself, their being off the path is no certain failure.
+void allow_for_preloading(const Package& package, const std::vector<Failure>& failures, Finding& finding) {
+  if (finding.code != Code::library_not_on_path) return;
+  if (const std::string_view bringer = bringer_of_dlls(package.site, failures);
+      package.is_for_windows() && !bringer.empty()) {
+    finding.severity = std::max(finding.severity, Severity::warning);
+    finding.consequence += format(" It works as it is if you import {} before {}.", bringer, package.name);
+    return;
+  }
+  const auto in_wheels = [&](const Failure& failure) {
+    return !failure.copies.empty() && path::is_within(failure.copies.front(), package.site + "/nvidia");
+  };
+  if ((package.preload_tip.empty() && !package.load_is_guessed) || !std::ranges::all_of(failures, in_wheels)) return;
+  finding.severity = package.load_is_guessed ? Severity::note : Severity::warning;
+  finding.consequence +=
+      package.load_is_guessed
+          ? " That is no fault if the package loads them itself; cuwhy has no description of it, and cannot tell."
+          : format(" It works as it is if you {}.", package.preload_tip);
+}
+
+}  // namespace
+
+Finding describe_failures(const Context& context, const LoadedPackage& loaded, const LoaderSetup& setup,
+                          const std::vector<Failure>& failures) {
+  const Failure& first = failures.front();
+  Finding finding = loaded.finding(first.code, *first.request, "");
+  Strings names;
+  UseLibraries remedy;
+  for (const Failure& failure : failures) {
+    if (has(names, failure.name)) continue;
+    names.push_back(failure.name);
+    append(remedy.copies, failure.copies);
+    if (failure.culprit && failure.culprit->verdict != Verdict::absent) remedy.wrong.push_back(failure.culprit->path);
+  }
+  remedy.wanted = names;
+  finding.remedies = {remedy};
+  if (first.culprit) finding.path = first.culprit->path;
+  if (names.size() > 1)
+    finding.evidence.push_back(format("The same goes for {}.", listed({names.begin() + 1, names.end()})));
+  for (const Candidate& candidate : first.request->candidates) {
+    if (candidate.verdict != Verdict::outranked)
+      finding.evidence.push_back(format("{}: {}.", candidate.path, describe(candidate)));
+  }
+  for (const std::size_t index : first.request->searched) {
+    const SearchFolder& folder = loaded.graph().folders[index];
+    if ((folder.place == Place::library_path || folder.place == Place::path_variable) &&
+        !is_out_of_sight(context.files(), folder.path) && !folder.exists && !first.culprit && first.detail.empty() &&
+        contains(lower(folder.entry), "cud")) {
+      finding.evidence.push_back(format("{} names {}, which does not exist.", name_of(folder.place), folder.entry));
+    }
+  }
+  Strings folders;
+  for (const Failure& failure : failures) {
+    if (!failure.copies.empty()) add_once(folders, path::parent(context.files().absolute(failure.copies.front())));
+  }
+  std::string common = folders.empty() ? "" : folders.front();
+  while (!path::is_root(common) &&
+         std::ranges::any_of(folders, [&](const std::string& folder) { return !path::is_within(folder, common); }))
+    common = path::parent(common);
+  if (folders.size() == 1 && !first.copies.empty())
+    finding.advice.push_back(describe_copy(loaded, first.copies.front()));
+  if (folders.size() > 1)
+    finding.advice.push_back(format("Right copies are in {}.",
+                                    common.ends_with("/nvidia") ? "the wheels below " + common : listed(folders)));
+  explain(context, loaded, setup, failures, names, finding);
+  if (context.machine->is_windows()) add_dll_detail(loaded, failures, finding);
+  allow_for_preloading(loaded.package, failures, finding);
+  return finding;
+}
+
+}  // namespace cuwhy

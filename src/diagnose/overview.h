@@ -1,0 +1,18 @@
+#pragma once
+
+#include "diagnose/diagnosis.h"
+
+namespace cuwhy {
+
+/// One line of the overview: a layer of the stack, and the worst finding about it.
+struct OverviewRow {
+  std::string title;
+  std::string text;
+  std::optional<Severity> worst;
+};
+
+std::vector<OverviewRow> overview(const Diagnosis& diagnosis);
+/// What a careful reader may wonder about, though nothing is wrong.
+Strings explanations(const Diagnosis& diagnosis);
+
+}  // namespace cuwhy

@@ -1,0 +1,50 @@
+#include "diagnose/registry.h"
+
+// The files of checks/. Their order only breaks ties between findings of one code.
+#define CUWHY_CHECKS(CHECK) \
+  CHECK(driver_presence)    \
+  CHECK(tegra_driver)       \
+  CHECK(windows_driver)     \
+  CHECK(driver_library)     \
+  CHECK(driver_in_image)    \
+  CHECK(image_requirements) \
+  CHECK(driver_age)         \
+  CHECK(device_permissions) \
+  CHECK(unified_memory)     \
+  CHECK(fabric_manager)     \
+  CHECK(visible_devices)    \
+  CHECK(platform)           \
+  CHECK(backend)            \
+  CHECK(architectures)      \
+  CHECK(tegra_code)         \
+  CHECK(same_version)       \
+  CHECK(extensions)         \
+  CHECK(renamed)            \
+  CHECK(cudnn)              \
+  CHECK(failed_loads)       \
+  CHECK(symbols)            \
+  CHECK(cpp_runtime)        \
+  CHECK(static_tls)         \
+  CHECK(compile_tools)      \
+  CHECK(overwritten)        \
+  CHECK(incomplete)         \
+  CHECK(shadowed_by_file)   \
+  CHECK(shadowed_copy)      \
+  CHECK(newer_cuda)
+
+namespace cuwhy {
+
+namespace checks {
+#define CUWHY_DECLARE(name) Check name();
+CUWHY_CHECKS(CUWHY_DECLARE)
+#undef CUWHY_DECLARE
+}  // namespace checks
+
+const std::vector<Check>& all_checks() {
+#define CUWHY_CALL(name) checks::name(),
+  static const std::vector<Check> all{CUWHY_CHECKS(CUWHY_CALL)};
+#undef CUWHY_CALL
+  return all;
+}
+
+}  // namespace cuwhy

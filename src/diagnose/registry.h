@@ -1,0 +1,9 @@
+#pragma once
+
+#include "checks/check.h"
+
+namespace cuwhy {
+
+const std::vector<Check>& all_checks();
+
+}  // namespace cuwhy

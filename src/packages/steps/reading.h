@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+
+#include "packages/steps/bindings.h"
+
+namespace cuwhy {
+
+/// The described package, if the site folder holds it.
+std::optional<Package> read_described(const ReaderContext& reader, const Description& description);
+/// By the first of its description's `cudnn_rules` that applies.
+CudnnRule cudnn_rule_of(const Bindings& names, const Description& description);
+
+struct ReadStepKind {
+  std::string_view name;
+  std::string_view shape;  ///< Of its keys, as for catalog::check_shape.
+  void (*run)(Package&, Bindings&, const Step&);
+};
+
+/// Without `done`, `stop` and `absent`, which only end the list.
+std::span<const ReadStepKind> read_step_kinds();
+
+}  // namespace cuwhy

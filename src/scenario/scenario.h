@@ -1,0 +1,25 @@
+#pragma once
+
+#include "scenario/context.h"
+
+namespace cuwhy {
+
+/// Imports, in order, in one process. What an earlier one has loaded is there for the later ones.
+struct Scenario {
+  std::vector<Package> imports;
+};
+
+struct LoadOptions {
+  bool with_late_loads = true;
+  /// Pass over a package that a snapshot is too old for, and list it in Context::unread, rather than throw NotRecorded.
+  bool survives_gaps = false;
+};
+
+/// Loads each scenario. Where two start with the same imports, those are loaded once.
+Context run_scenarios(const Machine& machine, std::vector<Scenario> scenarios, const LoadOptions& options = {});
+/// Gives each of the target's packages a scenario of its own, in which an extension follows its host.
+Context build_context(const Machine& machine, const Target& target, const LoadOptions& options = {});
+/// A process with nothing loaded but Python, or else the shell; none if the machine has neither.
+std::optional<Process> bare_process(const Machine& machine);
+
+}  // namespace cuwhy
