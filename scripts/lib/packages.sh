@@ -5,7 +5,7 @@
 {
   build_packages=(g++ cmake ninja-build ccache libcli11-dev libfmt-dev nlohmann-json3-dev libtomlplusplus-dev libre2-dev
     libarchive-dev nettle-dev zlib1g-dev libzstd-dev libbz2-dev liblzma-dev)
-  test_packages=(libgtest-dev python3-pytest python3-venv bubblewrap fish binutils zstd xz-utils bzip2
+  test_packages=(libgtest-dev python3-pytest python3-pytest-xdist python3-venv bubblewrap fish binutils zstd xz-utils bzip2
     zsh groff-base mandoc chromium cmark-gfm graphviz python3-jsonschema umoci strace
     gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user-static llvm-19 lld gcc-mingw-w64-x86-64-posix wine wine64)
   real_test_packages=(ansible-core slurmctld slurmd slurm-client munge iproute2)
@@ -38,6 +38,17 @@ need_packages() {
     echo "Install these packages and try again: ${missing[*]}" >&2
     return 2
   fi
+}
+
+# Prints a folder for PYTHONPATH that holds this release from PyPI, after installing it there if need be.
+python_package() {
+  local folder=$cache_folder/python/$1
+  if [[ ! -d $folder ]]; then
+    /usr/bin/python3 -m venv "$cache_folder/pip" >&2 &&
+      "$cache_folder/pip/bin/pip" install --quiet --upgrade --target "$folder.new" "$1" >&2 &&
+      mv "$folder.new" "$folder" || return
+  fi
+  echo "$folder"
 }
 
 # Builds a CMake preset, with its output on standard error.

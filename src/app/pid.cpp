@@ -23,8 +23,9 @@ std::string read_process(const Files& files, const std::string& pid, ProcessCont
   const std::string program(before(files.symlink_target(folder + "/exe"), " (deleted)"));
   const std::string called(before(files.bytes(folder + "/cmdline").value, nul));
   Strings guesses{path::join(context.working_folder, called)};
-  for (const std::string& each : contains(called, "/") ? Strings{} : words(context.variables["PATH"], ":"))
-    guesses.push_back(path::join(each, called));
+  if (!contains(called, "/")) {
+    for (const std::string& each : words(context.variables["PATH"], ":")) guesses.push_back(path::join(each, called));
+  }
   if (context.variables.contains("VIRTUAL_ENV")) guesses.push_back(context.variables["VIRTUAL_ENV"] + "/bin/python");
   const std::string* same = find_where(guesses, [&](const std::string& guess) {
     return files.is_file(guess) && (program.empty() || files.real(guess) == files.real(program));

@@ -7,7 +7,7 @@ namespace cuwhy {
 /// The folder of the host that holds the inspected machine: empty for the live one, and none for a snapshot.
 using HostRoot = std::optional<std::string>;
 
-/// Sets the subject's target, Python or archive, by what the TARGET argument turns out to be.
+/// Sets the input's target, Python or archive, by what the TARGET argument turns out to be.
 /// Throws Error if it names nothing that can be judged.
 void read_target_word(const std::string& word, const Files& files, const HostRoot& root, const Progress& progress,
                       Input& input);

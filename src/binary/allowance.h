@@ -10,7 +10,7 @@
 // The records of a damaged file can all point to the same bytes, so that a small file seems to hold gigabytes.
 namespace cuwhy {
 
-/// Holds the names that are copied out of a file to what a sound one of its size could have.
+/// Holds the names that are copied out of a file to what a valid one of its size could have.
 class NameAllowance {
  public:
   explicit NameAllowance(std::uint64_t file_size) : left_(limits::mib + std::min(file_size, 64 * limits::mib) * 4) {}

@@ -1,3 +1,6 @@
+// The facts of a file, whatever its format. Libraries can have a gigabyte, so each fact reads only the ranges that it
+// needs, when it is first asked for. Few of NVIDIA's libraries state their version in a header; data/marks.toml says
+// for each which string, variable or function gives it away.
 #include "binary/binary.h"
 
 #include "base/bytes.h"

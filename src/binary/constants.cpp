@@ -1,3 +1,6 @@
+// Some versions exist only as constants in machine code, such as the number that cudnnGetVersion returns. This is no
+// disassembler: it matches the few instruction patterns by which compilers for x86-64 and aarch64 load or store a
+// constant.
 #include "binary/constants.h"
 
 #include <array>

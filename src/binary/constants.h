@@ -6,7 +6,7 @@
 #include "binary/object_file.h"
 
 // Numbers read out of machine code without a disassembler. Byte patterns also match by accident,
-// so callers keep only values that are plausible for what they seek.
+// so callers keep only values that are plausible for what they look for.
 namespace cuwhy {
 
 /// Constants that a function loads into a register.

@@ -1,3 +1,5 @@
+// An ELF file as ld.so sees it: by its program headers and dynamic section, which is all that a loader reads. Section
+// headers are optional and may be wrong, so a fault in them is no damage.
 #include "binary/elf_layout.h"
 
 #include "base/format.h"

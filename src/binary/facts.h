@@ -136,7 +136,7 @@ struct LoaderTraits {
   bool knows_hwcaps = false;
   bool takes_programs = false;  ///< It loads a position-independent program as a library.
   bool stops_at_named_library =
-      false;  ///< It seeks a versioned symbol no further than the library that it is asked of.
+      false;  ///< It looks for a versioned symbol no further than the library that it is asked of.
 };
 
 }  // namespace cuwhy

@@ -152,8 +152,8 @@ Invocation parse_arguments(Strings arguments) {
   reject_extras(app, command);
   for (const Parameter& parameter : parameters_of(command)) {
     const Strings& values = app.get_option(parameter.name)->results();
-    for (const std::string& value : parameter.choices.empty() ? Strings{} : values) {
-      if (!has(parameter.choices, value))
+    for (const std::string& value : values) {
+      if (!parameter.choices.empty() && !has(parameter.choices, value))
         throw Error(format("{} cannot be {}; it takes {}", parameter.name, value, join(parameter.choices, ", ")));
     }
     if (!values.empty()) invocation.options.set(parameter.name, values);

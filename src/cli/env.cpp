@@ -20,7 +20,7 @@ Report env(const Options& options) {
   // Standard output is for the shell to run, so words for the user go to standard error.
   Strings messages = diagnosis.skipped_sentences();
   for (const std::string& error : plan.remaining)
-    messages.push_back(format("no variable mends this: {}; see cuwhy fix", error));
+    messages.push_back(format("no variable fixes this: {}; see cuwhy fix", error));
   if (plan.variables.empty() && messages.empty()) messages.emplace_back("no change is needed");
   for (const std::string& message : messages)
     host::print(host::Channel::error, format("cuwhy: {}\n", printable(message)));

@@ -35,7 +35,7 @@ const Plan& choose(const Options& options, const Machine& machine, const std::ve
     return plans[number - 1];
   }
   if (!via.empty() && plans.front().via != via)
-    throw Error(format("{0} cannot mend this; cuwhy fix --via {0} says why", via));
+    throw Error(format("{0} cannot fix this; cuwhy fix --via {0} says why", via));
   const Plan* plan = find_where(plans, [&](const Plan& each) {
     return (via.empty() || each.via == via) && obstacle_to_applying(machine, each).empty();
   });

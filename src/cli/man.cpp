@@ -105,7 +105,7 @@ NO_COLOR turns colour off.
 Judge the GPU packages of an environment.
 .TP
 \fBcuwhy why cublasLt\fR
-Show what loads cuBLASLt, and where it is sought.
+Show what loads cuBLASLt, and where it is looked for.
 .TP
 \fBpython train.py 2>&1 | cuwhy explain\fR
 Find the cause behind a program's error output.

@@ -16,6 +16,21 @@ bool uses_cuda(const std::string& /*program*/, const Binary& binary) {
 
 void tell(const std::string& text) { host::print(host::Channel::error, "cuwhy: " + printable(text) + "\n"); }
 
+/// Leaves the folder with just the plan's symlinks.
+void make_symlinks(const Plan& plan, const std::string& folder) {
+  Strings wanted;
+  for (const Action& action : plan.actions) {
+    if (action.kind != Action::Kind::symlink) continue;
+    host::make_folders(folder);
+    if (host::symlink_target(action.path).value != action.target) host::make_symlink(action.path, action.target);
+    wanted.push_back(path::name(action.path));
+  }
+  if (wanted.empty()) return;
+  for (const FolderEntry& entry : host::list(folder).value) {
+    if (!has(wanted, entry.name)) host::remove(path::join(folder, entry.name));
+  }
+}
+
 Report run(const Options& given) {
   const Strings command = given.values("COMMAND");
   if (command.empty()) throw Error("give the command after --, as in: cuwhy run -- python train.py");
@@ -33,19 +48,11 @@ Report run(const Options& given) {
           : machine.system().expand_home(format("~/.cache/cuwhy/{:x}", std::hash<std::string>{}(identity)));
   const Plan plan = plan_variables(diagnose(machine, input.target), input.target, symlinks);
 
-  Strings wanted;
-  for (const Action& action : plan.actions) {
-    if (action.kind != Action::Kind::symlink) continue;
-    host::make_folders(symlinks);
-    if (host::symlink_target(action.path).value != action.target) host::make_symlink(action.path, action.target);
-    wanted.push_back(path::name(action.path));
+  make_symlinks(plan, symlinks);
+  for (const std::string& error : plan.remaining) tell(format("no variable fixes this: {}; see cuwhy fix", error));
+  if (given.given("--verbose")) {
+    for (const auto& [name, value] : plan.variables) tell(assignment(name, value, machine.shell()));
   }
-  for (const FolderEntry& entry : wanted.empty() ? std::vector<FolderEntry>{} : host::list(symlinks).value) {
-    if (!has(wanted, entry.name)) host::remove(path::join(symlinks, entry.name));
-  }
-  for (const std::string& error : plan.remaining) tell(format("no variable mends this: {}; see cuwhy fix", error));
-  for (const auto& [name, value] : given.given("--verbose") ? plan.variables : VariableChanges{})
-    tell(assignment(name, value, machine.shell()));
   const auto [status, reason] = host::become(command, with_changes(variables, plan.variables));
   tell(format("cannot run {}: {}", command.front(), reason));
   return {"", Value::Map{{"error", reason}}, status};
@@ -57,7 +64,7 @@ Command run_command() {
   return {"run",
           "Run a command with those changes: cuwhy run -- COMMAND\nIt may make a folder of links in ~/.cache/cuwhy.",
           {{"COMMAND", "", "The command and its arguments, after --", {}, Parameter::Count::many},
-           {"--target", "TARGET", "Mend only this package or file"}},
+           {"--target", "TARGET", "Fix only this package or file"}},
           run,
           Command::Output::script};
 }

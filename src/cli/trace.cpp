@@ -14,7 +14,8 @@ void name_silent_failures(Trace& trace) {
   const LogError* vague = find_where(alone.errors, [](const LogError& each) {
     return each.weight == Weight::follow_on && each.may_have_cause(Code::library_not_on_path);
   });
-  for (const std::string& name : vague ? unmet_names(trace.loads) : Strings{}) {
+  if (!vague) return;
+  for (const std::string& name : unmet_names(trace.loads)) {
     // TensorRT and the like are tried by programs that do well without them.
     if (catalog::group_of(name) != catalog::Group::extra)
       trace.log.matches.push_back({&signature("not-found"), {{"library", name}}, vague->quotes.front()});

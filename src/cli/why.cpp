@@ -13,7 +13,7 @@ Report why(const Options& options) {
 
 Command why_command() {
   return {"why",
-          "Who loads this library, which copy wins, and where was it sought?",
+          "Who loads this library, which copy wins, and where was it looked for?",
           {{"LIBRARY", "", "A name such as libcublasLt.so.12, or just cublasLt", {}, Parameter::Count::required},
            target_parameter()},
           why,

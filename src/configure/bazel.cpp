@@ -118,7 +118,8 @@ void judge_bazel(const Site& site, const Checkout& checkout, Variables& settings
 void judge_flags(const Site& site, const Answers& answers, Recipe& recipe) {
   for (const Given& flag : answers.flags) judge_flag(site, flag.value, flag.text(), recipe);
   const Given* given = answers.last("CC_OPT_FLAGS");
-  for (const std::string& flag : given ? words(given->value) : Strings{}) {
+  if (!given) return;
+  for (const std::string& flag : words(given->value)) {
     if (flag.starts_with("--copt") || flag.starts_with("--config")) {
       recipe.add(Code::build_flag_invalid, Severity::error,
                  format("{}: {} is an option of Bazel, not of the compiler", given->text(), flag),

@@ -87,8 +87,9 @@ void require_chosen(const Site& site, const Choice& choice, const Install& toolk
 bool try_spellings(const Site& site, const Checkout& checkout, const Install& toolkit, Choice& choice) {
   const bool is_finder = checkout.era() == Era::finder;
   bool is_first = true;
-  for (const Variables& variables :
-       is_finder ? finder_spellings(site, choice, toolkit) : install_path_spellings(site, checkout, choice, toolkit)) {
+  const auto spellings =
+      is_finder ? finder_spellings(site, choice, toolkit) : install_path_spellings(site, checkout, choice, toolkit);
+  for (const Variables& variables : spellings) {
     Replay replay =
         is_finder ? replay_finder(site, checkout, variables) : replay_install_paths(site, checkout, variables, false);
     require_chosen(site, choice, toolkit, replay);
@@ -157,7 +158,9 @@ Choice with_optional_libraries(const Site& site, const Checkout& checkout, const
     wider = attempt(site, checkout, toolkit, wider);
     if (wider.works() && wider.symlinks.size() <= choice.symlinks.size()) choice = wider;
   };
-  for (const Install& nccl : checkout.has("nccl") ? installs.nccl : std::vector<Install>{}) add(&Choice::nccl, nccl);
+  if (checkout.has("nccl")) {
+    for (const Install& nccl : installs.nccl) add(&Choice::nccl, nccl);
+  }
   for (const Install& tensorrt : installs.tensorrt) {
     if (has(majors, tensorrt.version.first(1).text())) add(&Choice::tensorrt, tensorrt);
   }

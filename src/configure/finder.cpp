@@ -99,8 +99,8 @@ class Finder {
   }
 
   /// Records a miss if there is no such file, or none whose version starts with `wanted`.
-  Hit seek(const Strings& bases, std::string_view kind, const Strings& names, const VersionReader& read = {},
-           std::string_view wanted = "", const std::string& variable = "") {
+  Hit find_file(const Strings& bases, std::string_view kind, const Strings& names, const VersionReader& read = {},
+                std::string_view wanted = "", const std::string& variable = "") {
     wanted = trim(wanted);
     Miss miss{component_, names.front(), "finds no " + join(names, " or ")};
     if (!wanted.empty()) miss.problem += format(" of version {}", wanted);
@@ -123,8 +123,8 @@ class Finder {
   }
 
   Hit seek_library(const Strings& bases, const std::string& stem, const std::string& version) {
-    return seek(bases, "libraries",
-                {site_.is_windows() ? stem + ".lib" : format("lib{}.so.{}*", stem, major_of(version))});
+    return find_file(bases, "libraries",
+                     {site_.is_windows() ? stem + ".lib" : format("lib{}.so.{}*", stem, major_of(version))});
   }
 
   VersionReader macros(const std::string& prefix, const std::string& last, bool may_be_blank) const {
@@ -164,7 +164,7 @@ class Finder {
         return fail("cuda.h", format("crashes on {}, which defines no CUDA_VERSION", site_.spelled(file)));
       if (header_version(file).value_or("").starts_with(trim(wanted))) break;
     }
-    const Hit header = seek(bases, "headers", {"cuda.h"}, header_version, wanted, "TF_CUDA_VERSION");
+    const Hit header = find_file(bases, "headers", {"cuda.h"}, header_version, wanted, "TF_CUDA_VERSION");
     if (!keep("cuda_include_dir", header)) return false;
     replay_.found["cuda_version"] = header.version;
     cuda_ = Version::parse(header.version);
@@ -173,11 +173,11 @@ class Finder {
       const Version version = nvcc_version(site_, file);
       return version ? version.text() : header.version;
     };
-    const Hit nvcc = seek(bases, "nvcc", {site_.program("nvcc")}, compiler_version, header.version);
+    const Hit nvcc = find_file(bases, "nvcc", {site_.program("nvcc")}, compiler_version, header.version);
     if (!keep("cuda_binary_dir", nvcc)) return false;
-    const Hit libdevice = seek(bases, "libdevice", {"libdevice*.10.bc"});
-    if (!keep("nvvm_library_dir", libdevice) || !keep("cupti_include_dir", seek(bases, "headers", {"cupti.h"})) ||
-        (checkout_.has("nvml") && !keep("nvml_header_dir", seek(bases, "headers", {"nvml.h"}))) ||
+    const Hit libdevice = find_file(bases, "libdevice", {"libdevice*.10.bc"});
+    if (!keep("nvvm_library_dir", libdevice) || !keep("cupti_include_dir", find_file(bases, "headers", {"cupti.h"})) ||
+        (checkout_.has("nvml") && !keep("nvml_header_dir", find_file(bases, "headers", {"nvml.h"}))) ||
         !keep("cupti_library_dir", seek_library(bases, "cupti", wanted)))
       return false;
     const std::string root = path::normalize(nvcc.file + "/../..");
@@ -210,8 +210,8 @@ class Finder {
     const bool is_own = cuda_ >= first_cuda_with(own_version);
     const Strings bases = is_own ? bases_ : listed_in("CUDA_TOOLKIT_PATH", bases_);
     const Hit header =
-        is_own ? seek(bases, "headers", {file}, macros(macro + "_VER_", "PATCH", true), value(variable), variable)
-               : seek(bases, "headers", {file});
+        is_own ? find_file(bases, "headers", {file}, macros(macro + "_VER_", "PATCH", true), value(variable), variable)
+               : find_file(bases, "headers", {file});
     if (!keep(stem + "_include_dir", header)) return false;
     replay_.found[stem + "_version"] = is_own ? header.version : cuda_.text();
     return keep(stem + "_library_dir", seek_library(bases, stem, is_own ? header.version : value(variable)));
@@ -224,7 +224,8 @@ class Finder {
     const std::string variable = format("TF_{}_VERSION", upper);
     const Strings bases = legacy_bases(upper + "_INSTALL_PATH");
     const bool may_be_blank = name == "nccl" || (name == "cudnn" && !checkout_.has("cudnn_version_header"));
-    const Hit header = seek(bases, "headers", headers, macros(prefix, last, may_be_blank), value(variable), variable);
+    const Hit header =
+        find_file(bases, "headers", headers, macros(prefix, last, may_be_blank), value(variable), variable);
     if (!keep(name + "_include_dir", header)) return false;
     replay_.found[name + "_version"] = name == "tensorrt" ? header.version : major_of(header.version);
     return keep(name + "_library_dir", seek_library(bases, stem, header.version));

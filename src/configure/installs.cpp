@@ -128,7 +128,8 @@ void add_library(const Site& site, const std::string& root, const Kind& kind, st
       Strings parts;
       for (const std::string& macro : kind.macros) parts.push_back(macro_number(text, macro));
       const Version version = Version::parse(join(parts, "."));
-      for (const std::string& file : version ? libraries_below(site, root, kind.stem) : Strings{}) {
+      if (!version) continue;
+      for (const std::string& file : libraries_below(site, root, kind.stem)) {
         Install install{root, version, path::parent(header), path::parent(file), file};
         const bool is_known = find_where(installs, [&](const Install& each) { return site.same(each.file, file); });
         if (!is_known && describe_library(site, kind, install)) installs.push_back(install);

@@ -22,7 +22,7 @@ class Judge {
       const bool is_path = has(rules()["path_variables"].texts(), given.name);
       const bool is_version = has(rules()["version_variables"].texts(), given.name);
       has_answers = has_answers || is_path || is_version;
-      mended_[given.name] = given.value;
+      fixed_[given.name] = given.value;
       if (is_version && is_finder()) judge_version(given);
       if (!is_path || (given.name == "TF_CUDA_PATHS" && !is_finder())) continue;
       judge_paths(given);
@@ -73,8 +73,8 @@ class Judge {
     if (!choice_.works()) return "";
     if (miss.component == "tensorrt" && !choice_.tensorrt) return advice_on("TF_NEED_TENSORRT");
     const bool would_help = (miss.component == "cuda" || miss.component == "cudnn") &&
-                            value_in(mended_, name) != value_in(choice_.variables, name) &&
-                            (name == own || !mended_.contains(own));
+                            value_in(fixed_, name) != value_in(choice_.variables, name) &&
+                            (name == own || !fixed_.contains(own));
     return would_help ? advice_on(name) : "Use the settings below.";
   }
 
@@ -82,11 +82,11 @@ class Judge {
     const Strings parts = split(trim(given.value), ".");
     const std::size_t most = given.name == "TF_CUDA_VERSION" ? 2 : 3;
     if (parts.size() <= most) return;
-    mended_[given.name] = join({parts.begin(), parts.begin() + static_cast<std::ptrdiff_t>(most)}, ".");
+    fixed_[given.name] = join({parts.begin(), parts.begin() + static_cast<std::ptrdiff_t>(most)}, ".");
     recipe_
         .add(Code::build_version_rejected, Severity::error, given.text() + " has too many parts", advice_on(given.name))
         .evidence = {format("configure compares it with a version of {} numbers, such as {}, so it can never match.",
-                            most, mended_[given.name])};
+                            most, fixed_[given.name])};
   }
 
   void misspelled(const Given& given, const std::string& problem) {
@@ -150,7 +150,7 @@ class Judge {
           "configure passes, but MSYS2 fails to convert that value, and the build stops with \"Bad address\".";
     }
     for (std::string& entry : entries) entry = judge_spelling(given, entry);
-    mended_[given.name] = join(entries, ",");
+    fixed_[given.name] = join(entries, ",");
     const bool leads_somewhere = std::ranges::any_of(entries, [&](const std::string& entry) {
       return site_.is_out_of_sight(entry) ||
              (is_folder(entry) && !(given.name == "TF_CUDA_PATHS" && contains(entry, "*")));
@@ -163,24 +163,25 @@ class Judge {
         .add(Code::build_cuda_not_found, Severity::error, given.text() + " names no folder that exists",
              advice_on(given.name))
         .evidence = {"It takes folders, and replaces the usual places, so configure has nowhere to look."};
-    mended_.erase(given.name);
-    if (choice_.variables.contains(given.name)) mended_[given.name] = choice_.variables.at(given.name);
+    fixed_.erase(given.name);
+    if (choice_.variables.contains(given.name)) fixed_[given.name] = choice_.variables.at(given.name);
   }
 
   /// Moves each bin, lib or include entry of one variable up to its root, if that takes the search further.
   bool mend_depth(Replay& now) {
     for (const std::string& name : rules()["path_variables"].texts()) {
       const Given* given = answers_.last(name);
+      if (!given) continue;
       Strings roots;
       Strings raised_roots;
-      for (const std::string& entry : given ? words(value_in(mended_, name), ",") : Strings{}) {
+      for (const std::string& entry : words(value_in(fixed_, name), ",")) {
         std::string root = site_.inside(entry);
         while (has(Strings{"bin", "lib", "lib64", "x64", "include"}, lower(path::name(root))))
           root = path::parent(root);
         add_once(roots, site_.spelled(root));
         if (root != site_.inside(entry)) add_once(raised_roots, site_.spelled(root));
       }
-      Variables raised = mended_;
+      Variables raised = fixed_;
       raised[name] = join(roots, ",");
       Replay further = roots.empty() ? now : replay(raised);
       if (further.found.size() <= now.found.size()) continue;
@@ -191,7 +192,7 @@ class Judge {
       const Miss& miss = fixed ? *fixed : now.misses.front();
       recipe_.findings.back().evidence = {
           format("The search only looks below the folder that it is given, so {} {}.", miss.searcher(), miss.problem)};
-      mended_ = raised;
+      fixed_ = raised;
       now = std::move(further);
       return true;
     }
@@ -199,7 +200,7 @@ class Judge {
   }
 
   Replay report_misses() {
-    Replay now = replay(mended_);
+    Replay now = replay(fixed_);
     while (!now.passes() && mend_depth(now)) continue;
     for (const Miss& miss : now.misses) {
       const bool is_optional = miss.component == "nccl" || miss.component == "tensorrt";
@@ -250,7 +251,7 @@ class Judge {
   const Answers& answers_;
   const Choice& choice_;
   Recipe& recipe_;
-  Variables mended_;
+  Variables fixed_;
 };
 
 }  // namespace

@@ -5,7 +5,7 @@
 
 namespace cuwhy::configure {
 
-/// Judges the present paths and versions, up to 2.17. Each fault is mended before the search is replayed, so that
+/// Judges the present paths and versions, up to 2.17. Each fault is fixed before the search is replayed, so that
 /// the one behind it shows too. Gives the CUDA that they lead to, if any.
 Version judge_answers(const Site& site, const Checkout& checkout, const Answers& answers, const Choice& choice,
                       Recipe& recipe);

@@ -35,7 +35,8 @@ Strings Site::glob(const std::string& folder, std::string_view pattern) const {
 Strings Site::path_folders() const {
   Strings folders;
   const bool is_unset = !is_windows() && !variable("PATH");
-  for (const std::string& entry : is_unset ? Strings{"/usr/local/bin", "/usr/bin", "/bin"} : files_.path_list("PATH")) {
+  const Strings entries = is_unset ? Strings{"/usr/local/bin", "/usr/bin", "/bin"} : files_.path_list("PATH");
+  for (const std::string& entry : entries) {
     if (!entry.empty()) folders.push_back(files_.absolute(entry));
   }
   return folders;

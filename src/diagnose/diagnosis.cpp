@@ -38,9 +38,8 @@ Findings merged(Diagnosis& diagnosis, std::span<const Check> checks, const Findi
 }  // namespace
 
 std::string Skipped::sentence() const {
-  if (gap.is_by_age())
-    return format("not checked: this snapshot is older than the check of {} ({}).", topic, gap.what());
-  return format("not checked: {} ({}).", topic, gap.what());
+  if (!gap.is_by_age()) return format("not checked: {}, as {}.", topic, gap.what());
+  return format("not checked: this snapshot is older than the check of {}, and did not record {}.", topic, gap.lack());
 }
 
 bool Diagnosis::would_have_found(Code code) const {

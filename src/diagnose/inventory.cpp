@@ -36,8 +36,9 @@ Strings distinct_copies(const Machine& machine, std::string_view stem) {
   const Files& files = machine.files();
   Strings copies;
   Strings seen;
-  for (const std::string& name : stem == "cuda" && !files.is_windows() ? machine.library_index().names("libcuda.so*")
-                                                                       : machine.library_index().versions_of(stem)) {
+  const Strings names = stem == "cuda" && !files.is_windows() ? machine.library_index().names("libcuda.so*")
+                                                              : machine.library_index().versions_of(stem);
+  for (const std::string& name : names) {
     for (const std::string& copy : machine.library_index().copies(name)) {
       const BinaryPtr binary = files.binary(copy);
       if (!binary || has(seen, files.real(copy)) || binary->header().damage) continue;

@@ -32,7 +32,9 @@ std::vector<std::pair<Place, std::string>> DllSearch::order(const Object& progra
   std::vector<std::pair<Place, std::string>> places;
   if (!own_folder_.empty()) places.emplace_back(Place::dll_folder, own_folder_);
   if (own_folder_.empty() || is_restricted) places.emplace_back(Place::program_folder, path::parent(program.path));
-  for (const std::string& folder : is_restricted ? added_ : Strings{}) places.emplace_back(Place::added_folder, folder);
+  if (is_restricted) {
+    for (const std::string& folder : added_) places.emplace_back(Place::added_folder, folder);
+  }
   if (!set_folder_.empty()) places.emplace_back(Place::added_folder, set_folder_);
   places.emplace_back(Place::default_folder, system_folder(*files_, program.header().cpu));
   if (is_restricted) return places;

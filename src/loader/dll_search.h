@@ -9,7 +9,7 @@ namespace cuwhy {
 Candidate judge_dll(const Files& files, const std::string& path, const Cpu& cpu);
 
 /// Windows's search for one DLL. Unlike ld.so, it goes by how the first DLL of a load was opened: all that this one
-/// needs, however deep, is sought in the same folders, and no DLL's own folder counts by itself.
+/// needs, however deep, is looked for in the same folders, and no DLL's own folder counts by itself.
 class DllSearch {
  public:
   explicit DllSearch(const Files& files) : files_(&files), path_(files.path_list("PATH")) {}

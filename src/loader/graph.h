@@ -7,7 +7,7 @@
 
 #include "source/source.h"
 
-// The record of a simulated process: what was asked for, where it was sought, and what came of it.
+// The record of a simulated process: what was asked for, where it was looked for, and what came of it.
 namespace cuwhy {
 
 using ObjectId = std::size_t;

@@ -1,3 +1,7 @@
+// One dlopen has three parts. The name is matched against what is loaded, and only then searched for. The new object's
+// dependencies are loaded breadth first, which makes a group. Then the group's symbols are looked up in the global
+// scope and in the group itself. A call whose failure the program survives is rolled back, but stays in the graph,
+// marked as abandoned, so that `why` can show it.
 #include "loader/process.h"
 
 #include <unordered_set>
@@ -31,7 +35,7 @@ bool kills_the_loader(const Request& request) {
 /// of, even if the import was weak. Distributions backported the change, so the message itself is the test.
 bool stops_at_named_library(const LoaderSetup& setup) {
   return setup.traits.stops_at_named_library && setup.traits.glibc &&
-         setup.traits.glibc < catalog::glibc_since("seeks_past_named_library");
+         setup.traits.glibc < catalog::glibc_since("looks_past_named_library");
 }
 
 /// Adds the versioned imports that such a loader refuses and a newer one does not.

@@ -1,3 +1,7 @@
+// ld.so's search for one name. It tries, in order: the RPATH of the requester, of each object that linked it and of the
+// program, unless the requester has a RUNPATH; LD_LIBRARY_PATH; that RUNPATH; the cache; and the default folders. A
+// file for another processor or a dangling symlink is skipped, but a damaged file ends the search. The real loader
+// stops at the winner. This one goes on and notes the copies that lost, since those are what a fix can use.
 #include "loader/search.h"
 
 #include "base/path.h"

@@ -68,7 +68,7 @@ void look_for_library(LogError& error, const Context& context) {
   Strings copies = context.machine->library_index().copies(name);
   std::erase_if(copies,
                 [&](const std::string& copy) { return !context.files().is_file(copy) || contains(copy, "/stubs/"); });
-  // Only NVIDIA's libraries are surveyed, and one for the driver says too little of why it is absent.
+  // Only NVIDIA's libraries are indexed, and one for the driver says too little of why it is absent.
   if (!catalog::library(name) || catalog::group_of(name) == catalog::Group::driver) return;
   // A cuDNN for another CUDA also asks for what is not here, so where that is the likelier cause this confirms nothing.
   if (!is_about_cudnn(error.causes.front().code))
@@ -156,12 +156,13 @@ void confirm(Explanation& explanation, const Diagnosis& diagnosis) {
   });
   append(explanation.remarks, diagnosis.skipped_sentences());
   if (const auto jetson = own_jetson(*diagnosis.context.machine)) advise_for_jetson(explanation, *jetson);
-  const auto others = std::ranges::count_if(diagnosis.findings, [&](const Finding& each) {
-    return each.severity == Severity::error && !has(used, each.key());
-  });
-  if (others != 0)
-    explanation.remarks.push_back(format("cuwhy check finds {} that this output does not show.",
-                                         counted(static_cast<std::size_t>(others), "error")));
+  Strings others;
+  for (const Finding& finding : diagnosis.findings) {
+    if (finding.severity == Severity::error && !has(used, finding.key())) others.push_back(name_of(finding.code));
+  }
+  if (!others.empty())
+    explanation.remarks.push_back(format("cuwhy check finds {} that this output does not show: {}.",
+                                         counted(others.size(), "error"), listed(others)));
 }
 
 void confirm_and_plan(Explanation& explanation, const Diagnosis& diagnosis, const Target& target) {

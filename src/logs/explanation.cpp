@@ -1,3 +1,5 @@
+// From a log's matches to its errors. One fault prints many lines, so matches of one signature become one error, errors
+// are sorted by how much they tell of their cause, and a vaguer one folds under an earlier one that explains it.
 #include "logs/explanation.h"
 
 #include "catalog/embedded.h"
@@ -33,7 +35,7 @@ Version cuda_of_log(const Clues& clues) {
   return {};
 }
 
-/// What the sighting captured, with what the rest of the log adds.
+/// What the match captured, with what the rest of the log adds.
 Fields known_values(const Match& match, const Clues& clues) {
   Fields values = match.fields;
   const Version cuda = cuda_of_log(clues);
@@ -45,7 +47,7 @@ Fields known_values(const Match& match, const Clues& clues) {
   return values;
 }
 
-/// The signature that a sighting turns out to be, given the whole log; null if it is nothing after all.
+/// The signature that a match turns out to be, given the whole log; null if it is nothing after all.
 const Signature* settled(const Match& match, const Clues& clues) {
   const auto applies = [&](const Signature& each) {
     return std::ranges::all_of(each.when, [&](const std::string& clue) { return has(clues.ids, clue); });
@@ -73,7 +75,7 @@ std::vector<Cause> causes_of(const Signature& kind, const Fields& values, const 
   return causes;
 }
 
-/// Sightings of one kind are one incident, so that seven missing libraries are one missing toolkit.
+/// Matches of one kind are one error, so that seven missing libraries are one missing toolkit.
 LogError error_of(const Signature& kind, const std::vector<const Match*>& matches, const Clues& clues) {
   LogError error{kind.severity, kind.weight, "", {}, {}};
   for (const Match* match : matches) {

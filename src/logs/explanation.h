@@ -10,7 +10,7 @@ namespace cuwhy {
 
 enum class Status : std::uint8_t { open, confirmed, ruled_out };
 
-/// One possible cause of an incident.
+/// One possible cause of an error.
 struct Cause {
   Code code;
   std::string advice;

@@ -17,7 +17,7 @@ struct Log {
 /// Throws Error past the limit for logs.
 void check_log_size(std::uint64_t size);
 
-/// Turns a log, in whatever form it was saved and in pieces of any size, into sightings.
+/// Turns a log, in whatever form it was saved and in pieces of any size, into matches.
 class LogReader {
  public:
   enum class Origin : std::uint8_t { file, command };

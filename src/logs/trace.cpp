@@ -61,7 +61,8 @@ class LoaderOutput {
     Load* same = find_where(*loads_, [&](const Load& each) {
       return std::tie(each.name, each.asked_by, each.path) == std::tie(load->name, load->asked_by, load->path);
     });
-    add_once((same ? *same : loads_->emplace_back(*load)).processes, process);
+    if (!same) same = &loads_->emplace_back(*load);
+    add_once(same->processes, process);
   }
 
   std::vector<Load>* loads_;

@@ -20,7 +20,11 @@ LibraryIndex::LibraryIndex(const Machine& machine)
     for (const SiteFolder& site : python->sites) add_site(site.path);
     if (python->kind != Python::Kind::system) add_prefix(python->prefix);
   }
-  machine.is_windows() ? add_windows_folders(machine) : add_loader_folders(machine);
+  if (machine.is_windows()) {
+    add_windows_folders(machine);
+  } else {
+    add_loader_folders(machine);
+  }
   for (const std::string& name : catalog::table("search")["variables"].texts()) {
     if (const std::string folder = files.value_of(name); !folder.empty()) walk(files.tidy(folder), 3);
   }
@@ -37,8 +41,8 @@ LibraryIndex::LibraryIndex(const Machine& machine)
   }
   for (const Value& root : (*rules_)["roots"].items()) {
     const std::string place = system.expand_home(root.items().at(0).text());
-    for (const std::string& folder :
-         path::is_root(place) ? Strings{} : files.glob(path::parent(place), path::name(place)))
+    if (path::is_root(place)) continue;
+    for (const std::string& folder : files.glob(path::parent(place), path::name(place)))
       walk(folder, root.items().at(1).number());
   }
 }

@@ -17,11 +17,10 @@ void Fact::refine(const Fact& other) {
 }
 
 bool CompileTool::is_below(const Files& machine_files, const std::string& root) const {
-  for (const std::string& pattern : files) {
-    const Strings found = machine_files.glob(root, pattern);
-    if (std::ranges::any_of(found, [&](const std::string& file) { return machine_files.is_file(file); })) return true;
-  }
-  return false;
+  return std::ranges::any_of(files, [&](const std::string& pattern) {
+    if (contains(pattern, "*")) return !machine_files.glob(root, pattern).empty();
+    return machine_files.is_file(path::join(root, pattern));
+  });
 }
 
 bool CompileTool::is_found(const Files& machine_files) const {

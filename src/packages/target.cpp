@@ -1,3 +1,5 @@
+// From what the user named to the packages that it stands for. Described packages come first, each from the first site
+// folder that holds it, as for Python's import. Any other distribution counts if its binaries use the GPU.
 #include "packages/target.h"
 
 #include <unordered_set>

@@ -1,3 +1,5 @@
+// Works out sys.path as CPython's getpath and site modules would, without running them: from pyvenv.cfg, the layout
+// around the interpreter, the variables, the user's site folder and .pth files.
 #include "python/environment.h"
 
 #include "base/format.h"
@@ -103,7 +105,8 @@ Strings system_sites(const Files& files, const std::string& prefix, const std::s
   }
   Strings folders;
   // Fedora and its kin send pip's packages to /usr/local.
-  for (const std::string& top : prefix == "/usr" ? Strings{"/usr/local", "/usr"} : Strings{prefix}) {
+  const Strings tops = prefix == "/usr" ? Strings{"/usr/local", "/usr"} : Strings{prefix};
+  for (const std::string& top : tops) {
     const bool own_python =
         top == "/usr/local" && prefix == "/usr" && files.exists(format("/usr/local/lib/{}/os.py", library));
     for (const std::string_view lib : {"lib64", "lib"}) {

@@ -56,7 +56,7 @@ class VenvSettings {
 
 /// Works out from files alone what the interpreter would have on its path. `wanted` is an interpreter, a command name
 /// or an environment's folder, and an Error if it is none of these. If it is empty, `python` and then `python3` are
-/// sought.
+/// looked for.
 std::optional<Python> find_python(const Files& files, const std::string& wanted);
 /// The interpreter of an environment's folder; empty if it has none.
 std::string interpreter_in(const Files& files, const std::string& folder);

@@ -46,14 +46,15 @@ bool Specifier::Clause::allows(const PythonVersion& candidate) const {
   if (relation == ">=") return published >= version;
   if (relation == "~=") return published >= version && shares_prefix(candidate, version, version.release.size() - 1);
 
-  const bool is_same_release = candidate.base() == version.base();
   if (relation == "<") {
-    const bool is_its_prerelease = is_same_release && candidate.is_prerelease() && !version.is_prerelease();
-    return candidate < version && !is_its_prerelease;
+    PythonVersion limit = version;
+    if (!version.is_prerelease()) limit.dev.emplace();  // the earliest of its pre-releases
+    return candidate < limit;
   }
   if (relation == ">") {
-    const bool is_its_sequel = is_same_release && ((candidate.post && !version.post) || !candidate.local.empty());
-    return candidate > version && !is_its_sequel;
+    const PythonVersion before_post{candidate.epoch, candidate.release, candidate.pre};
+    const bool is_its_post_release = candidate.post && before_post == version;
+    return published > version && !is_its_post_release;
   }
 
   const PythonVersion& compared = version.local.empty() ? published : candidate;

@@ -66,8 +66,11 @@ void read_hook(std::string_view line, StartupFolders& folders) {
     for (const std::string& term : split(after(rest, "="), "+")) {
       is_behind = is_behind || (leading_string(term).empty() && contains(term, "PATH"));
       const Strings entries = words(leading_string(term), ";");
-      is_behind ? append(folders.last_on_path, entries)
-                : static_cast<void>(folders.on_path.insert(folders.on_path.begin(), entries.begin(), entries.end()));
+      if (is_behind) {
+        append(folders.last_on_path, entries);
+      } else {
+        folders.on_path.insert(folders.on_path.begin(), entries.begin(), entries.end());
+      }
     }
   }
 }

@@ -128,6 +128,16 @@ void add_on_disk(Solver& solver, const Diagnosis& diagnosis, std::vector<Plan>& 
   }
 }
 
+/// A route that reads what an older snapshot lacks must not cost the others their plans.
+Solution solve_or_refuse(Solver& solver, const Route& route, const std::vector<Item>& for_build) {
+  try {
+    return solver.solve(route, for_build);
+  } catch (const NotRecorded& gap) {
+    if (!gap.is_by_age()) throw;
+    return {.refusal = gap.what()};
+  }
+}
+
 void mark_for_image(const Machine& machine, std::vector<Plan>& plans) {
   for (Plan& plan : plans) plan.for_image = machine.files().context().image;
 }
@@ -145,7 +155,7 @@ Plans plan_fixes(const Diagnosis& diagnosis, const Target& target, const FixOpti
   const std::vector<Item> for_build = options.for_build ? missing_for_build(diagnosis.context) : std::vector<Item>{};
   Plans result;
   const auto try_route = [&](const Route& route) {
-    Solution solution = solver.solve(route, for_build);
+    Solution solution = solve_or_refuse(solver, route, for_build);
     if (solution.plan && options.for_build)
       solution.plan->notes.emplace_back("Once it is installed, cuwhy configure prints the settings for the build.");
     if (solution.plan) result.plans.push_back(std::move(*solution.plan));

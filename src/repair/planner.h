@@ -29,7 +29,7 @@ const Strings& route_names();
 Plans plan_fixes(const Diagnosis& diagnosis, const Target& target, const FixOptions& options);
 /// As few plans as cover the errors, for `check`.
 std::vector<Plan> best_fixes(const Diagnosis& diagnosis, const Target& target);
-/// What variables alone can mend, with a private folder of links if one is given. It has no actions if that is nothing.
+/// What variables alone can fix, with a private folder of links if one is given. It has no actions if that is nothing.
 Plan plan_variables(const Diagnosis& diagnosis, const Target& target, const std::string& symlink_folder);
 
 }  // namespace cuwhy

@@ -1,3 +1,5 @@
+// A snapshot should also answer for other variables and hardware than it was taken with. So beyond what the commands
+// read, this asks about every folder of CUDA's libraries, and every library that could then load from there.
 #include "snapshot/closure.h"
 
 #include "base/path.h"
@@ -47,13 +49,14 @@ class LoadableFiles {
     }
   }
 
-  /// As a user would put it on the path, for which the survey also looks beside it.
+  /// As a user would put it on the path, for which the library index also looks beside it.
   void add_path_entry(const std::string& folder) {
     add_folder(folder);
     for (const std::string& beside : ahead()[files_->is_windows() ? "beside_on_windows" : "beside"].texts())
       files_->list_some(path::normalize(path::join(folder, beside)), "");
     // Windows has one path for libraries and programs.
-    for (const std::string& name : files_->is_windows() ? ahead()["programs"].texts() : Strings{})
+    if (!files_->is_windows()) return;
+    for (const std::string& name : ahead()["programs"].texts())
       files_->head(path::join(folder, name + ".exe"), magic_size);
   }
 
@@ -92,11 +95,12 @@ class LoadableFiles {
   Strings pending_;
 };
 
-/// The survey keeps a folder's first spelling; this is by where the files are.
+/// The library index keeps a folder's first spelling; this is by where the files are.
 std::set<std::string> cuda_folders(const Machine& machine) {
   std::set<std::string> folders;
   for (const std::string& name : machine.library_index().names("*")) {
-    for (const std::string& copy : catalog::library(name) ? machine.library_index().copies(name) : Strings{})
+    if (!catalog::library(name)) continue;
+    for (const std::string& copy : machine.library_index().copies(name))
       folders.insert(machine.files().real(path::parent(copy)));
   }
   return folders;
@@ -110,19 +114,21 @@ void ask_about_install(const Files& files, const std::string& folder) {
   const std::string root = path::parent(folder);
   toolkit_version(files, root);
   for (const std::string& pattern : ahead()["in_install"].texts()) files.glob(root, pattern);
-  // A toolkit's bin goes first on PATH, where every program is then sought.
+  // A toolkit's bin goes first on PATH, where every program is then looked for.
   if (!files.is_file(path::join(root, "bin/nvcc"))) return;
   for (const std::string& name : ahead()["programs"].texts()) files.head(path::join(root, "bin/" + name), magic_size);
 }
 
 void read_matches(const Files& files, const std::string& folder, const Value& patterns) {
-  for (const std::string& pattern : folder.empty() ? Strings{} : patterns.texts()) {
+  if (folder.empty()) return;
+  for (const std::string& pattern : patterns.texts()) {
     for (const std::string& file : files.glob(folder, pattern)) try_asking([&] { files.bytes(file); });
   }
 }
 
 void look_at_matches(const Files& files, const std::string& folder, const Value& patterns) {
-  for (const std::string& pattern : folder.empty() ? Strings{} : patterns.texts()) {
+  if (folder.empty()) return;
+  for (const std::string& pattern : patterns.texts()) {
     for (const std::string& file : files.glob(folder, pattern)) files.exists(file);
   }
 }

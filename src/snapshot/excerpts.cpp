@@ -1,3 +1,6 @@
+// Cuts each text that was read down to what its rule allows. Most rules keep whole lines and leave the others empty, so
+// that line numbers stay. Where a wanted line may also hold a secret, the text is written anew from what cuwhy reads in
+// it.
 #include "snapshot/excerpts.h"
 
 #include "base/format.h"

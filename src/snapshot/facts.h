@@ -7,7 +7,7 @@
 
 namespace cuwhy::snapshot {
 
-/// The sections of traits, by how much a difference in them matters.
+/// The sections of facts, by how much a difference in them matters.
 inline constexpr std::array<std::string_view, 10> sections{"findings", "gpu",       "driver", "frameworks", "libraries",
                                                            "system",   "variables", "places", "packages",   "session"};
 

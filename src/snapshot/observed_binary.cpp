@@ -11,7 +11,7 @@ Import import_of(const Symbol& symbol) {
   return wanted;
 }
 
-/// A DLL may pass an export on under another name, which the loader then seeks.
+/// A DLL may pass an export on under another name, which the loader then looks for.
 void add_forwarded(const Binary& binary, std::set<Symbol>& symbols) {
   std::vector<Symbol> more;
   const auto follow = [&](const std::string& name) {
@@ -44,7 +44,8 @@ class Table {
       linkage.imports.push_back({id, symbol.file, symbol.weak, binary.binding(symbol)});
     }
     linkage.uses_own_static_tls = binary.uses_own_static_tls();
-    for (const SymbolId id : binary.knows_exports() ? candidates(binary) : std::set<SymbolId>{}) {
+    if (!binary.knows_exports()) return linkage;
+    for (const SymbolId id : candidates(binary)) {
       const Import symbol = import_of((*symbols_)[id]);
       if (!binary.defines(symbol)) continue;
       linkage.defined.push_back(id);

@@ -98,7 +98,7 @@ std::string Redactor::swapped(std::string text, const Swap& swap) {
   return copied == 0 ? text : result.append(text, copied);
 }
 
-/// CUDA takes any start of a UUID, so a start of one must become the same start of its stand-in. Each digit becomes
+/// CUDA takes any start of a UUID, so a start of one must become the same start of its replacement. Each digit becomes
 /// the count of the different digits that were seen in its place, which says nothing of its own value.
 std::string Redactor::without_uuids(std::string text) const {
   for (const std::string_view mark : {"GPU-", "MIG-", "gpu-", "mig-"}) {

@@ -13,7 +13,7 @@ class Redactor {
     everywhere,    ///< Also names in other places, unless they are words that mean something to cuwhy.
   };
 
-  /// `plain` is the snapshot's text, in which no stand-in may occur already.
+  /// `plain` is the snapshot's text, in which no replacement may occur already.
   Redactor(const Identity& identity, Scope scope, bool ignores_case, std::string_view plain);
 
   std::string text(std::string_view original) const;

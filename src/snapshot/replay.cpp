@@ -1,3 +1,6 @@
+// A Source that answers from a snapshot. It has three answers where a disk has two: there, not there, and never asked.
+// An absence is known if it was recorded, or if a listing of the folder would have shown the name. For all else it
+// throws.
 #include "snapshot/replay.h"
 
 #include <unordered_map>
@@ -17,7 +20,9 @@ struct Contents {
   }
 
   /// This release would have recorded all that it asks about the same variables, Python and target.
-  [[noreturn]] void lacks(const std::string& what) const { throw NotRecorded(what, question == Question::as_recorded); }
+  [[noreturn]] void lacks(const std::string& what, const std::string& hint = "") const {
+    throw NotRecorded(what, question == Question::as_recorded, hint);
+  }
 
   Snapshot snapshot;
   Question question;
@@ -149,7 +154,7 @@ class ReplayedSource : public Source {
 
   void confirm_unset(const std::string& variable) const override {
     if (contents_->snapshot.withheld_variables.contains(variable_mark(variable)))
-      contents_->lacks(format("the value of {}; give it with --env", variable));
+      contents_->lacks("the value of " + variable, "; give it with --env");
   }
 
   void confirm_kept(const std::string& path, std::string_view line) const override {
@@ -201,8 +206,8 @@ class ReplayedSource : public Source {
     const std::string above = folded(context(), path::parent(home));
     const bool is_beside = path::is_root(above) ? place == "/root" : above == folded(context(), path::parent(place));
     if (is_beside && path::name(home).starts_with("user"))
-      contents_->lacks(format("{}; its home folder is called {}", what, home));
-    contents_->lacks(format("{}; take one with the same target and options", what));
+      contents_->lacks(what, "; its home folder is called " + home);
+    contents_->lacks(what, "; take one with the same target and options");
   }
 
   const Entry& entry(const std::string& path) const {

@@ -23,14 +23,14 @@ std::string time_now() {
                 time.seconds().count());
 }
 
-/// The survey walks through the user's own folders. A first walk finds out which lead to a library, so that the
+/// The library index walks through the user's own folders. A first walk finds out which lead to a library, so that the
 /// recorded one never hears of the others.
 std::set<std::string> scout_for_libraries(const SnapshotRequest& request) {
   const auto scout = std::make_shared<Recorder>(request.source, std::nullopt);
   try {
     Machine(scout, request.python, request.assumed).library_index();
   } catch (const Error&) {
-    return {};  // the snapshot's own survey will fail alike
+    return {};  // the snapshot's own index will fail alike
   }
   return paths_to_libraries(scout);
 }

@@ -13,7 +13,7 @@ struct SnapshotRequest {
   std::string python;
   Assumed assumed;
   Target target;
-  Variables options;  ///< Those that give the same subject from the snapshot.
+  Variables options;  ///< Those that give the same input from the snapshot.
   std::string writer;
   bool keeps_names = false;
   /// Runs the reading commands on a source, so that it hears their questions. It is told the machine's installs.

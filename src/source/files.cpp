@@ -1,3 +1,7 @@
+// Paths are resolved here one part at a time, as the kernel does, and never by the source. So a symlink cannot lead out
+// of
+// --root or an image, and the reason why a path fails is known. Every step is remembered, as searches share their
+// folders.
 #include "source/files.h"
 
 #include "base/format.h"

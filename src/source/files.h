@@ -28,14 +28,14 @@ struct Resolved {
 /// Windows spells them and in any letter case; resolved ones have the letters that the disk has.
 class Files {
  public:
-  /// A name that is sought in many folders.
+  /// A name that is looked for in many folders.
   struct EntryName {
     explicit EntryName(std::string_view name);
 
     std::string_view text;
     std::size_t key = 0;  ///< A hash that ignores letter case, as a file system may. Zero for what no listing shows.
   };
-  /// A folder in which many names are sought.
+  /// A folder in which many names are looked for.
   struct Folder {
     std::string path;
     std::uint64_t misses = 0;

@@ -17,13 +17,17 @@ enum class Presence : std::uint8_t { present, absent, unreadable };
 /// A snapshot was never asked this. It is thrown rather than returned, so that nothing can take it for an absence.
 class NotRecorded : public Error {
  public:
-  NotRecorded(const std::string& lack, bool is_by_age)
-      : Error("the snapshot did not record " + lack), is_by_age_(is_by_age) {}
+  /// `hint` goes at the end of the message.
+  NotRecorded(const std::string& lack, bool is_by_age, const std::string& hint = "")
+      : Error("the snapshot did not record " + lack + hint), lack_(lack), is_by_age_(is_by_age) {}
 
+  /// Such as "the text of /etc/os-release".
+  std::string lack() const { return lack_.what(); }
   /// Whether this release would have recorded it. If not, the question is another than the snapshot was taken for.
   bool is_by_age() const { return is_by_age_; }
 
  private:
+  std::runtime_error lack_;  // unlike a string, it is copied without throwing
   bool is_by_age_;
 };
 

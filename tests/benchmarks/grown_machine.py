@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import fake_packages as packages
-from fake_machine import SITE, FakeMachine
 from fake_elf import calls, defines, gpu_code, library
+from fake_machine import SITE, FakeMachine
 
 PACKAGES = 150
 PATH_ENTRIES = 8

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import stacks
+from fake_machine import CUWHY
 from grown_machine import LIBRARIES, grown_machine
 from measures import Command, Times, cold_bytes, own_memory, side_by_side
-from fake_machine import CUWHY
 
 ENV_DOCTOR = "env-doctor==0.3.5"
 FRAMEWORKS = {"tf-broken": "tensorflow", "torchnew": "torch"}

@@ -5,10 +5,11 @@ import pytest
 pytest.register_assert_rewrite("fake_machine", "fake_jetson")
 
 import fake_packages as packages  # noqa: E402
+from codes_seen import note_codes, pytest_runtest_logreport, pytest_sessionfinish, reported_codes  # noqa: E402, F401
 from elf_templates import Templates  # noqa: E402
+from fake_machine import LIB, SITE, FakeMachine  # noqa: E402
 from layouts import Root  # noqa: E402
 from output_schema import check_output  # noqa: E402
-from fake_machine import LIB, SITE, FakeMachine  # noqa: E402
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -19,6 +20,7 @@ def documented_json():
     def checked(*arguments, **options):
         result = unchecked(*arguments, **options)
         check_output(result.args, result.stdout)
+        note_codes(result.args, result.stdout)
         return result
 
     with pytest.MonkeyPatch.context() as patch:

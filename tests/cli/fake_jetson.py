@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import fake_packages as packages
-from fake_machine import HOME, VENV, FakeMachine, run
 from fake_elf import built_for_aarch64, calls, defines, gpu_code, libc, library, opens, program
+from fake_machine import HOME, VENV, FakeMachine, run
 
 LIB = "/usr/lib/aarch64-linux-gnu"
 LOADER = "ld-linux-aarch64.so.1"

@@ -266,9 +266,13 @@ class FakeMachine:
             return
         places = [(before, word) for before, word in pairwise(words) if before != "--env" and is_path(word)]
         told = [] if words[0] == "explain" else [word for pair in places for word in naming(words[0], *pair)]
-        replayed = replay(self.snapshot("--keep-names", *told, name="replayed.cuwhy"), *words)
-        if os.environ.get("CUWHY_VIA_SNAPSHOT") and "the snapshot did not record" in replayed.stderr:
-            warnings.warn(replayed.stderr, stacklevel=1)
+        file = self.snapshot("--keep-names", *told, name="replayed.cuwhy")
+        replayed = replay(file, *words)
+        file.unlink()
+        told = replayed.stderr + replayed.stdout
+        # It may lack what another question needs, but it cannot be older than the program that has just taken it.
+        if os.environ.get("CUWHY_VIA_SNAPSHOT") and "did not record" in told and "is older than" not in told:
+            warnings.warn(replayed.stderr or "a check was skipped", stacklevel=1)
             return
         assert (replayed.stderr, replayed.stdout, replayed.returncode) == (
             result.stderr,

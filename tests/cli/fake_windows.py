@@ -1,8 +1,8 @@
 """A folder that stands in for drive C:, with imitations of Windows packages."""
 
-from fake_machine import FakeMachine
 from fake_dll import dll, exe
 from fake_elf import holds, returns
+from fake_machine import FakeMachine
 from fake_packages import below, wheel
 
 HOME = "C:/Users/Zoë K"

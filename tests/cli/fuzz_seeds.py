@@ -10,17 +10,17 @@ import tempfile
 import zlib
 from pathlib import Path
 
-import package_files as archives
-import pe_files
 import fake_packages as packages
 import fake_windows as windows
-from image_files import COMPRESS, FOLDER, HardLink, Layout, docker_save, named, oci, tar
-from log_samples import KINDS
-from fake_machine import LIB, FakeMachine, run
+import package_files as archives
+import pe_files
 from fake_builds import Disk
 from fake_dll import dll
 from fake_elf import built_for_aarch64, calls, gpu_code, libc, library, program, returns
+from fake_machine import LIB, FakeMachine, run
 from fake_packages import Link, below
+from image_files import COMPRESS, FOLDER, HardLink, Layout, docker_save, named, oci, tar
+from log_samples import KINDS
 
 ENV_SITE = "/env/lib/python3.11/site-packages"
 PYTHON = {"PATH": "/env/bin", "HOME": "/h", "/env/bin/python": Link("python3.11"), "/env/bin/python3.11": ""}
@@ -136,7 +136,7 @@ def snapshot(work):
     machine.driver()
     machine.venv()
     machine.tensorflow(cudnn_for="12.2")
-    seeds = [(Path(__file__).parent / "version-1.cuwhy").read_bytes(), machine.snapshot().read_bytes()]
+    seeds = [(Path(__file__).parent / "released/version-1.cuwhy").read_bytes(), machine.snapshot().read_bytes()]
     for whole in seeds[:]:
         first = zlib.decompressobj(31)
         seeds += [first.decompress(whole).split(b"\n", 1)[1], gzip.decompress(first.unused_data)]

@@ -1,12 +1,12 @@
 """The machines that the README and docs/guides show. A page names one in a comment: <!-- machine: NAME -->."""
 
 import fake_packages as packages
-from package_files import zipped
-from fake_machine import HOME, LIB, SITE, FakeMachine
 from fake_builds import WINDOWS_CUDA, Disk
 from fake_elf import built_for_aarch64
 from fake_jetson import LIB as JETSON_LIB
 from fake_jetson import Jetson, tensorflow_1_14
+from fake_machine import HOME, LIB, SITE, FakeMachine
+from package_files import zipped
 
 GTX_1080 = (0x1B80, "GeForce GTX 1080")
 VISUAL_STUDIO = "/Program Files (x86)/Microsoft Visual Studio"

@@ -7,8 +7,8 @@ import lzma
 import zipfile
 
 import fake_packages as packages
-from image_files import COMPRESS, tar
 from fake_machine import LIB
+from image_files import COMPRESS, tar
 
 
 def zipped(files):

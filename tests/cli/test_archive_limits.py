@@ -9,9 +9,9 @@ import tarfile
 
 import pytest
 from caps import GIB, MIB, capped
-from image_files import COMPRESS, Layout, oci, tar
 from fake_machine import assert_refused
 from fake_packages import Link
+from image_files import COMPRESS, Layout, oci, tar
 
 
 @pytest.fixture

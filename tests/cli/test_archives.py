@@ -2,10 +2,10 @@
 
 import random
 
-import pytest
 import fake_packages as packages
-from package_files import ar, conda, conda_info, cudnn_file, tarred, zipped
+import pytest
 from fake_machine import CUWHY, SITE, answer_of, assert_refused, contents, run
+from package_files import ar, conda, conda_info, cudnn_file, tarred, zipped
 
 KINDS = ["whl", "conda", "tar.bz2", "deb", "tar.xz", "zip"]
 

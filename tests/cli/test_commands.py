@@ -2,10 +2,10 @@
 
 import re
 
-import pytest
 import fake_packages as packages
-from fake_machine import CONDA, CUWHY, DRIVER, HOME, LIB, SITE, assert_refused, contents, on_terminal, run
+import pytest
 from fake_elf import holds, library
+from fake_machine import CONDA, CUWHY, DRIVER, HOME, LIB, SITE, assert_refused, contents, on_terminal, run
 
 CUDA = "/usr/local/cuda-11.8/lib64"
 

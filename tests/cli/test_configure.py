@@ -5,8 +5,8 @@ import shutil
 import subprocess
 
 import pytest
-from fake_machine import CUWHY
 from fake_builds import WINDOWS_CUDA, Disk, faults
+from fake_machine import CUWHY
 
 
 def assert_only(answer, code, pattern):

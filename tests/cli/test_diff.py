@@ -3,8 +3,8 @@
 import json
 import shutil
 
-import pytest
 import fake_packages as packages
+import pytest
 from fake_machine import CUWHY, HOME, LIB, SITE, answer_of, assert_refused, run
 
 

@@ -11,11 +11,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from pe_files import link
 from fake_dll import dll, exe
 from fake_elf import CACHE
 from fake_packages import wheel
 from fake_windows import WindowsFakeMachine, backslashed
+from pe_files import link
 
 TOP = "C:/layout"
 PACKAGE = f"{TOP}/python/Lib/site-packages/fast"

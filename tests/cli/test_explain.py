@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 import tomllib
-from log_samples import ABSENT, KINDS
 from fake_machine import CUWHY
+from log_samples import ABSENT, KINDS
 
 DATA = Path(__file__).parents[2] / "data"
 
@@ -258,7 +258,7 @@ def test_catalog_refers_only_to_what_exists():
     rows = [row for name in index["files"] for row in tomllib.loads((DATA / f"{name}.toml").read_text())["message"]]
     ids = [row["id"] for row in rows]
     assert len(ids) == len(set(ids))
-    assert set(index["causes"]) <= set(tomllib.loads((DATA / "codes.toml").read_text())["codes"])
+    assert set(index["causes"]) <= set(json.loads(subprocess.check_output([CUWHY, "help", "--json"]))["codes"])
     for row in rows:
         causes = [cause.split() for cause in row.get("causes", [])]
         conditions = [cause[2] for cause in causes if len(cause) > 1] + row.get("when", [])

@@ -1,7 +1,7 @@
 """The Driver codes, each beside a healthy machine that resembles it."""
 
-import pytest
 import fake_packages as packages
+import pytest
 from fake_machine import A100, CUWHY, DRIVER, HOME, KERNEL, LIB, SITE, answer_of, run
 
 COMPAT = "/usr/local/cuda-12.3/compat"

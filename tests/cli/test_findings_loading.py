@@ -1,9 +1,9 @@
 """The Loading and cuDNN codes, each beside a healthy machine that resembles it."""
 
-import pytest
 import fake_packages as packages
-from fake_machine import HOME, LIB, SITE, UNPRIVILEGED
+import pytest
 from fake_elf import calls, defines, for_aarch64, holds, libc, library, program
+from fake_machine import HOME, LIB, SITE, UNPRIVILEGED
 
 CUDA = "/usr/local/cuda-11.8/lib64"
 APP = "/opt/app/bin/app"

@@ -1,9 +1,9 @@
 """The Packages codes, each beside a healthy machine that resembles it."""
 
-import pytest
 import fake_packages as packages
-from fake_machine import HOME, LIB, SITE, UNPRIVILEGED, VENV, assert_refused
+import pytest
 from fake_elf import calls, defines, gpu_code, library, program
+from fake_machine import HOME, LIB, SITE, UNPRIVILEGED, VENV, assert_refused
 
 
 @pytest.mark.parametrize(
@@ -195,6 +195,29 @@ def test_a_framework_that_has_lost_a_file_is_incomplete(torch, name, content):
     found = torch.assert_finds("error", "package-incomplete", f"torch/{name}", "RECORD")
     assert "--force-reinstall --no-deps torch==2.3.1" in found["fix"]["commands"][0]
     torch.assert_replays(["check"], torch.cuwhy("check"))
+
+
+def test_an_incomplete_package_hides_no_fault_that_installing_it_again_would_leave(torch):
+    torch.remove(f"{SITE}/torch/__init__.py")
+    blackwell = ["--gpu", "12.0", "--driver", "580.65"]
+    found = torch.findings(*blackwell)
+    assert [each["code"] for each in found] == ["package-incomplete", "gpu-arch-unsupported"]
+    assert found[0]["fix"] == found[1]["fix"] and "whl/cu130" in found[0]["fix"]["commands"][-1]
+    (plan,) = torch.json("fix", *blackwell)["plans"]
+    assert (plan["commands"], plan["remaining"]) == (found[0]["fix"]["commands"], [])
+
+
+def test_an_incomplete_build_for_the_cpu_is_replaced_and_not_installed_again(box):
+    box.put(SITE, packages.torch("2.3.1+cpu", cuda=None))
+    box.remove(f"{SITE}/torch/__init__.py")
+    found = box.findings()
+    assert [each["code"] for each in found] == ["package-incomplete", "cpu-only-build"]
+    assert "whl/cu12" in found[0]["fix"]["commands"][-1]
+
+
+def test_the_lost_libraries_of_an_incomplete_package_are_no_second_fault(torch):
+    torch.remove(f"{SITE}/torch/__init__.py", f"{SITE}/torch/lib/libc10.so")
+    torch.assert_finds("error", "package-incomplete")
 
 
 def test_what_an_interrupted_pip_leaves_is_not_called_absent(torch):

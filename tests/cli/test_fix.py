@@ -3,10 +3,10 @@
 import re
 import shlex
 
-import pytest
 import fake_packages as packages
-from fake_machine import CONDA, CONDA_SITE, HOME, LIB, SITE, VENV, contents, script
+import pytest
 from fake_elf import library
+from fake_machine import CONDA, CONDA_SITE, HOME, LIB, SITE, VENV, contents, script
 
 RIGHT = f"{SITE}/nvidia/cudnn/lib"
 
@@ -195,7 +195,7 @@ def test_another_build_only_where_nothing_else_can_work(torch):
     assert not any("torch" in words(plan) for plan in torch.json("fix")["plans"])
 
 
-def test_a_link_is_mended_only_towards_its_own_soname(lacking):
+def test_a_link_is_fixed_only_towards_its_own_soname(lacking):
     lacking.link(f"{LIB}/libcudnn.so.8", "libcudnn.so.8.5.0")
     lacking.write(f"{LIB}/libcudnn.so.8.9", library("libcudnn.so.9"))
     assert not any("libcudnn.so.8.9" in script(plan) for plan in lacking.json("fix")["plans"])

@@ -7,10 +7,10 @@ import re
 import subprocess
 from xml.etree import ElementTree
 
-import pytest
 import fake_packages as packages
-from hostile import HOSTILE, LOG, PIECES, SHOWN, plant
+import pytest
 from fake_machine import CUWHY, LIB, answer_of, assert_refused, on_terminal, run
+from hostile import HOSTILE, LOG, PIECES, SHOWN, plant
 
 OBEYED = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 REPORTS = ["check", "needs", "why cudnn", "tree", "list", "fix", "configure --for cmake", "help no-gpu", "help"]

@@ -1,9 +1,9 @@
 """What each framework was built against, and which files it loads."""
 
-import pytest
 import fake_packages as packages
-from fake_machine import CONDA, CONDA_SITE, LIB, SITE
+import pytest
 from fake_elf import gpu_code, libc, library, program
+from fake_machine import CONDA, CONDA_SITE, LIB, SITE
 
 NVIDIA = f"{SITE}/nvidia"
 GTX_1080 = (0x1B80, "GeForce GTX 1080")

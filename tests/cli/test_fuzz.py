@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 from caps import capped
-from fuzz_seeds import MAKERS, write_seeds
 from fake_machine import CUWHY, REPOSITORY
+from fuzz_seeds import MAKERS, write_seeds
 
 FOUND = sorted((REPOSITORY / "tests/fuzz/found").glob("*/*"))
 
@@ -28,5 +28,5 @@ def test_seeds_are_healthy(target, tmp_path):
 
 
 @pytest.mark.parametrize("file", FOUND, ids=[f"{file.parent.name}/{file.name}" for file in FOUND])
-def test_what_was_found_stays_mended(file):
+def test_what_was_found_stays_fixed(file):
     assert replay(file.parent.name, file) in (["read"], ["refused"])

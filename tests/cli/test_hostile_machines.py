@@ -12,13 +12,13 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import fake_packages as packages
 import hostile
 import pytest
-import fake_packages as packages
+from fake_elf import library
+from fake_machine import CUWHY, HOME, LIB, SITE, answer_of, assert_refused, put, run
 from image_files import oci, tar, tar_of
 from live_venv import Live
-from fake_machine import CUWHY, HOME, LIB, SITE, answer_of, assert_refused, put, run
-from fake_elf import library
 
 CUDA = "/usr/local/cuda-11.8"
 LOG = "ImportError: libcudnn.so.8: cannot open shared object file: No such file or directory\n"

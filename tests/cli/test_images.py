@@ -7,8 +7,11 @@ import pty
 import random
 import subprocess
 
-import pytest
 import fake_packages as packages
+import pytest
+from fake_elf import calls, defines, library, program, stores
+from fake_machine import CUWHY, DRIVER, LIB, assert_refused, contents, put, run
+from fake_packages import Link, below
 from image_files import (
     COMPRESS,
     FOLDER,
@@ -24,9 +27,6 @@ from image_files import (
     tar_of,
     umoci,
 )
-from fake_machine import CUWHY, DRIVER, LIB, assert_refused, contents, put, run
-from fake_elf import calls, defines, library, program, stores
-from fake_packages import Link, below
 
 HOST = ["--gpu", "8.6", "--driver", DRIVER]
 CONFIGURE = ["configure", "--tensorflow", "2.12.0"]

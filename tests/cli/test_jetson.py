@@ -1,12 +1,9 @@
 import os
 import zipfile
 
-import pytest
 import fake_packages as packages
+import pytest
 from elf_templates import AARCH64, Templates
-from layouts import Glibc, Root, check_against_loader
-from random_layout import RandomLayout
-from fake_machine import CUWHY, answer_of, run, script, text_of
 from fake_elf import built_for_aarch64, gpu_code, library, program
 from fake_jetson import (
     GLIBC,
@@ -19,6 +16,9 @@ from fake_jetson import (
     tegra_driver,
     tensorflow_1_14,
 )
+from fake_machine import CUWHY, answer_of, run, script, text_of
+from layouts import Glibc, Root, check_against_loader
+from random_layout import RandomLayout
 
 
 @pytest.fixture
@@ -118,12 +118,12 @@ def test_the_driver_folder_is_off_the_path(jetson, name):
     assert box.really_opens("libcuda.so.1")[1]
 
 
-@pytest.mark.parametrize(("name", "cure"), [("3.3", "apply_binaries"), ("5.1.2", "l4t-cuda"), ("7.2", "cuda-nvgpu")])
-def test_the_driver_is_missing(jetson, name, cure):
+@pytest.mark.parametrize(("name", "fix"), [("3.3", "apply_binaries"), ("5.1.2", "l4t-cuda"), ("7.2", "cuda-nvgpu")])
+def test_the_driver_is_missing(jetson, name, fix):
     box = jetson(name)
     box.remove(f"{box.pack.driver}/libcuda*")
     box.ldconfig()
-    assert cure in text_of(box.assert_finds("error", "driver-missing", "L4T"))
+    assert fix in text_of(box.assert_finds("error", "driver-missing", "L4T"))
 
 
 def test_the_kernel_has_no_driver(jetson):

@@ -7,10 +7,10 @@ import tarfile
 
 import pytest
 from caps import GIB, MIB, capped, is_sanitized
+from fake_elf import library
+from fake_machine import HOME, LIB, SITE, answer_of, assert_refused
 from image_files import oci, tar
 from snapshot_files import write_parts
-from fake_machine import HOME, LIB, SITE, answer_of, assert_refused
-from fake_elf import library
 
 ABSENT = "ImportError: libcudnn.so.8: cannot open shared object file: No such file or directory\n"
 NEEDED, HASH, STRINGS, SYMBOLS, STRINGS_SIZE, VERSION_NEEDS = 1, 4, 5, 6, 10, 0x6FFFFFFE

@@ -9,11 +9,11 @@ import signal
 import subprocess
 from pathlib import Path
 
-import pytest
 import fake_packages as packages
-from live_venv import INSTALLER, Live
-from fake_machine import CUWHY, answer_of, assert_refused, contents, put
+import pytest
 from fake_elf import library
+from fake_machine import CUWHY, answer_of, assert_refused, contents, put
+from live_venv import INSTALLER, Live
 
 AWKWARD = 'it\'s a "dir" $(touch x) `id` $X é'
 
@@ -46,7 +46,7 @@ def test_the_printed_plan_works_when_followed(tmp_path):
     assert live.shell("sh", *plan["commands"], "python train.py") == ["trained"]
 
 
-def test_run_mends_one_command(off_path):
+def test_run_fixes_one_command(off_path):
     before = contents(off_path.prefix)
     result = off_path.cuwhy("run", "--", "python", "train.py")
     assert (result.returncode, result.stdout, result.stderr) == (0, "trained\n", "")
@@ -68,7 +68,7 @@ def test_run_passes_on_arguments_streams_and_status(off_path):
     assert (result.returncode, result.stdout, result.stderr) == (37, f"in\n--json||--|{AWKWARD}|", "trouble\n")
 
 
-def test_run_goes_ahead_when_it_cannot_mend(live):
+def test_run_goes_ahead_when_it_cannot_fix(live):
     result = live.cuwhy("run", "--", "python", "train.py")
     assert result.stdout == "failed\n" and "libcudnn.so.8" in result.stderr
 
@@ -88,9 +88,9 @@ def test_run_passes_on_signals(off_path):
 
 
 def test_pid_of_a_live_process(off_path):
-    mended = off_path.env | {"LD_LIBRARY_PATH": f"{off_path.home}/{AWKWARD}/lib"}
+    fixed = off_path.env | {"LD_LIBRARY_PATH": f"{off_path.home}/{AWKWARD}/lib"}
     command = [off_path.prefix / "bin/python", "-c", "print(flush=True); input()"]
-    with subprocess.Popen(command, env=mended, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as kernel:
+    with subprocess.Popen(command, env=fixed, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as kernel:
         kernel.stdout.readline()
         theirs = off_path.cuwhy("check", "tensorflow", "--pid", kernel.pid)
         kernel.communicate(b"\n")

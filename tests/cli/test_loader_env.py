@@ -82,19 +82,19 @@ def check_offer(root):
 
 
 def test_the_loader_accepts_every_environment_offered_for_a_broken_layout(tmp_path, templates, record_property):
-    mended = 0
+    fixed = 0
     for seed in range(LAYOUTS):
         root = Root(tmp_path / str(seed), templates)
         break_layout(root, seed)
-        mended += check_offer(root)
+        fixed += check_offer(root)
         root.remove()
-    record_property("mended", mended)
-    assert mended > LAYOUTS / 2
+    record_property("fixed", fixed)
+    assert fixed > LAYOUTS / 2
 
 
 @pytest.mark.parametrize("seed", range(LAYOUTS))
 def test_the_loader_accepts_every_environment_offered_for_any_layout(root, seed, record_property):
-    record_property("mended", check_offer(RandomLayout(root, seed).fill()))
+    record_property("fixed", check_offer(RandomLayout(root, seed).fill()))
     root.remove()
 
 

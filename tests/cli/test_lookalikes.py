@@ -1,8 +1,8 @@
 """Machines on which the nearest explanation, or the nearest fix, is the wrong one."""
 
 import fake_packages as packages
-from fake_machine import A100, DRIVER, LIB, SITE, VENV, script
 from fake_elf import gpu_code, library, program
+from fake_machine import A100, DRIVER, LIB, SITE, VENV, script
 
 
 def plans(machine, *arguments):

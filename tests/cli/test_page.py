@@ -2,11 +2,11 @@
 
 import itertools
 
-import pytest
 import fake_packages as packages
+import pytest
 from browser import Browser
-from hostile import LOG, PIECES, SHOWN, plant
 from fake_machine import CUWHY, LIB, SITE, run
+from hostile import LOG, PIECES, SHOWN, plant
 
 PHONE = 360
 NUMBERS = itertools.count()

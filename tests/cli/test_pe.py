@@ -8,8 +8,8 @@ import shutil
 import subprocess
 
 import pytest
-from pe_files import assert_agrees_with_readobj, described, fatbin, link, tool
 from fake_machine import CUWHY
+from pe_files import assert_agrees_with_readobj, described, fatbin, link, tool
 
 STRINGS = """.section .rdata,"dr"
 .asciz "cublasLt64_12.dll", "NVML.DLL", "nvrtc64_%d_0.dll", "cannot open prose.dll", "bin\\\\path.dll", "mid.dll.mui"

@@ -5,8 +5,8 @@ import os
 import subprocess
 
 import pytest
-from fake_machine import CUWHY, make_venv, put, run
 from fake_elf import library
+from fake_machine import CUWHY, make_venv, put, run
 
 TORCH = """
 import types

@@ -2,10 +2,10 @@
 
 import subprocess
 
-import pytest
 import fake_packages as packages
-from fake_machine import CONDA, CONDA_SITE, CUWHY, HOME, LIB, SITE, VENV, assert_refused, make_venv, run
+import pytest
 from fake_elf import program
+from fake_machine import CONDA, CONDA_SITE, CUWHY, HOME, LIB, SITE, VENV, assert_refused, make_venv, run
 
 USER_SITE = f"{HOME}/.local/lib/python3.11/site-packages"
 DEBIAN_SITES = ["/usr/local/lib/python3.11/dist-packages", "/usr/lib/python3/dist-packages"]

@@ -7,10 +7,10 @@ import shutil
 import signal
 import subprocess
 
-import pytest
 import fake_packages as packages
-from live_venv import Live
+import pytest
 from fake_machine import CUWHY, REPOSITORY, answer_of, assert_refused, make_venv, put
+from live_venv import Live
 
 PACKAGE = REPOSITORY / "python/cuwhy"
 
@@ -97,7 +97,7 @@ def test_the_module_answers_as_the_program_does(venv, arguments):
     assert (module.returncode, module.stdout, module.stderr) == (program.returncode, program.stdout, program.stderr)
 
 
-def test_run_mends_this_interpreter_unless_the_command_is_another(venv):
+def test_run_fixes_this_interpreter_unless_the_command_is_another(venv):
     # After --, --root is the command's own word.
     script = venv.module("run", "--", "sh", "-c", '"$PREFIX/bin/python" train.py; echo "$@"; exit 7', "sh", "--root")
     assert (script.returncode, script.stdout) == (7, "trained\n--root\n")

@@ -2,10 +2,10 @@
 
 import json
 
-import pytest
 import fake_packages as packages
-from fake_machine import LIB, run
+import pytest
 from fake_builds import Disk
+from fake_machine import LIB, run
 
 
 @pytest.mark.parametrize("line", ["{}\r\n", "  {}  \n", "{}", "\ufeff{}\n", "\ufeff\n{}\n"])

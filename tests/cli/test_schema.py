@@ -4,8 +4,8 @@ import subprocess
 
 import jsonschema
 import pytest
-from output_schema import COMMANDS, SCHEMA, assert_documented
 from fake_machine import CUWHY, command_names, put
+from output_schema import COMMANDS, SCHEMA, assert_documented
 
 
 def test_it_is_a_schema():

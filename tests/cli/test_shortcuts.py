@@ -2,8 +2,8 @@
 
 import re
 
-from fake_machine import run
 from fake_elf import calls, defines, library, program
+from fake_machine import run
 
 
 def test_a_folder_that_has_been_listed_still_shows_its_files_and_dead_links(box):

@@ -10,12 +10,11 @@ import zipfile
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-import pytest
 import fake_packages as packages
 import fake_windows as windows
+import pytest
 import tomllib
-from image_files import oci, tar, tar_of
-from snapshot_files import parts_of, text_in, write_parts
+from fake_elf import calls, defines, holds, library, program
 from fake_machine import (
     CONDA,
     CUWHY,
@@ -31,10 +30,12 @@ from fake_machine import (
     put,
     replay,
     run,
+    text_of,
 )
-from fake_elf import calls, defines, holds, library, program
+from image_files import oci, tar, tar_of
+from snapshot_files import parts_of, text_in, write_parts
 
-VERSION_1 = Path(__file__).with_name("version-1.cuwhy")
+VERSION_1 = Path(__file__).with_name("released") / "version-1.cuwhy"
 TOKEN = "hf_Zq8plantedTokenWx41"
 UUID = "GPU-5fa0c1de-77aa-4bcd-9e01-23456789abcd"
 LOG = "Could not load library libcublasLt.so.12. Error: libcublasLt.so.12: cannot open shared object file\n"
@@ -167,6 +168,15 @@ def test_what_was_not_recorded_is_never_called_missing(broken):
     assert_refused(replay(file, "tree", "/usr/bin/other"), "there is no file or folder /usr/bin/other")
 
 
+def assert_gap(file, *words):
+    """It is refused, or else named as not checked."""
+    result = replay(file, "check", "--json")
+    answer = json.loads(result.stdout)
+    gaps = answer["error"] if result.returncode == 2 else text_of(answer["not_checked"])
+    assert all(word in gaps for word in ("did not record", *words)), gaps
+    assert "library-missing" not in result.stdout
+
+
 def test_a_part_that_a_later_release_asks_for_is_not_taken_for_empty(tmp_path):
     head, body = parts_of(VERSION_1)
     for dropped, missed in [
@@ -176,9 +186,16 @@ def test_a_part_that_a_later_release_asks_for_is_not_taken_for_empty(tmp_path):
         (b"listing", ""),
     ]:
         kept = b"\n".join(line for line in body.split(b"\n") if not line.startswith(dropped + b"\t"))
-        assert_refused(replay(write_parts(tmp_path / "less", head, kept), "check"), "did not record", missed)
+        assert_gap(write_parts(tmp_path / "less", head, kept), missed)
+
+
+def test_older_text_serves_all_but_a_reader_of_lines_that_it_did_not_keep(tmp_path):
+    """No rule is as old as edition 0. Only TensorFlow's description says which lines it reads."""
+    head, body = parts_of(VERSION_1)
     older = re.sub(rb"(?m)^(text\tpresent\t\d+)\t1\t", rb"\1\t0\t", body)
-    assert_refused(replay(write_parts(tmp_path / "older", head, older), "check"), "did not record the text of")
+    answer = answer_of(replay(write_parts(tmp_path / "older", head, older), "check", "--json"))
+    assert [each["what"] for each in answer["not_checked"]] == ["tensorflow"]
+    assert answer["stack"] == answer_of(replay(VERSION_1, "check", "--json"))["stack"][:1]
 
 
 def test_a_variable_that_was_withheld_is_not_taken_for_unset(tmp_path):
@@ -187,7 +204,7 @@ def test_a_variable_that_was_withheld_is_not_taken_for_unset(tmp_path):
     for letter in b"LD_PRELOAD":
         mark = (mark ^ letter) * 16777619 % 2**32
     file = write_parts(tmp_path / "other", head, body.replace(b"[symbols]", b"withheld\t%d\n[symbols]" % mark))
-    assert_refused(replay(file, "check"), "did not record the value of LD_PRELOAD")
+    assert_gap(file, "the value of LD_PRELOAD")
     assert replay(file, "check", "--env", "LD_PRELOAD=").returncode == 1
 
 
@@ -203,6 +220,9 @@ def test_every_variable_that_the_sources_read_is_allowed():
     read = set(re.findall(r'\b(?:value_of|variable|path_list)\("(\w+)"\)', sources))
     assert {"LD_LIBRARY_PATH", "CUDACXX"} <= read
     kept = rules["allowed"] + rules["without_value"]
+    for file in (REPOSITORY / "data/packages").glob("*.toml"):
+        read |= set(re.findall(r"\{env:(\w+)", file.read_text()))
+        kept += tomllib.loads(file.read_text()).get("snapshot", {}).get("variables", [])
     assert [
         name
         for name in read

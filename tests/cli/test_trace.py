@@ -6,8 +6,8 @@ import signal
 import subprocess
 
 import pytest
-from log_samples import ABSENT
 from fake_machine import CUWHY
+from log_samples import ABSENT
 
 
 def cuwhy(*arguments, log=""):
@@ -119,9 +119,9 @@ def test_explain_confirms_and_rules_out_on_the_machine(stack):
     assert [(each["code"], each["verdict"]) for each in absent] == [("library-missing", "confirmed")]
     off_path = answer("explain", "--env", f"CUDA_HOME={stack}/first", log=log)["findings"]
     assert [(each["code"], each["verdict"]) for each in off_path] == [("library-not-on-path", "confirmed")]
-    mended = answer("explain", "--env", f"LD_LIBRARY_PATH={stack}/first", log=log)["findings"]
-    assert "library-missing" not in [each["code"] for each in mended]
-    assert f"{stack}/first/libcufft.so.9.0" in mended[0]["evidence"][-1]
+    fixed = answer("explain", "--env", f"LD_LIBRARY_PATH={stack}/first", log=log)["findings"]
+    assert "library-missing" not in [each["code"] for each in fixed]
+    assert f"{stack}/first/libcufft.so.9.0" in fixed[0]["evidence"][-1]
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,10 @@ import re
 import subprocess
 import sys
 
-import pytest
 import fake_windows as windows
-from fake_machine import text_of
+import pytest
 from fake_dll import dll, exe, for_arm64
+from fake_machine import text_of
 from fake_windows import CUDA, HOME, PYTHON, SITE, SYSTEM, TOOLKITS, WindowsFakeMachine, backslashed
 
 

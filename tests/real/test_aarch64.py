@@ -5,14 +5,14 @@ import re
 import shutil
 import zipfile
 
-import pytest
 import fake_machine
+import pytest
 from elf_templates import AARCH64, Templates
+from fake_elf import built_for_aarch64
+from fake_jetson import GLIBC, LOADER, QEMU, Jetson, answers_which_cudnn_and_why_it_does_not_open
 from layouts import Glibc, Root, check_against_loader
 from random_layout import RandomLayout
 from stacks import HOME, needs, run, wheel
-from fake_elf import built_for_aarch64
-from fake_jetson import GLIBC, LOADER, QEMU, Jetson, answers_which_cudnn_and_why_it_does_not_open
 
 LAYOUTS = int(os.environ.get("CUWHY_LAYOUTS", "60"))
 CALLER = """

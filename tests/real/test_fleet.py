@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 
 import pytest
-from stacks import cuwhy, run
 from fake_machine import CUWHY, REPOSITORY, VENV, FakeMachine
+from stacks import cuwhy, run
 
 
 def machine(folder, cudnn_cuda="11.8"):

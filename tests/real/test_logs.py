@@ -63,6 +63,7 @@ def test_probe_imports_each_framework(name):
 )
 def test_probe_scripts_compute_rightly_on_the_cpu(name, framework):
     probes = tomllib.loads((Path(__file__).parents[2] / "data/probes.toml").read_text())
-    script = probes["start"] + probes["scripts"][framework] + probes["finish"]
+    description = tomllib.loads((Path(__file__).parents[2] / f"data/packages/{framework}.toml").read_text())
+    script = probes["start"] + description["probe"]["script"] + probes["finish"]
     steps = stacks.run(stack(name) / "bin/python", "-c", script, "cpu").stdout.split()[1::2]
     assert steps[-3:] == ["product", "convolution", "done"]

@@ -30,7 +30,7 @@ def conda_may_assume_a_driver(monkeypatch):
 
 
 @pytest.mark.parametrize("via", ["environment", "conda", "pip"])
-def test_the_printed_plan_mends_cudnn_for_cuda_12(via, tf_broken):
+def test_the_printed_plan_fixes_cudnn_for_cuda_12(via, tf_broken):
     env = variables_after(plan(tf_broken, via)["commands"])
     assert python(tf_broken, stacks.CUDNN_OPENS_CUBLAS, env).returncode == 0
 

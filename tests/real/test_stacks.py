@@ -84,9 +84,9 @@ def test_wheels_that_tensorflow_does_not_look_in(name):
     assert error["code"] == "library-not-on-path"
     missed = stacks.tensorflow_misses(stack(name))
     assert missed and all(library in json.dumps(error) for library in missed)
-    mended = cuwhy("env", stack(name))["env"]
-    assert stacks.tensorflow_misses(stack(name), mended) == set()
-    assert errors(stack(name), env=mended) == []
+    fixed = cuwhy("env", stack(name))["env"]
+    assert stacks.tensorflow_misses(stack(name), fixed) == set()
+    assert errors(stack(name), env=fixed) == []
 
 
 def assert_cudnn_for_cuda_12(prefix, env=None):

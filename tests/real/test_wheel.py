@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 import stacks
-from stacks import run
 from fake_machine import REPOSITORY
+from stacks import run
 
 MAKE_WHEELS = 'cd "$1" && source scripts/lib/packages.sh && source scripts/lib/wheels.sh && make_wheels "$2"'
 CHECK = "import cuwhy; result = cuwhy.check(); print(result); print(result.ok, result.findings[0].code)"

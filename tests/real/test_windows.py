@@ -122,7 +122,7 @@ def test_tensorflow_on_a_toolkit(drive):
     assert [each["code"] for each in drive.faults()] == ["renamed-library"]
 
 
-def test_wheels_off_the_path_are_mended_by_the_printed_fix(drive):
+def test_wheels_off_the_path_are_fixed_by_the_printed_fix(drive):
     drive.install("tensorflow==2.10.1", *CUDA_11)
     assert [each["code"] for each in drive.faults()] == ["library-not-on-path"]
     assert set(drive.assert_python_agrees().values()) == {"None"}

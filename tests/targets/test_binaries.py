@@ -5,10 +5,10 @@ import re
 import subprocess
 from pathlib import Path
 
-import pytest
 import fake_packages as packages
-from package_files import cudnn_file
+import pytest
 from fake_machine import LIB, REPOSITORY, FakeMachine, answer_of
+from package_files import cudnn_file
 
 BUILD = REPOSITORY / "build"
 PROGRAMS = {

@@ -6,11 +6,11 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import pytest
 import fake_windows as windows
-from fake_machine import REPOSITORY, answer_of, contents
+import pytest
 from fake_builds import WINDOWS_CUDA, Disk, faults
 from fake_dll import dll
+from fake_machine import REPOSITORY, answer_of, contents
 from fake_windows import WindowsFakeMachine, backslashed
 
 PROGRAM = os.environ.get("CUWHY_EXE", REPOSITORY / "build/windows/cuwhy.exe")

@@ -1,3 +1,5 @@
+// A file of the right name is not yet a right copy. It must be for this processor, really be that version, belong to
+// the package's CUDA where several majors share a name, and not be a stub or another install's private library.
 #include "checks/support/copies.h"
 
 #include "base/format.h"

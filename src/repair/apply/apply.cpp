@@ -1,3 +1,5 @@
+// Carries out a plan, and takes it back. Each change goes into the journal before it is made, and undoing one that
+// never happened is harmless, so either can be interrupted and run again. docs/journal.md has the format.
 #include "repair/apply/apply.h"
 
 #include "base/format.h"
@@ -49,9 +51,11 @@ void restore_packages(const Machine& machine, const Journal& journal, const Valu
     return each["kind"].text() == "installed" && each["path"].text() == entry["path"].text();
   });
   const Value now = installed_packages(machine, via);
-  Strings names = done ? (*done)["changed"].texts() : Strings{};
+  Strings names;
+  if (done) names = (*done)["changed"].texts();
   for (const Value* side : {&now, &entry["before"]}) {
-    for (const auto& [name, how] : done ? Value::Map{} : side->entries()) {
+    if (done) break;
+    for (const auto& [name, how] : side->entries()) {
       if (matches_any({"nvidia-*", "cuda*", "cudnn", "libcu*", "libnv*", "nccl"}, name)) add_once(names, name);
     }
   }

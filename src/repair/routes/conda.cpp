@@ -60,7 +60,11 @@ Strings conda_undo(const Machine& machine, const Strings& specifications, const 
   for (const std::string& specification : specifications) {
     const std::string name(before(specification, "="));
     const CondaPackage* old = find_where(present, [&](const CondaPackage& each) { return each.name == name; });
-    old ? restore.push_back(format("{}={}={}", name, old->version, old->build)) : remove.push_back(name);
+    if (old) {
+      restore.push_back(format("{}={}={}", name, old->version, old->build));
+    } else {
+      remove.push_back(name);
+    }
   }
   for (const CondaPackage& package : present) {
     if (matches_any(replaced, package.name))

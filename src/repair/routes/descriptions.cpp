@@ -40,9 +40,8 @@ std::optional<CudnnChoice> choose_cudnn(
   const Package& package = item.user->package;
   std::optional<CudnnChoice> choice;
   for (const catalog::CudnnSeries& series : catalog::cudnn_series()) {
-    for (const Version& cuda : item.cuda() && series.last.major() == catalog::suffix_of(item.name).major()
-                                   ? builds(series)
-                                   : std::vector<Version>{}) {
+    if (!item.cuda() || series.last.major() != catalog::suffix_of(item.name).major()) continue;
+    for (const Version& cuda : builds(series)) {
       const bool exact = cuda.size() < 2 || item.cuda().size() < 2 || cuda == item.cuda();
       if (exact && suits(*item.user, {series.last, cuda})) choice = {series.last, cuda};
     }

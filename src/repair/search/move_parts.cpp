@@ -41,8 +41,8 @@ Strings chosen_files(const Files& files, const UseLibraries& remedy, std::size_t
     const int major = catalog::suffix_of(name).major();
     const std::string whole = files.is_windows() ? format("cudnn*64_{}.dll", major) : format("libcudnn*.so.{}", major);
     const bool is_cudnn = catalog::group_of(name) == catalog::Group::cudnn;
-    for (const std::string& file : is_cudnn ? files.glob(path::parent(copies[rank]), whole) : Strings{copies[rank]})
-      add_once(chosen, file);
+    const Strings together = is_cudnn ? files.glob(path::parent(copies[rank]), whole) : Strings{copies[rank]};
+    for (const std::string& file : together) add_once(chosen, file);
   }
   return chosen;
 }

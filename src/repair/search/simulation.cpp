@@ -11,7 +11,11 @@ std::unique_ptr<Machine> after_actions(const Machine& machine, const std::vector
     for (const std::string& path : action.removes) overlay->remove(files.in_real_folder(path));
     for (const DescribedFile& file : action.adds) {
       const std::string path = files.in_real_folder(file.path);
-      file.binary ? overlay->add_binary(path, file.binary) : overlay->add_text(path, file.text, true);
+      if (file.binary) {
+        overlay->add_binary(path, file.binary);
+      } else {
+        overlay->add_text(path, file.text, true);
+      }
     }
     if (action.kind == Action::Kind::move_aside) overlay->remove(files.in_real_folder(action.path));
     if (action.kind == Action::Kind::symlink) overlay->add_symlink(files.in_real_folder(action.path), action.target);

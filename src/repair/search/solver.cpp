@@ -177,7 +177,7 @@ Solution Solver::solve(const Route& route, const std::vector<Item>& extra) {
     if (!state.install.action) return {std::nullopt, state.install.refusal};
     outcome = try_state(state);
   }
-  // Each fault gets its turn, root cause first; one that this route cannot mend does not spoil the plan for the others.
+  // Each fault gets its turn, root cause first; one that this route cannot fix does not spoil the plan for the others.
   for (const Finding& fault : faults) {
     goals.push_back(fault.key());
     if (auto found = search(state, outcome, goals, route)) {
@@ -202,7 +202,7 @@ Solution Solver::solve(const Route& route, const std::vector<Item>& extra) {
     if (fault.severity != Severity::error || has(goals, fault.key())) continue;
     plan.remaining.push_back(fault.summary);
   }
-  // Mending only a warning is no answer while an error stands that this route was refused.
+  // Fixing only a warning is no answer while an error stands that this route was refused.
   const bool fixes_error = std::ranges::any_of(
       faults, [&](const Finding& each) { return each.severity == Severity::error && has(goals, each.key()); });
   if (route.offer && !plan.remaining.empty() && !fixes_error && !refusal_.empty()) return {std::nullopt, refusal_};

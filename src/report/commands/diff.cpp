@@ -145,7 +145,11 @@ Report diff_report(const snapshot::Grouping& grouping, const std::vector<UnreadS
   const bool is_pair = machines == 2 && unread.empty();
   const std::vector<snapshot::Group> groups = is_pair ? grouping.groups() : snapshot::by_size(grouping.groups());
   Page page(style);
-  is_pair ? write_pair(page, groups) : write_fleet(page, groups, machines);
+  if (is_pair) {
+    write_pair(page, groups);
+  } else {
+    write_fleet(page, groups, machines);
+  }
   if (grouping.writers().size() > 1 && groups.size() > 1) {
     page.gap();
     page.paragraph(format("These were taken by cuwhy {}, which may judge differently.",

@@ -49,8 +49,8 @@ Strings describe_causes(const LogError& error) {
   }
   if (!ruled_out.empty()) {
     sentences.push_back(
-        format("This machine, as it is now, does not show {}{}.", listed(ruled_out),
-               open.empty() ? ": it has changed since, or the program ran in another environment" : ""));
+        format("cuwhy looked for {} on this machine, and did not find it{}.", listed(ruled_out),
+               open.empty() ? ": the machine has changed since, or the program ran in another environment" : ""));
   }
   return sentences;
 }

@@ -5,7 +5,7 @@
 
 namespace cuwhy {
 
-/// One for each incident, or for each of its proofs.
+/// One for each error, or for each of its proofs.
 Findings findings_of(const Explanation& explanation);
 /// The findings, the remarks and the verdict.
 void write_explanation(Page& page, const Explanation& explanation);

@@ -88,7 +88,7 @@ void write_findings(Page& page, const Findings& findings, const std::vector<Plan
     const Plan* plan = plan_for(finding, plans);
     if (!plan) continue;
     if (has(shown, plan)) {
-      page.line("  The fix above also mends this.");
+      page.line("  The fix above also covers this.");
       continue;
     }
     shown.push_back(plan);

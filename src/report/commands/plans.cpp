@@ -91,7 +91,7 @@ Report fix_report(const Diagnosis& diagnosis, const Plans& plans, const Style& s
                    {format("{}[{}]: ", name_of(finding.severity), name_of(finding.code)),
                     finding.severity == Severity::error ? Tone::error : Tone::warning});
     if (std::ranges::none_of(plans.plans, [&](const Plan& plan) { return has(plan.solves, finding.key()); }))
-      page.paragraph("No plan mends this. " + join(finding.advice, " "), 2);
+      page.paragraph("No plan fixes this. " + join(finding.advice, " "), 2);
   }
   for (const std::string& sentence : diagnosis.skipped_sentences()) page.paragraph(sentence, 2);
   if (page.text().empty() && plans.plans.empty() && plans.refusals.empty()) page.line("Nothing to fix.", Tone::good);

@@ -46,7 +46,8 @@ void write_probe(Page& page, const Probe& probe) {
                     : probe.outcome == Probe::Outcome::works ? Span{"✓ ", Tone::good}
                                                              : Span{"! ", Tone::warning};
   page.line({mark, {"probe: " + probe.package, Tone::strong}, {" " + describe(probe)}});
-  for (const std::string& line : probe.is_bad() ? probe.last_lines : Strings{}) page.line("    " + line, Tone::faint);
+  if (!probe.is_bad()) return;
+  for (const std::string& line : probe.last_lines) page.line("    " + line, Tone::faint);
 }
 
 Value probe_data(const Probe& probe) {

@@ -35,7 +35,11 @@ std::vector<std::vector<const Request*>> requests_for(const LoadedPackage& loade
     auto* group = find_where(groups, [&](const auto& each) {
       return path::name(each.front()->name) == path::name(request->name) && each.front()->object == request->object;
     });
-    group ? group->push_back(request) : groups.push_back({request});
+    if (group) {
+      group->push_back(request);
+    } else {
+      groups.push_back({request});
+    }
   }
   return groups;
 }
@@ -96,8 +100,9 @@ Report why_report(const Context& context, const std::string& query, const Style&
         page.paragraph(format("Also asked for by {}.", listed(others, page.verbose() ? others.size() : 6)), 2);
       if (request.certainty != Certainty::possible || page.verbose()) write_search(page, graph, search);
       write_off_path(page, elsewhere);
-      for (const Request* each : style.format == OutputFormat::dot ? group : std::vector<const Request*>{})
-        drawing.add_chain(loaded, *each);
+      if (style.format == OutputFormat::dot) {
+        for (const Request* each : group) drawing.add_chain(loaded, *each);
+      }
 
       const Value searched = Value::each(search.searched, [&](std::size_t index) {
         const SearchFolder& folder = graph.folders[index];

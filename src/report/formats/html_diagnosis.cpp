@@ -46,7 +46,7 @@ std::string chain_markup(const Finding& finding, bool verbose) {
 
 std::string fix_markup(const FindingView& view) {
   if (!view.plan) return "";
-  if (view.plan_is_above) return paragraph("The fix above also mends this.");
+  if (view.plan_is_above) return paragraph("The fix above also covers this.");
   const Plan& plan = *view.plan;
   const bool is_untried = plan.trial() == Trial::untried;
   std::string fix = format(R"(<div class="fix"><h3>Fix</h3> <span class="trial {}">{}</span>{}</div>)",

@@ -127,7 +127,7 @@ std::string stack(const Context& context, const std::vector<OverviewRow>& rows) 
 
 std::string fix_of(const FindingView& view) {
   if (!view.plan) return "";
-  if (view.plan_is_above) return "The fix above also mends this.\n\n";
+  if (view.plan_is_above) return "The fix above also covers this.\n\n";
   const Plan& plan = *view.plan;
   std::string fix = format("**Fix** ({})\n\n", describe_trial_and_rights(plan));
   fix += fenced(plan.commands(), "shell");
@@ -173,7 +173,7 @@ std::string graph(const Context& context, const Findings* findings, const Style&
       write_off_path(searches, copies_off_path(context, *request));
     }
   }
-  return folded("Where the missing libraries were sought", body_of(searches.blocks())) +
+  return folded("Where the missing libraries were looked for", body_of(searches.blocks())) +
          folded("What loads", body_of(trees.blocks()));
 }
 

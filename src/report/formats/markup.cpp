@@ -17,8 +17,9 @@ Blocks arranged_blocks(const Report& report) {
   Blocks verdict;
   Blocks body;
   Blocks appendices;
-  for (const std::string& line : report.blocks.empty() ? lines(report.text) : Strings{})
-    body.push_back({Block::Kind::aligned, {{line}}});
+  if (report.blocks.empty()) {
+    for (const std::string& line : lines(report.text)) body.push_back({Block::Kind::aligned, {{line}}});
+  }
   for (const Block& block : report.blocks) {
     if (block.kind == Block::Kind::verdict) {
       verdict = {block};

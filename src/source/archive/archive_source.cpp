@@ -160,8 +160,8 @@ class ArchiveSource : public Source {
     if (!nodes_.contains(path)) {
       tally_.add_name(path);
       const std::string folder = path::parent(path);
-      (nodes_.contains(folder) ? nodes_[folder] : add(folder, {FileKind::folder}))
-          .children.push_back({path::name(path), info.kind});
+      if (!nodes_.contains(folder)) add(folder, {FileKind::folder});
+      nodes_[folder].children.push_back({path::name(path), info.kind});
     }
     Node& node = nodes_[path];
     node.info = info;

@@ -136,7 +136,11 @@ Ending watch(const Strings& command, const Variables& variables, int seconds,
     for (std::size_t index = 0; ready > 0 && index < waited.size(); ++index) {
       if (waited.at(index).revents == 0) continue;
       const std::string_view piece = streams.at(index).from.read(buffer).value_or("");
-      piece.empty() ? streams.at(index).from.reset() : take(index == 0 ? Channel::output : Channel::error, piece);
+      if (piece.empty()) {
+        streams.at(index).from.reset();
+      } else {
+        take(index == 0 ? Channel::output : Channel::error, piece);
+      }
     }
     // A daemon that the command leaves behind may hold the pipes open for ever.
     if (status && ready == 0) break;

@@ -37,7 +37,8 @@ class ManifestReader {
     const auto index = document("index.json");
     if (index) add_index(*index, {}, 0);
     const auto legacy = found_.empty() ? document("manifest.json") : std::nullopt;
-    for (const Value& entry : legacy ? legacy->items() : Value::List{}) {
+    const Value images = legacy.value_or(Value());
+    for (const Value& entry : images.items()) {
       ImageManifest image{.names = entry["RepoTags"].texts()};
       for (const std::string& file : entry["Layers"].texts()) image.layers.push_back({file});
       add(std::move(image), entry["Config"].text());

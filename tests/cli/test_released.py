@@ -1,0 +1,78 @@
+"""What users stored with a release opens in this one. The expected answers are that release's own."""
+
+import json
+from pathlib import Path
+
+import fake_packages as packages
+import pytest
+from fake_machine import answer_of, contents, put, replay
+from released_machines import FAULTS, HOME_MARK, RELEASED, essence, live_with
+from snapshot_files import parts_of, write_parts
+
+SNAPSHOTS = sorted(RELEASED.glob("*/*.cuwhy"))
+
+
+@pytest.mark.parametrize("file", SNAPSHOTS, ids=[f"{file.parent.name}/{file.stem}" for file in SNAPSHOTS])
+def test_a_snapshot_gives_the_same_findings_and_fixes(file):
+    answer = answer_of(replay(file, "check", "--json"))
+    assert essence(answer) == json.loads(file.with_name("answers.json").read_text())[file.stem]
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("journals", sorted(RELEASED.glob("*/journals.json")), ids=lambda file: file.parent.name)
+def test_a_journal_is_undone_to_the_byte(tmp_path, journals, fault):
+    live = live_with(fault, tmp_path)
+    before = contents(live.home)
+    changes = json.loads(journals.read_text().replace(HOME_MARK, str(live.home)))[fault.__name__]
+    for entry in json.loads(changes["texts"]["venv/.cuwhy/journal.json"])["entries"]:
+        if entry["kind"] == "installed":
+            assert live.run("python", "-m", "pip", "install", *entry["changed"]).returncode == 0
+        if entry["kind"] == "moved":
+            Path(entry["to"]).parent.mkdir(exist_ok=True)
+            Path(entry["path"]).rename(entry["to"])
+    put(live.home, changes["texts"] | {name: packages.Link(to) for name, to in changes["symlinks"].items()})
+    assert contents(live.home) != before
+    live.succeeds("fix", "--undo", "--yes")
+    assert contents(live.home) == before
+
+
+def without_text_of(tmp_path, machine, ending):
+    """As a release that did not read that file would have written it."""
+    head, body = parts_of(RELEASED / f"1557cc8/{machine}.cuwhy")
+    blocks = body.split(b"[path]\t")
+    (index,) = [at for at, block in enumerate(blocks) if block.split(b"\n")[0].endswith(ending.encode())]
+    blocks[index] = b"\n".join(line for line in blocks[index].split(b"\n") if not line.startswith(b"text\t"))
+    return write_parts(tmp_path / "older.cuwhy", head, b"[path]\t".join(blocks))
+
+
+def codes_by_package(answer):
+    return {(each["package"], each["code"]) for each in answer["findings"]}
+
+
+def test_a_check_that_needs_more_is_named_and_the_others_answer(tmp_path):
+    machine = "every_package_on_an_old_driver"
+    whole = answer_of(replay(RELEASED / f"1557cc8/{machine}.cuwhy", "check", "--json"))
+    file = without_text_of(tmp_path, machine, "xformers-0.0.27.dist-info/METADATA")
+    answer = answer_of(replay(file, "check", "--json"))
+    assert [each["what"] for each in answer["not_checked"]] == ["extensions"]
+    lost = {("xformers", "companion-mismatch"), ("bitsandbytes", "companion-mismatch")}
+    assert codes_by_package(whole) - codes_by_package(answer) == lost
+    for command in ("check", "fix"):
+        assert "not checked: this snapshot is older than the check of extensions" in replay(file, command).stdout
+
+
+def test_a_package_that_needs_more_is_named_with_its_extensions(tmp_path):
+    file = without_text_of(tmp_path, "every_package_on_an_old_driver", "torch/version.py")
+    answer = answer_of(replay(file, "check", "--json"))
+    assert {each["what"] for each in answer["not_checked"]} == {"torch", "bitsandbytes", "xformers"}
+    assert ("jax", "driver-too-old") in codes_by_package(answer)
+    assert "torch" not in [each["name"] for each in answer["stack"]]
+
+
+def test_a_skipped_check_is_no_all_clear(tmp_path):
+    file = without_text_of(tmp_path, "healthy_torch", "torch/version.py")
+    result = replay(file, "check")
+    assert "No problem found, but 3 checks could not be made." in result.stdout
+    assert "Nothing to fix" not in replay(file, "fix").stdout
+    assert "no change is needed" not in replay(file, "env").stderr
+    assert replay(file, "tree").returncode == 2
