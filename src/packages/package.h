@@ -50,12 +50,12 @@ struct Package {
   std::string path;  ///< Its folder, or its file.
   std::string site;
   std::optional<Distribution> distribution;
-  catalog::Platform platform = catalog::Platform::gnu_linux;  ///< What it was built for, wherever it lies.
-  const Description* description = &description_of("");       ///< Never null.
+  const Description* description = &description_of("");  ///< Never null.
 
+  catalog::Platform platform = catalog::Platform::gnu_linux;  ///< What it was built for, wherever it lies.
   Backend backend = Backend::unknown;
-  std::string backend_source;
   bool backend_is_by_absence = false;  ///< No file says so: it only lacks those of a GPU build.
+  std::string backend_source;
   Fact cuda;
   Fact cudnn;
   CudnnRule cudnn_rule = CudnnRule::same_major;
