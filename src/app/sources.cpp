@@ -28,7 +28,6 @@ InputRequest with_snapshot(InputRequest request) {
   if (!other.empty())
     throw Error(format("--from is a whole machine, so it cannot go with {0}; give {0} to cuwhy snapshot", other));
   snapshot::Snapshot recorded = snapshot::load(*request.snapshot);
-  const bool is_as_recorded = !request.python && !request.target && request.settings.empty();
   const auto take_default = [&](InputRequest::Given& value, const std::string& name) {
     if (!value && recorded.options.contains(name)) value = recorded.options[name];
   };
@@ -36,6 +35,8 @@ InputRequest with_snapshot(InputRequest request) {
   take_default(request.gpu, "--gpu");
   take_default(request.driver, "--driver");
   take_default(request.target, "TARGET");
+  const bool is_as_recorded = request.python.value_or("") == recorded.options["--python"] &&
+                              request.target.value_or("") == recorded.options["TARGET"] && request.settings.empty();
   // They say what was assumed of the machine, which other variables may overrule.
   if (request.settings.empty()) request.remarks = lines(recorded.options["REMARKS"]);
   apply_settings(request.settings, recorded.context);

@@ -6,8 +6,8 @@
 #include "catalog/libraries.h"
 #include "checks/support/copies.h"
 #include "checks/support/driver.h"
-#include "machine/jetson.h"
 #include "machine/toolkits.h"
+#include "system/jetson.h"
 
 namespace cuwhy {
 namespace {

@@ -5,8 +5,8 @@
 #include "base/records.h"
 #include "catalog/cuda.h"
 #include "catalog/libraries.h"
-#include "machine/jetson.h"
 #include "machine/windows.h"
+#include "system/jetson.h"
 
 namespace cuwhy {
 namespace {

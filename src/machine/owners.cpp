@@ -3,6 +3,7 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "base/records.h"
+#include "catalog/embedded.h"
 #include "python/conda.h"
 #include "python/distribution.h"
 #include "system/dpkg.h"
@@ -10,11 +11,9 @@
 namespace cuwhy {
 namespace {
 
-/// Only packages with such names are searched: reading every file list would take seconds.
 bool may_own_gpu_files(std::string_view package) {
-  return matches_any(
-      {"*cuda*", "*cudnn*", "*nvidia*", "*nccl*", "*tensorrt*", "*torch*", "libcu*", "libnv*", "*stdc*", "libgcc*"},
-      package);
+  static const Strings patterns = catalog::table("search")["owners"].texts();
+  return matches_any(patterns, package);
 }
 
 Owner pip_owner(const Files& files, const std::string& path) {

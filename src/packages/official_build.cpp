@@ -20,8 +20,8 @@ Package read_official_build(const Machine& machine, const std::string& name, con
   const Description& description = description_of(name);
   Package package{.name = name,
                   .version = version.text(),
-                  .platform = machine.platform(),
                   .description = &description,
+                  .platform = machine.platform(),
                   .backend = Backend::cpu,
                   .backend_source = table_source};
   if (package.is_for_windows() && description.is_cpu_only_on_windows(version)) return package;

@@ -114,6 +114,16 @@ void put_root_cause_first(const Findings& findings, std::vector<Plan>& plans) {
   });
 }
 
+/// A route that reads what an older snapshot lacks must not cost the others their plans.
+Solution solve_or_refuse(Solver& solver, const Route& route, const std::vector<Item>& for_build = {}) {
+  try {
+    return solver.solve(route, for_build);
+  } catch (const NotRecorded& gap) {
+    if (!gap.is_by_age()) throw;
+    return {.refusal = gap.what()};
+  }
+}
+
 void add_on_disk(Solver& solver, const Diagnosis& diagnosis, std::vector<Plan>& plans) {
   const Machine& machine = *diagnosis.context.machine;
   const bool root_can_help = std::ranges::any_of(diagnosis.findings, [&](const Finding& each) {
@@ -123,23 +133,16 @@ void add_on_disk(Solver& solver, const Diagnosis& diagnosis, std::vector<Plan>& 
   });
   for (const bool use_root : {true, false}) {
     if (use_root && !root_can_help) continue;
-    std::optional<Plan> plan = solver.solve(on_disk(machine, use_root), {}).plan;
+    std::optional<Plan> plan = solve_or_refuse(solver, on_disk(machine, use_root)).plan;
     if (plan && plan->needs_root() == use_root) plans.push_back(std::move(*plan));
   }
 }
 
-/// A route that reads what an older snapshot lacks must not cost the others their plans.
-Solution solve_or_refuse(Solver& solver, const Route& route, const std::vector<Item>& for_build) {
-  try {
-    return solver.solve(route, for_build);
-  } catch (const NotRecorded& gap) {
-    if (!gap.is_by_age()) throw;
-    return {.refusal = gap.what()};
+void mark_origin(const Diagnosis& diagnosis, std::vector<Plan>& plans) {
+  for (Plan& plan : plans) {
+    plan.for_image = diagnosis.context.machine->files().context().image;
+    plan.lacks_checks = !diagnosis.skipped.empty();
   }
-}
-
-void mark_for_image(const Machine& machine, std::vector<Plan>& plans) {
-  for (Plan& plan : plans) plan.for_image = machine.files().context().image;
 }
 
 }  // namespace
@@ -170,7 +173,7 @@ Plans plan_fixes(const Diagnosis& diagnosis, const Target& target, const FixOpti
     if (machine.is_windows() && !result.plans.empty() && !result.plans.back().variables.empty()) {
       Route lasting = on_disk(machine, false);
       lasting.permissions.lasting = true;
-      auto plan = solver.solve(lasting, {}).plan;
+      auto plan = solve_or_refuse(solver, lasting).plan;
       if (plan && plan->variables.empty()) result.plans.push_back(std::move(*plan));
     }
     for (const Route& route : routes) {
@@ -179,7 +182,7 @@ Plans plan_fixes(const Diagnosis& diagnosis, const Target& target, const FixOpti
   }
   add_untried(diagnosis, result.plans);
   if (options.via.empty()) put_root_cause_first(diagnosis.findings, result.plans);
-  mark_for_image(machine, result.plans);
+  mark_origin(diagnosis, result.plans);
   return result;
 }
 
@@ -207,7 +210,7 @@ std::vector<Plan> best_fixes(const Diagnosis& diagnosis, const Target& target) {
     if (auto plan = solver.solve(route, {}).plan) plans.push_back(std::move(*plan));
   }
   add_untried(diagnosis, plans);
-  mark_for_image(*diagnosis.context.machine, plans);
+  mark_origin(diagnosis, plans);
   return plans;
 }
 

@@ -1,7 +1,7 @@
 #include "system/system.h"
 
 #include "base/records.h"
-#include "machine/jetson.h"
+#include "system/jetson.h"
 
 namespace cuwhy {
 

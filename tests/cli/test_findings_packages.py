@@ -136,6 +136,14 @@ def test_a_jax_plugin_of_another_version(box):
     box.assert_finds("error", "companion-mismatch", "0.4.30", "0.4.35")
 
 
+def test_the_plugin_of_a_nightly_jaxlib_is_pinned_to_that_night(box):
+    box.put(LIB, packages.cudnn("9.1.0.70", "12.3"))
+    box.toolkit("12.3")
+    box.put(SITE, packages.jax("0.4.36.dev20241001"))
+    finding = box.assert_finds("error", "companion-mismatch")
+    assert "jax-cuda12-plugin==0.4.36.dev20241001" in " ".join(finding["fix"]["commands"])
+
+
 def test_a_wheel_for_another_cuda_overwrites_cudnn(torch):
     torch.put(SITE, packages.nvidia_wheel("nccl", "11.8", "2.20.5", {"libnccl.so.2": b""}))
     torch.assert_healthy()

@@ -76,3 +76,18 @@ def test_a_skipped_check_is_no_all_clear(tmp_path):
     assert "Nothing to fix" not in replay(file, "fix").stdout
     assert "no change is needed" not in replay(file, "env").stderr
     assert replay(file, "tree").returncode == 2
+
+
+def test_a_fix_does_not_pass_for_proven_beside_a_skipped_check(tmp_path):
+    file = without_text_of(tmp_path, "right_cudnn_one_folder_further", "/.profile")
+    for command in ("check", "fix"):
+        output = replay(file, command).stdout
+        assert "tried in part" in output
+        assert "everything loads" not in output
+
+
+def test_a_route_that_needs_more_is_refused_and_the_findings_stay(tmp_path):
+    result = replay(without_text_of(tmp_path, "truncated_library_after_a_fix", "/.profile"), "fix")
+    assert result.returncode == 1
+    assert "error[corrupt-library]" in result.stdout
+    assert "Not with pip: the snapshot did not record" in result.stdout

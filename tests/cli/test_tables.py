@@ -56,10 +56,14 @@ def test_only_hooks_and_configure_name_a_described_package():
     naming = {
         str(file.relative_to(REPOSITORY / "src"))
         for file in (REPOSITORY / "src").rglob("*.[hc]*")
-        if re.search(rf'"(lib)?({names})[\w*+.-]*"', re.sub(r"//.*", "", file.read_text()))
+        if re.search(rf'"[*]?(lib)?({names})[\w*+.-]*"', re.sub(r"//.*", "", file.read_text()))
     }
     assert {file for file in naming if not file.startswith(("packages/hooks/", "configure/"))} <= other_meanings
     assert "packages/hooks/hooks.cpp" in naming
+
+
+def test_a_description_has_a_name_as_pip_normalizes_it():
+    assert [file.name for file in DATA.glob("packages/*.toml") if not re.fullmatch(r"[a-z0-9-]+", file.stem)] == []
 
 
 def editions(folder, *flags):

@@ -2,21 +2,25 @@
 #include "base/format.h"
 #include "checks/check.h"
 #include "packages/steps/bindings.h"
+#include "python/version.h"
 
 namespace cuwhy {
 namespace {
 
 std::optional<Finding> odd_part(const Machine& machine, const Package& package, const Description::SameVersion& rule) {
   const Distribution* main = machine.distribution(rule.as);
-  if (!main) return std::nullopt;
-  const Version version = Version::parse(main->version);
+  const std::optional<PythonVersion> version = main ? PythonVersion::parse(main->version) : std::nullopt;
+  if (!version) return std::nullopt;
   const Distribution* odd = find_where(machine.distributions(), [&](const Distribution& each) {
-    return matches_any(rule.distributions, each.name) && Version::parse(each.version) != version;
+    if (!matches_any(rule.distributions, each.name)) return false;
+    // JAX's own test, too, compares only the release numbers.
+    const std::optional<PythonVersion> other = PythonVersion::parse(each.version);
+    return other && other->base() != version->base();
   });
   if (!odd) return std::nullopt;
   InstallWheels wheels;
   for (const std::string& name : Bindings({machine, package.site}, package).expand_all(rule.install))
-    wheels.install.push_back(format("{}=={}", name, version));
+    wheels.install.push_back(format("{}=={}", name, version->without_local().text()));
   Finding finding{.code = Code::companion_mismatch,
                   .summary = format("{} is {}, but {} is {}", odd->name, odd->version, main->name, main->version),
                   .package = package.name,

@@ -2,8 +2,8 @@
 
 #include "checks/support/copies.h"
 #include "checks/support/jetson.h"
-#include "machine/jetson.h"
 #include "scenario/scenario.h"
+#include "system/jetson.h"
 
 namespace cuwhy {
 

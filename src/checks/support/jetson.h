@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "machine/jetson.h"
 #include "scenario/context.h"
+#include "system/jetson.h"
 
 // A Jetson's driver and libraries come with its JetPack, so the desktop's rules and advice do not hold there.
 namespace cuwhy {

@@ -1,7 +1,7 @@
 #include "report/commands/inventory.h"
 
 #include "base/format.h"
-#include "machine/jetson.h"
+#include "system/jetson.h"
 
 namespace cuwhy {
 namespace {

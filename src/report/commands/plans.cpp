@@ -34,6 +34,7 @@ std::string next_step(const Machine& machine, const std::vector<Plan>& plans) {
 
 std::string describe_trial(const Plan& plan) {
   if (plan.trial() == Trial::untried) return "not tried: cuwhy cannot simulate this";
+  if (plan.lacks_checks) return "tried in part: a check that was not made might show another cause";
   return format("tried in simulation{}: {}", plan.trial() == Trial::catalog ? ", without downloading" : "",
                 plan.remaining.empty() ? "everything loads" : "this fault is gone");
 }
@@ -57,7 +58,7 @@ void write_plan(Page& page, const Plan& plan, const std::string& title, const St
              {format(": {} ({} {})", plan.via, plan.needs_root() ? "needs" : "does not need", plan.superuser())}});
   for (const std::string& change : plan.changes()) page.paragraph(change, 4, {"  - "});
   for (const std::string& command : plan.commands()) page.line("    " + command, Tone::command);
-  page.paragraph(describe_trial(plan), 4, {"  "}, plan.trial() == Trial::untried ? Tone::warning : Tone::good);
+  page.paragraph(describe_trial(plan), 4, {"  "}, plan.is_proven() ? Tone::good : Tone::warning);
   for (const std::string& error : plan.remaining) page.paragraph(error, 4, {"  still wrong: "});
   for (const std::string& step : undo) page.line("  undo: " + step, Tone::faint);
 }

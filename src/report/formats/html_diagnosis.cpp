@@ -48,9 +48,8 @@ std::string fix_markup(const FindingView& view) {
   if (!view.plan) return "";
   if (view.plan_is_above) return paragraph("The fix above also covers this.");
   const Plan& plan = *view.plan;
-  const bool is_untried = plan.trial() == Trial::untried;
   std::string fix = format(R"(<div class="fix"><h3>Fix</h3> <span class="trial {}">{}</span>{}</div>)",
-                           is_untried ? "warning" : "good", escaped(describe_trial(plan)),
+                           plan.is_proven() ? "good" : "warning", escaped(describe_trial(plan)),
                            plan.needs_root() ? format(R"( <span class="tag">needs {}</span>)", plan.superuser()) : "");
   fix += script(plan.commands());
   for (const std::string& note : remarks_on(plan)) fix += paragraph(note);

@@ -1,4 +1,4 @@
-#include "machine/jetson.h"
+#include "system/jetson.h"
 
 #include <utility>
 
