@@ -10,6 +10,7 @@
 #include "report/commands/needs.h"
 #include "report/commands/plans.h"
 #include "report/commands/probe.h"
+#include "report/commands/probe_findings.h"
 #include "scenario/scenario.h"
 
 namespace cuwhy {
@@ -38,7 +39,10 @@ Report answer(const CheckRequest& request, const Style& style) {
   const bool is_in_python = !input.archive && (!input.target.is_named() || input.target.kind == Target::Kind::package);
   if (request.probe_seconds && !is_in_python)
     throw Error("--probe runs what is installed in a Python; name a package or an environment");
-  const Diagnosis diagnosis = diagnose(*input.machine, input.target);
+  Diagnosis diagnosis = diagnose(*input.machine, input.target);
+  const auto probes =
+      request.probe_seconds ? run_probes(diagnosis.context, *request.probe_seconds) : std::vector<Probe>{};
+  append(input.remarks, overrule(diagnosis, probes));
   if (diagnosis.context.packages.empty() && diagnosis.context.unread.empty())
     input.remarks.push_back(format("Only the driver was checked: {}.", describe_no_packages(*input.machine)));
   if (exit_status(diagnosis.findings) != 0 && awaits_activation(*input.machine)) {
@@ -53,7 +57,7 @@ Report answer(const CheckRequest& request, const Style& style) {
     input.remarks.push_back(format("The fix is unknown: {}.", gap.what()));
   }
   if (!request.probe_seconds) return check_report(diagnosis, plans, input.remarks, style);
-  return probe_report(diagnosis, run_probes(diagnosis.context, *request.probe_seconds), plans, input.remarks, style);
+  return probe_report(diagnosis, probes, plans, input.remarks, style);
 }
 
 Report answer(const NeedsRequest& request, const Style& style) {

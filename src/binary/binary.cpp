@@ -146,7 +146,8 @@ bool Binary::uses_own_static_tls() const {
 const Literals& Binary::literals() const {
   read_stream_once();
   return literals_.get([&] {
-    const Strings texts = marks() && !marks()->text.empty() ? Strings{marks()->text} : Strings{};
+    Strings texts = marks() && !marks()->text.empty() ? Strings{marks()->text} : Strings{};
+    if (catalog::may_use_numpy(name_)) texts.emplace_back(catalog::numpy_mark);
     Literals found = or_empty([&] { return read_literals(*ranges_, file_->constant_data(), header_.format, texts); });
     // A PE file's tables lie among its strings.
     std::erase_if(found.library_names, [&](const std::string& name) {

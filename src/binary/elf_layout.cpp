@@ -12,6 +12,7 @@ namespace {
 constexpr std::uint32_t dynamic_segment = 2;
 constexpr std::uint32_t interpreter_segment = 3;
 constexpr std::uint32_t tls_segment = 7;
+constexpr std::uint32_t stack_segment = 0x6474e551;
 constexpr std::uint16_t executable_type = 2;
 constexpr std::uint16_t shared_type = 3;
 constexpr std::uint64_t most_version_records = 0x8000;
@@ -90,6 +91,9 @@ void ElfLayout::read_segments() {
   if (const Segment* segment = first(interpreter_segment)) {
     header_.interpreter = at(segment->extent.offset, segment->extent.size).c_string(0);
   }
+  // Without that segment, x86's loader assumes the worst.
+  const Segment* stack = first(stack_segment);
+  header_.wants_executable_stack = stack ? stack->executable : header_.cpu.machine == Cpu::x86_64;
   const Segment* dynamic = first(dynamic_segment);
   if (!dynamic || dynamic->extent.size == 0) {
     if (header_.kind == ObjectKind::library) throw Malformed("object file has no dynamic section");

@@ -66,6 +66,7 @@ struct Header {
   bool no_default_folders = false;
   bool no_dlopen = false;
   bool binds_now = false;
+  bool wants_executable_stack = false;
   bool has_gpu_code = false;
   std::uint64_t static_tls_size = 0;  ///< Thread-local bytes that must lie in the block set aside at start-up.
   Strings defined_versions;

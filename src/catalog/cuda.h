@@ -19,6 +19,7 @@ struct CudaRelease {
 };
 
 const std::vector<CudaRelease>& cuda_releases();
+inline Version newest_release() { return cuda_releases().back().version; }
 /// The first major that has a feature, by its name in data/cuda.toml.
 Version cuda_since(std::string_view feature);
 /// The oldest driver that runs programs built with this CUDA, given machine code for the GPU.

@@ -26,6 +26,11 @@ Strings VersionMarks::symbols() const {
   return names;
 }
 
+bool may_use_numpy(std::string_view file_name) {
+  static const Strings patterns = table("marks")["python_modules"].texts();
+  return matches_any(patterns, lower(file_name));
+}
+
 const VersionMarks* version_marks(std::string_view soname) {
   static const auto all = rows(table("marks")["marks"], [](const Value& row) {
     const auto ranges = rows(row["numbering"], [](const Value& range) {

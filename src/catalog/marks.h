@@ -44,4 +44,9 @@ struct VersionMarks {
 
 const VersionMarks* version_marks(std::string_view soname);
 
+/// The strings that start so tell which NumPy a module was built for.
+inline constexpr std::string_view numpy_mark = "numpy.";
+/// Whether a binary of this name is searched for them.
+bool may_use_numpy(std::string_view file_name);
+
 }  // namespace cuwhy::catalog

@@ -17,7 +17,7 @@ int probe_seconds(const Options& options) {
 Report check(const Options& options) {
   CheckRequest request{input_request(options)};
   if (options.given("--probe")) {
-    require_live(options, "--probe");
+    require_this_machine(options, "--probe");
     request.probe_seconds = probe_seconds(options);
   } else if (options.given("--timeout")) {
     throw Error("--timeout goes with --probe");
@@ -32,7 +32,7 @@ Command check_command() {
           "Will the GPU stack work here, and if not, why?\nOnly --probe runs anything of the environment.",
           {target_parameter(),
            {"--shell", "SHELL", "On Windows, write fixes for powershell or cmd", {"powershell", "cmd"}},
-           {"--probe", "", "Also import each framework and compute on the GPU"},
+           {"--probe", "", "Also import each package, and compute on the GPU"},
            {"--timeout", "SECONDS", "The limit for each probe (120)"}},
           check};
 }

@@ -4,6 +4,15 @@
 #include "cli/progress.h"
 
 namespace cuwhy {
+namespace {
+
+void refuse_options(const Options& options, std::string_view what, const Strings& names) {
+  for (const std::string& name : names) {
+    if (options.given(name)) throw Error(format("{} works on this machine as it is, so it cannot take {}", what, name));
+  }
+}
+
+}  // namespace
 
 InputRequest input_request(const Options& options) {
   return {.root = options.find("--root"),
@@ -28,10 +37,13 @@ Input open_input_of_command(const Options& options, const std::string& command,
   return open_input_of_command(input_request(options), command, options.find("--called-from"), uses_cuda);
 }
 
+void require_this_machine(const Options& options, std::string_view what) {
+  refuse_options(options, what, {"--root", "--image", "--from"});
+}
+
 void require_live(const Options& options, std::string_view what) {
-  for (const std::string name : {"--root", "--image", "--from", "--gpu", "--driver"}) {
-    if (options.given(name)) throw Error(format("{} works on this machine as it is, so it cannot take {}", what, name));
-  }
+  require_this_machine(options, what);
+  refuse_options(options, what, {"--gpu", "--driver"});
 }
 
 }  // namespace cuwhy

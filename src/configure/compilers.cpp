@@ -3,75 +3,12 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "configure/rules.h"
+#include "machine/compilers.h"
 
 namespace cuwhy::configure {
 namespace {
 
-/// The values of a compiler's version macro that nvcc lets pass; zero where it sets no bound.
-struct Bounds {
-  int lowest = 0;
-  int highest = 0;
-
-  bool allow(int value) const { return value == 0 || (value >= lowest && (highest == 0 || value <= highest)); }
-};
-
-/// Reads the `#if` above the `#error` that holds `complaint`, such as `_MSC_VER < 1910 || _MSC_VER >= 1950`.
-Bounds bounds_in(const Site& site, const Install& toolkit, std::string_view complaint, std::string_view macro) {
-  std::string text;
-  for (const std::string_view name : {"crt/host_config.h", "host_config.h"})
-    text += toolkit.headers.empty() ? "" : site.files().text(path::join(toolkit.headers, name));
-  const std::size_t error = text.find(complaint);
-  const std::size_t start = error == std::string::npos ? error : text.rfind("#if", error);
-  if (start == std::string::npos) return {};
-  Bounds bounds;
-  for (const std::string& term : words(join(words(before(text.substr(start + 3), "\n")), ""), "|&()")) {
-    const std::string_view test = after(term, macro);
-    const int number = Version::parse(trim(test, "<>=")).major();
-    if (test.starts_with('>')) bounds.highest = test.starts_with(">=") ? number - 1 : number;
-    if (test.starts_with('<')) bounds.lowest = test.starts_with("<=") ? number + 1 : number;
-  }
-  return bounds;
-}
-
-Bounds gcc_bounds(const Site& site, const Install& toolkit) {
-  Bounds bounds = bounds_in(site, toolkit, "unsupported GNU version", "__GNUC__");
-  if (bounds.highest != 0) return bounds;
-  for (const Value& row : rules()["compilers"]["newest_gcc"].items()) {
-    if (toolkit.version >= row.items().at(0).version()) bounds.highest = row.items().at(1).version().major();
-  }
-  return bounds;
-}
-
-struct Compiler {
-  std::string path;
-  int major = 0;  ///< Zero if unknown.
-  bool is_clang = false;
-
-  std::string text() const { return format("{} {}", is_clang ? "clang" : "gcc", major); }
-};
-
-Compiler identify(const Site& site, const std::string& file) {
-  const Files& files = site.files();
-  const std::string real = files.real(file);
-  const auto numbered = [](const std::string& name) {
-    return Version::parse_whole(name.substr(name.rfind('-') + 1)).major();
-  };
-  Compiler compiler{file, numbered(path::name(real)), contains(path::name(real), "clang")};
-  if (compiler.major == 0) compiler.major = numbered(path::name(file));
-  if (compiler.major != 0) return compiler;
-  const std::string banner(before(files.source()->ask({files.absolute(file), "--version"}).value_or(""), "\n"));
-  compiler.is_clang = compiler.is_clang || contains(banner, "clang");
-  compiler.major = Version::parse(after(banner, compiler.is_clang ? "version " : ") ")).major();
-  if (compiler.major != 0 || compiler.is_clang) return compiler;
-  // Several gcc can share a prefix; those with a number in their name account for their own folders.
-  std::vector<int> majors;
-  for (const std::string& folder : files.glob(path::parent(path::parent(real)), "lib/gcc/*/*")) {
-    const int major = Version::parse(path::name(folder)).major();
-    if (!files.exists(format("{}/gcc-{}", path::parent(real), major))) add_once(majors, major);
-  }
-  if (majors.size() == 1) compiler.major = majors.front();
-  return compiler;
-}
+Compiler identify(const Site& site, const std::string& file) { return identify_compiler(site.files(), file, true); }
 
 /// Distributions package gcc-N and g++-N apart, and nvcc needs the C++ half even when it is given gcc.
 bool lacks_cxx(const Site& site, const Compiler& compiler) {
@@ -105,8 +42,8 @@ std::vector<Compiler> compilers_called(const Site& site, const std::string& name
   return found;
 }
 
-Bounds msvc_bounds(const Site& site, const Install& toolkit) {
-  return bounds_in(site, toolkit, "unsupported Microsoft Visual Studio version", "_MSC_VER");
+CompilerBounds msvc_bounds(const Site& site, const Install& toolkit) {
+  return bounds_in(site.files(), toolkit.headers, "unsupported Microsoft Visual Studio version", "_MSC_VER");
 }
 
 /// _MSC_VER of the newest toolset, which is the one that builds take; zero if the folder has none.
@@ -118,14 +55,14 @@ int msvc_number(const Site& site, const std::string& folder) {
   return newest;
 }
 
-std::string refusal(const Install& toolkit, const Bounds& bounds) {
+std::string refusal(const Install& toolkit, const CompilerBounds& bounds) {
   return format("nvcc {} takes _MSC_VER {} to {}", toolkit.version, bounds.lowest, bounds.highest);
 }
 
 }  // namespace
 
 std::string choose_compiler(const Site& site, const Install& toolkit, const std::string& name, Recipe& recipe) {
-  const Bounds bounds = gcc_bounds(site, toolkit);
+  const CompilerBounds bounds = gcc_bounds(site.files(), toolkit.headers, toolkit.version);
   std::vector<Compiler> compilers = compilers_called(site, name);
   for (const std::string& usual :
        {site.which(name), toolkit.root.empty() ? "" : path::join(toolkit.root, "bin/" + name)}) {
@@ -172,8 +109,9 @@ void judge_compiler(const Site& site, const Install& toolkit, const Given& given
                given.text() + ": that is a folder, not the compiler");
   if (!site.files().is_file(file) || !toolkit.version) return;
   const Compiler compiler = identify(site, file);
-  const Bounds bounds = compiler.is_clang ? bounds_in(site, toolkit, "unsupported clang version", "__clang_major__")
-                                          : gcc_bounds(site, toolkit);
+  const CompilerBounds bounds =
+      compiler.is_clang ? bounds_in(site.files(), toolkit.headers, "unsupported clang version", "__clang_major__")
+                        : gcc_bounds(site.files(), toolkit.headers, toolkit.version);
   if (bounds.allow(compiler.major) ||
       contains(site.value_of("NVCC_APPEND_FLAGS") + site.value_of("NVCC_PREPEND_FLAGS"), "allow-unsupported-compiler"))
     return;
@@ -192,7 +130,7 @@ std::string find_clang(const Site& site, const std::vector<Version>& capabilitie
 }
 
 std::string choose_visual_studio(const Site& site, const Install& toolkit, Recipe& recipe) {
-  const Bounds bounds = msvc_bounds(site, toolkit);
+  const CompilerBounds bounds = msvc_bounds(site, toolkit);
   Strings folders;
   if (const std::string own = site.value_of("BAZEL_VC"); !own.empty()) {
     if (site.is_out_of_sight(own)) return replace_all(own, "\\", "/");
@@ -226,7 +164,7 @@ void judge_visual_studio(const Site& site, const Install& toolkit, const Given& 
   if (given.value.empty() || site.is_out_of_sight(given.written)) return;
   const std::string folder = site.inside(given.written);
   const int number = msvc_number(site, folder);
-  const Bounds bounds = msvc_bounds(site, toolkit);
+  const CompilerBounds bounds = msvc_bounds(site, toolkit);
   if (number == 0 && !site.files().is_file(folder + "/bin/cl.exe")) {
     recipe.add(Code::build_tool_unsuitable, Severity::error,
                given.text() + ": that is no VC folder with a C++ compiler",

@@ -139,6 +139,21 @@ bool both_want_another_jetpack(const Pair& pair) {
          wants_other_jetpack(pair.context, pair.symptom);
 }
 
+bool is_about_same_distribution(const Pair& pair) {
+  return pair.cause.severity == Severity::error && !pair.cause.library.empty() &&
+         pair.cause.library == pair.symptom.library;
+}
+
+bool is_about_its_host(const Pair& pair) {
+  return pair.is_same_package() && pair.cause.severity == Severity::error && pair.loaded() &&
+         pair.symptom.library == pair.loaded()->package.host;
+}
+
+/// The files of two builds in one folder lack each other's names.
+bool is_in_overwritten_package(const Pair& pair) {
+  return pair.symptom.severity == Severity::error && canonical_name(pair.symptom.library) == pair.cause.library;
+}
+
 const std::vector<Rule>& rules() {
   using enum Code;
   using enum Effect;
@@ -153,6 +168,7 @@ const std::vector<Rule>& rules() {
       companion_mismatch, renamed_library, cudnn_mixed,           cudnn_for_other_cuda, cudnn_version_mismatch};
   static const std::vector<Code> lost_file{corrupt_library,     dangling_symlink, unreadable_library,
                                            library_not_on_path, library_missing,  symbol_missing};
+  static const std::vector<Code> python_faults{numpy_mismatch, requirement_unmet};
   // clang-format off
   static const std::vector<Rule> table{
       // stage, cause                 symptom                 relation                     effect
@@ -165,6 +181,10 @@ const std::vector<Rule>& rules() {
       {early, cudnn,                  any,                    load_below_cudnn,            hide},
       {early, symbols,                symbols,                load_below_blamed_file,      hide},
 
+      {late,  {numpy_mismatch},       python_faults,          is_about_same_distribution,  hide},
+      {late,  {companion_mismatch},   {requirement_unmet},    is_about_its_host,           hide},
+      {late,  {requirement_unmet},    {requirement_unmet},    is_about_same_distribution,  list_as_also},
+      {late,  {packages_overwritten}, {requirement_unmet},    is_in_overwritten_package,   absorb},
       {late,  {packages_overwritten}, {cpu_only_build},       cpu_wheel_has_won,           absorb},
       {late,  {packages_overwritten}, any,                    is_in_contested_file,        absorb},
       {late,  {platform_unsupported}, {package_incomplete},   cannot_be_imported_anyway,   hide},
@@ -199,7 +219,7 @@ void take_wanted_libraries(Finding& cause, const Finding& symptom) {
 }
 
 void apply_effect(Effect effect, Finding& cause, const Finding& symptom) {
-  if (effect == Effect::hide) return;
+  if (effect == Effect::hide || symptom.summary == cause.summary) return;
   add_once(cause.evidence, format("{}, {}.", effect == Effect::list_as_also ? "Also" : "As a result", symptom.summary));
   if (effect == Effect::absorb) {
     absorb_into(cause, symptom);

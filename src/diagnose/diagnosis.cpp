@@ -4,6 +4,7 @@
 #include "diagnose/causes.h"
 #include "diagnose/jetson_advice.h"
 #include "diagnose/registry.h"
+#include "diagnose/relevance.h"
 #include "scenario/scenario.h"
 
 namespace cuwhy {
@@ -65,6 +66,7 @@ Diagnosis run_checks(Context context, std::span<const Check> checks) {
   }
   explain_symptoms(diagnosis.context, findings, Stage::before_merging);
   findings = merged(diagnosis, checks, findings);
+  lower_incidental(diagnosis.context, findings);
   sort_by_rank(findings);
   explain_symptoms(diagnosis.context, findings, Stage::after_merging);
   for (Finding& finding : findings) fit_advice_to_jetson(diagnosis.context, finding);
@@ -74,7 +76,9 @@ Diagnosis run_checks(Context context, std::span<const Check> checks) {
 }
 
 Diagnosis diagnose(const Machine& machine, const Target& target) {
-  return run_checks(build_context(machine, target, {.survives_gaps = true}), all_checks());
+  Target whole = target;
+  whole.with_fronts = true;
+  return run_checks(build_context(machine, whole, {.survives_gaps = true}), all_checks());
 }
 
 }  // namespace cuwhy

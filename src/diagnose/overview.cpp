@@ -6,6 +6,8 @@
 #include "catalog/libraries.h"
 #include "checks/support/copies.h"
 #include "checks/support/driver.h"
+#include "diagnose/coverage.h"
+#include "diagnose/registry.h"
 #include "machine/toolkits.h"
 #include "system/jetson.h"
 
@@ -46,6 +48,7 @@ std::string gpu_text(const Machine& machine) {
 std::string package_text(const Package& package) {
   Strings parts{package.version};
   if (package.backend == Backend::cpu) parts.emplace_back("built without CUDA");
+  if (package.is_front) parts.emplace_back("no CUDA code of its own");
   if (package.backend == Backend::other_gpu) parts.emplace_back("built for another maker's GPUs");
   if (package.cuda.value && !package.is_cudnn) {
     parts.push_back(format("built for CUDA {}{}", package.cuda.value,
@@ -79,11 +82,13 @@ std::string jetson_text(const Machine& machine) {
 std::vector<OverviewRow> overview(const Diagnosis& diagnosis) {
   const Findings& findings = diagnosis.findings;
   std::vector<OverviewRow> lines{{"GPU", gpu_text(*diagnosis.context.machine), worst(findings, Layer::gpu, "")}};
-  if (diagnosis.context.machine->system().is_jetson)
-    lines.push_back({"Jetson", jetson_text(*diagnosis.context.machine), std::nullopt});
+  const Machine& machine = *diagnosis.context.machine;
+  lines.front().is_examined = !machine.files().context().image || machine.assumed().any();
+  if (machine.system().is_jetson) lines.push_back({"Jetson", jetson_text(*diagnosis.context.machine), std::nullopt});
   for (const LoadedPackage& loaded : diagnosis.context.packages) {
     const std::string& name = loaded.package.name;
-    lines.push_back({name, package_text(loaded.package), worst(findings, Layer::package, name)});
+    lines.push_back(
+        {name, package_text(loaded.package), worst(findings, Layer::package, name), gap_in(loaded).empty()});
     const auto add = [&](const std::string& title, Layer layer, const std::string& text) {
       const auto severity = worst(findings, layer, name);
       if (!text.empty() || severity) lines.push_back({title, text.empty() ? "not found by " + name : text, severity});
@@ -94,6 +99,8 @@ std::vector<OverviewRow> overview(const Diagnosis& diagnosis) {
         cudnns.empty() ? ""
                        : format("{} in {}", describe(cudnns.front().release), path::parent(cudnns.front().core->path)));
   }
+  // A check that could not run may have been about any of them.
+  for (OverviewRow& row : lines) row.is_examined = row.is_examined && diagnosis.ran.size() == all_checks().size();
   return lines;
 }
 

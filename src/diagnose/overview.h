@@ -9,6 +9,7 @@ struct OverviewRow {
   std::string title;
   std::string text;
   std::optional<Severity> worst;
+  bool is_examined = true;  ///< If not, its having no finding says little.
 };
 
 std::vector<OverviewRow> overview(const Diagnosis& diagnosis);

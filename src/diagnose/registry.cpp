@@ -18,14 +18,20 @@
   CHECK(architectures)      \
   CHECK(tegra_code)         \
   CHECK(same_version)       \
+  CHECK(requirements)       \
+  CHECK(numpy_builds)       \
   CHECK(extensions)         \
   CHECK(renamed)            \
   CHECK(cudnn)              \
   CHECK(failed_loads)       \
   CHECK(symbols)            \
+  CHECK(split_libraries)    \
   CHECK(cpp_runtime)        \
   CHECK(static_tls)         \
   CHECK(compile_tools)      \
+  CHECK(host_tools)         \
+  CHECK(nvcc_choice)        \
+  CHECK(nvvm)               \
   CHECK(overwritten)        \
   CHECK(incomplete)         \
   CHECK(shadowed_by_file)   \

@@ -13,6 +13,8 @@
   CODE(package_shadowed, "package-shadowed")                     \
   CODE(packages_overwritten, "packages-overwritten")             \
   CODE(package_incomplete, "package-incomplete")                 \
+  CODE(numpy_mismatch, "numpy-mismatch")                         \
+  CODE(requirement_unmet, "requirement-unmet")                   \
   CODE(cpu_only_build, "cpu-only-build")                         \
   CODE(container_without_gpu, "container-without-gpu")           \
   CODE(driver_missing, "driver-missing")                         \
@@ -27,6 +29,7 @@
   CODE(driver_too_old, "driver-too-old")                         \
   CODE(gpu_arch_unsupported, "gpu-arch-unsupported")             \
   CODE(corrupt_library, "corrupt-library")                       \
+  CODE(executable_stack, "executable-stack")                     \
   CODE(dangling_symlink, "dangling-symlink")                     \
   CODE(wrong_architecture, "wrong-architecture")                 \
   CODE(unreadable_library, "unreadable-library")                 \
@@ -34,6 +37,7 @@
   CODE(cudnn_mixed, "cudnn-mixed")                               \
   CODE(cudnn_for_other_cuda, "cudnn-for-other-cuda")             \
   CODE(cudnn_version_mismatch, "cudnn-version-mismatch")         \
+  CODE(library_mixed, "library-mixed")                           \
   CODE(library_shadowed, "library-shadowed")                     \
   CODE(stale_loader_cache, "stale-loader-cache")                 \
   CODE(bad_search_path, "bad-search-path")                       \
@@ -44,6 +48,9 @@
   CODE(symbol_missing, "symbol-missing")                         \
   CODE(static_tls_exhausted, "static-tls-exhausted")             \
   CODE(xla_tools_missing, "xla-tools-missing")                   \
+  CODE(toolchain_missing, "toolchain-missing")                   \
+  CODE(toolchain_mismatch, "toolchain-mismatch")                 \
+  CODE(import_failed, "import-failed")                           \
   CODE(build_path_spelling, "build-path-spelling")               \
   CODE(build_version_rejected, "build-version-rejected")         \
   CODE(build_cuda_not_found, "build-cuda-not-found")             \

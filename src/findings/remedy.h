@@ -34,14 +34,15 @@ struct SetVariable {
 };
 
 struct InstallWheels {
-  Strings uninstall{};  ///< To be removed first.
-  Strings install{};    ///< Requirements, and flags for pip.
-  std::string index{};  ///< Where pip finds them, if not on PyPI.
+  Strings uninstall{};    ///< To be removed first.
+  Strings install{};      ///< Requirements, and flags for pip.
+  std::string index{};    ///< Where pip finds them, if not on PyPI.
+  bool resolves = false;  ///< pip is to bring their own requirements too, and to leave alone what is there.
 };
 
 /// From conda-forge, where that cannot be simulated.
 struct InstallWithConda {
-  std::string specification;
+  std::string specification;  ///< Several have blanks between them.
 };
 
 /// Another build of the package would do.

@@ -63,6 +63,9 @@ enum class Verdict : std::uint8_t {
   damaged,       ///< Stops the search.
 };
 
+/// The `detail` of a file that dlopen refuses for that, in ld.so's words.
+inline constexpr std::string_view executable_stack_refusal = "cannot enable executable stack as shared object requires";
+
 struct Candidate {
   std::string path;
   std::size_t folder = 0;  ///< Index into Graph::folders.

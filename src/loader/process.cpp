@@ -4,6 +4,7 @@
 // marked as abandoned, so that `why` can show it.
 #include "loader/process.h"
 
+#include <span>
 #include <unordered_set>
 
 #include "base/format.h"
@@ -129,6 +130,17 @@ ObjectId Process::loaded(const std::string& name) const {
 
 void Process::search(Request& request) { is_windows() ? dlls_.run(graph_, request) : search_.run(graph_, request); }
 
+std::string_view Process::refusal_of(const Header& header) const {
+  if (header.no_dlopen) return "shared object cannot be dlopen()ed";
+  if (!header.wants_executable_stack || setup_->traits.glibc < catalog::glibc_since("keeps_stack_unexecutable"))
+    return "";
+  const auto has_made_it_so = [&](const Object& each) {
+    return graph_.requests[each.request].how.moment == Moment::start && each.header().wants_executable_stack;
+  };
+  const bool is_forced = contains(machine_->files().value_of("GLIBC_TUNABLES"), "glibc.rtld.execstack=2");
+  return is_forced || std::ranges::any_of(graph_.objects, has_made_it_so) ? "" : executable_stack_refusal;
+}
+
 ObjectId Process::ask(Request request) {
   if (is_loaded(request.name)) {
     request.object = loaded(request.name);
@@ -137,9 +149,11 @@ ObjectId Process::ask(Request request) {
     search(request);
     Candidate* winner =
         find_where(request.candidates, [](const Candidate& each) { return each.verdict == Verdict::chosen; });
-    if (winner && request.how.moment != Moment::start && machine_->files().binary(winner->path)->header().no_dlopen) {
+    const bool is_late = winner && request.how.moment != Moment::start;
+    const std::string_view refusal = is_late ? refusal_of(machine_->files().binary(winner->path)->header()) : "";
+    if (!refusal.empty()) {
       winner->verdict = Verdict::damaged;
-      winner->detail = "shared object cannot be dlopen()ed";
+      winner->detail = refusal;
     } else if (winner) {
       request.object = same_file(winner->path);
       request.reused = request.object != no_object;
@@ -215,7 +229,7 @@ bool Process::bind(const std::vector<ObjectId>& group, ObjectId first_new, std::
 }
 
 ObjectId Process::open_and_bind(const std::string& name, const OpenOptions& how) {
-  if (ignores_first_use_ && how.moment == Moment::first_use) return no_object;
+  if (ignores(how)) return no_object;
   const ObjectId first_new = graph_.objects.size();
   const std::size_t request = graph_.requests.size();
   const DllMode usual = how.by == no_object ? python_mode_ : DllMode::standard;
@@ -257,10 +271,16 @@ ObjectId Process::open(const std::string& name, const OpenOptions& how) {
 
 ObjectId Process::open_first(const Strings& names, const std::string& usual, const OpenOptions& how) {
   std::string blamed;
+  std::ptrdiff_t least = 0;
   for (const std::string& name : names) {
-    const std::size_t request = graph_.requests.size();
+    const std::size_t first = graph_.requests.size();
     if (const ObjectId object = attempt(name, how); object != no_object) return object;
-    if (blamed.empty() && request < graph_.requests.size() && graph_.requests[request].winner()) blamed = name;
+    const auto requests = std::span(graph_.requests).subspan(first);
+    if (requests.empty() || !requests.front().winner()) continue;
+    const std::ptrdiff_t lacks = std::ranges::count_if(requests, &Request::failed);
+    if (!blamed.empty() && lacks >= least) continue;
+    blamed = name;
+    least = lacks;
   }
   return how.need == Need::optional ? no_object : open(blamed.empty() ? usual : blamed, how);
 }

@@ -26,10 +26,12 @@ class Process {
   ObjectId open(const std::string& name, const OpenOptions& how);
   /// A dlopen whose failure the caller survives, whatever `how` says of the need once it has succeeded.
   ObjectId attempt(const std::string& name, const OpenOptions& how);
-  /// Attempts each name in turn. If all fail, the failure is put down to one that was found, or else to `usual`.
+  /// Attempts each name in turn. If all fail, the failure is put down to the one found that lacks least, or else to
+  /// `usual`.
   ObjectId open_first(const Strings& names, const std::string& usual, const OpenOptions& how);
-  /// From now on, openings on first use are passed over.
-  void ignore_first_use() { ignores_first_use_ = true; }
+  /// From now on, openings on first use are passed over, or no longer.
+  void ignore_first_use(bool ignore = true) { ignores_first_use_ = ignore; }
+  bool ignores(const OpenOptions& how) const { return ignores_first_use_ && how.moment == Moment::first_use; }
   /// Records where a name would be found, without loading it.
   void consider(const std::string& name, ObjectId by);
 
@@ -57,6 +59,8 @@ class Process {
   ObjectId same_file(const std::string& path) const;
   std::string key_of(const std::string& name) const { return is_windows() ? lower(name) : name; }
   void search(Request& request);
+  /// Why dlopen refuses a file that could be linked at start-up; empty if it does not.
+  std::string_view refusal_of(const Header& header) const;
   ObjectId ask(Request request);
   void link(const std::string& name, ObjectId by, const OpenOptions& how);
   /// Loads dependencies breadth first and gives the whole group in that order.

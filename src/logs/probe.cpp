@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "catalog/embedded.h"
+#include "diagnose/relevance.h"
 #include "source/host/streams.h"
 
 namespace cuwhy {
@@ -12,13 +13,16 @@ constexpr std::size_t lines_shown = 5;
 
 Probe run_probe(const Machine& machine, const Package& package, int seconds) {
   const Value& table = catalog::table("probes");
-  const std::string script = table["start"].text() + package.description->probe + table["finish"].text();
+  const std::string& own = package.description->probe;
+  const std::string script =
+      table["start"].text() + (own.empty() ? table["usual"].text() : own) + table["finish"].text();
+  const std::string mode = machine.assumed().any() ? "import" : "gpu";
   std::string output;
   std::string errors;
   LogReader reader(LogReader::Origin::command);
   const host::Ending ending =
-      host::watch({machine.python()->executable, "-B", "-c", script, "gpu"}, machine.files().context().variables,
-                  seconds, [&](host::Channel channel, std::string_view piece) {
+      host::watch({machine.python()->executable, "-B", "-c", script, mode, package.module},
+                  machine.files().context().variables, seconds, [&](host::Channel channel, std::string_view piece) {
                     std::string& text = channel == host::Channel::output ? output : errors;
                     if (channel == host::Channel::error) reader.feed(piece);
                     text += piece;
@@ -40,10 +44,14 @@ Probe run_probe(const Machine& machine, const Package& package, int seconds) {
     probe.last_lines.erase(probe.last_lines.begin(), probe.last_lines.end() - lines_shown);
 
   const bool is_done = std::erase(probe.steps, "done") != 0;
+  probe.sees_gpu = std::erase(probe.steps, "sees-gpu") != 0;
   const bool sees_none = std::erase(probe.steps, "no-gpu") != 0;
+  // Without a driver, a package that links its library cannot even be imported.
+  const bool lacks_driver = contains(errors, machine.driver_library() + ": cannot open") &&
+                            (machine.assumed().any() || machine.hardware().gpus.empty());
   if (is_done) {
     probe.outcome = Probe::Outcome::works;
-  } else if (sees_none && machine.hardware().gpus.empty()) {
+  } else if (lacks_driver || (sees_none && (machine.assumed().any() || machine.hardware().gpus.empty()))) {
     probe.outcome = Probe::Outcome::no_gpu;
   } else if (ending.timed_out) {
     probe.outcome = Probe::Outcome::timed_out;
@@ -57,12 +65,13 @@ std::vector<Probe> run_probes(const Context& context, int seconds) {
   std::vector<Probe> probes;
   for (const LoadedPackage& loaded : context.packages) {
     const Package& package = loaded.package;
-    const bool has_script = !package.description->probe.empty();
+    const bool is_known = !package.module.empty() && (loaded.named || !package.load_is_guessed);
     // Beside a framework that uses the GPU, one built for the CPU is no fault.
     const bool is_for_cuda = loaded.named || package.backend == Backend::cuda || package.backend == Backend::unknown ||
                              context.packages.size() == 1;
-    if (has_script && is_for_cuda && context.machine->python())
-      probes.push_back(run_probe(*context.machine, package, seconds));
+    if (!is_known || !is_for_cuda || !context.machine->python()) continue;
+    probes.push_back(run_probe(*context.machine, package, seconds));
+    probes.back().is_incidental = is_incidental(context, loaded);
   }
   return probes;
 }

@@ -18,11 +18,15 @@ struct Probe {
   int status = 0;
   Strings last_lines{};
   Log log{};
+  bool sees_gpu = false;
+  bool is_incidental = false;  ///< The package may well never be used.
 
+  bool imports() const { return has(steps, "devices"); }
   bool is_bad() const { return outcome == Outcome::failed || outcome == Outcome::timed_out; }
 };
 
-/// Runs each package that has a probe in a child of its own, for at most `seconds`.
+/// Runs each described or named package in a child of its own, for at most `seconds`. With assumed hardware, only the
+/// steps that need no GPU run.
 std::vector<Probe> run_probes(const Context& context, int seconds);
 
 }  // namespace cuwhy

@@ -6,13 +6,15 @@ Machine::Machine(std::shared_ptr<const Source> source, std::string python, const
     : files_(std::move(source)),
       wanted_python_(std::move(python)),
       assumed_(assumed),
-      providers_(std::make_shared<ProviderMemo>()) {}
+      providers_(std::make_shared<ProviderMemo>()),
+      walks_(std::make_shared<std::map<Strings, ImportWalk>>()) {}
 
 Machine::Machine(std::shared_ptr<const Source> source, const Machine& original)
     : files_(std::move(source)),
       wanted_python_(original.wanted_python_),
       assumed_(original.assumed_),
       providers_(original.providers_),
+      walks_(original.walks_),
       system_(original.system_),
       hardware_(original.hardware_) {}
 
@@ -49,12 +51,41 @@ const std::vector<Distribution>& Machine::distributions() const {
 }
 
 const Distribution* Machine::distribution(std::string_view pattern) const {
-  return find_where(distributions(), [&](const Distribution& each) { return glob_match(pattern, each.name); });
+  if (pattern.find_first_of("*?") != std::string_view::npos)
+    return find_where(distributions(), [&](const Distribution& each) { return glob_match(pattern, each.name); });
+  const auto& by_name = distributions_by_name_.get([&] {
+    std::map<std::string_view, const Distribution*> first;
+    for (const Distribution& each : distributions()) first.emplace(each.name, &each);
+    return first;
+  });
+  const auto found = by_name.find(pattern);
+  return found == by_name.end() ? nullptr : found->second;
+}
+
+const std::vector<Requirement>& Machine::requirements(const Distribution& distribution) const {
+  if (!requirements_.contains(distribution.folder))
+    requirements_[distribution.folder] = requirements_of(files_, distribution);
+  return requirements_.at(distribution.folder);
+}
+
+bool Machine::is_editable_site(const std::string& site) const {
+  return python() && std::ranges::any_of(python()->sites, [&](const SiteFolder& each) {
+           return each.path == site && each.origin == SiteFolder::Origin::pth_file;
+         });
+}
+
+const ImportWalk& Machine::imports_of(const std::string& module) const {
+  Strings key = site_folders();
+  key.push_back(module);
+  if (!walks_->contains(key)) (*walks_)[key] = walk_imports(files_, *python(), module);
+  return walks_->at(key);
 }
 
 MarkerEnvironment Machine::marker_environment() const {
   MarkerEnvironment environment = marker_environment_of(platform());
   if (python() && python()->version) environment["python_version"] = python()->version.first(2).text();
+  environment["implementation_name"] = "cpython";
+  environment["platform_python_implementation"] = "CPython";
   const std::string cpu = native_setup().cpu.name();
   if (!is_windows()) environment["platform_machine"] = cpu;
   if (is_windows() && cpu == "x86_64") environment["platform_machine"] = "AMD64";

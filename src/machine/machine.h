@@ -13,6 +13,7 @@
 #include "python/conda.h"
 #include "python/distribution.h"
 #include "python/environment.h"
+#include "python/import_walk.h"
 #include "source/files.h"
 #include "system/system.h"
 
@@ -52,6 +53,12 @@ class Machine {
   const std::vector<Distribution>& distributions() const;
   /// The first whose name matches, or null.
   const Distribution* distribution(std::string_view pattern) const;
+  /// Those of its METADATA, read once.
+  const std::vector<Requirement>& requirements(const Distribution& distribution) const;
+  /// Whether a .pth file or an editable install has put that folder on the path.
+  bool is_editable_site(const std::string& site) const;
+  /// What importing a module is sure to import in turn. There must be a Python.
+  const ImportWalk& imports_of(const std::string& module) const;
   /// What the files tell of the variables that requirements' markers test.
   MarkerEnvironment marker_environment() const;
   const Hardware& hardware() const;
@@ -66,9 +73,13 @@ class Machine {
   std::string wanted_python_;
   Assumed assumed_;
   std::shared_ptr<ProviderMemo> providers_;
+  /// Shared with the machines on which fixes are tried, since no fix changes Python code.
+  std::shared_ptr<std::map<Strings, ImportWalk>> walks_;
+  mutable std::map<std::string, std::vector<Requirement>> requirements_;
   Lazy<System> system_;
   Lazy<std::optional<Python>> python_;
   Lazy<std::vector<Distribution>> distributions_;
+  Lazy<std::map<std::string_view, const Distribution*>> distributions_by_name_;
   Lazy<Hardware> hardware_;
   Lazy<LibraryIndex> library_index_;
   mutable std::vector<std::unique_ptr<LoaderSetup>> setups_;

@@ -17,9 +17,9 @@ using catalog::check_shape;
 constexpr std::string_view top_shape =
     "source date order:number aliases:texts? markers:texts variants:texts? parts:texts? records:texts? "
     "library_folders:texts? shared_folders:texts? companions:texts? extension_libraries:texts? gpu_libraries:texts? "
-    "folder? distributions:texts host? assumed_version:version? is_primary:flag? vital_files:texts? "
-    "cudnn_rules:tables? read:tables load:table messages:table? extensions:table? same_version:table? builds:table? "
-    "windows:table? snapshot:table? probe:table?";
+    "folder? module? distributions:texts host? uses:texts? assumed_version:version? is_primary:flag? on_demand:flag? "
+    "vital_files:texts? cudnn_rules:tables? read:tables load:table messages:table? compiles:table? extensions:table? "
+    "same_version:table? builds:table? windows:table? snapshot:table? probe:table? tried:tables?";
 
 /// A part of a description, which is held to its shape as it is taken.
 class Section {
@@ -51,7 +51,9 @@ class Section {
 };
 
 Description::Messages read_messages(const Section& top) {
-  const Section table = top.section("messages", "gpu_failure? cudnn_refusal? compile_failure? no_build?");
+  const Section table = top.section(
+      "messages",
+      "gpu_failure? cudnn_refusal? compile_failure? numpy_failure? load_failure? no_build? cpu_build? other_host?");
   Description::Messages messages;
   const auto take = [&](std::string_view key, std::string& message) {
     if (!table[key].text().empty()) message = table[key].text();
@@ -59,7 +61,11 @@ Description::Messages read_messages(const Section& top) {
   take("gpu_failure", messages.gpu_failure);
   take("cudnn_refusal", messages.cudnn_refusal);
   take("compile_failure", messages.compile_failure);
+  take("numpy_failure", messages.numpy_failure);
+  take("load_failure", messages.load_failure);
   take("no_build", messages.no_build);
+  take("cpu_build", messages.cpu_build);
+  take("other_host", messages.other_host);
   return messages;
 }
 
@@ -74,10 +80,11 @@ Description::Extensions read_extensions(const Section& top) {
 }
 
 std::optional<Description::SameVersion> read_same_version(const Section& top) {
-  const Section table = top.section("same_version", "as distributions:texts consequence advice install:texts");
+  const Section table =
+      top.section("same_version", "as declared_by? distributions:texts consequence advice install:texts");
   if (!table.is_given()) return std::nullopt;
-  return {{table["as"].text(), table["distributions"].texts(), table["consequence"].text(), table["advice"].text(),
-           table["install"].texts()}};
+  return {{table["as"].text(), table["declared_by"].text(), table["distributions"].texts(), table["consequence"].text(),
+           table["advice"].text(), table["install"].texts()}};
 }
 
 Description::Builds read_builds(const Section& top, const std::string& name) {
@@ -128,23 +135,30 @@ Description Description::parse(const std::string& name, const Value& table) {
                           .markers = top["markers"].texts(),
                           .folder = top["folder"].text(),
                           .distributions = top["distributions"].texts(),
+                          .module = top["module"].text().empty() ? replace_all(name, "-", "_") : top["module"].text(),
                           .host = top["host"].text(),
+                          .uses = top["uses"].texts(),
                           .assumed_version = top["assumed_version"].version(),
                           .is_primary = top["is_primary"].flag(),
+                          .on_demand = top["on_demand"].flag(),
                           .vital_files = top["vital_files"].texts(),
                           .cudnn_rules = top["cudnn_rules"].items(),
                           .read = top["read"].items(),
                           .linux_load = load["linux"].items(),
                           .windows_load = load["windows"].items(),
                           .messages = read_messages(top),
+                          .compiles = top["compiles"],
                           .extensions = read_extensions(top),
                           .same_version = read_same_version(top),
                           .builds = read_builds(top, name),
                           .windows = read_windows(top),
                           .snapshot = top["snapshot"],
                           .probe = top.section("probe", "script")["script"].text()};
-  if (!description.host.empty() && catalog::package_called(description.host) != description.host)
-    throw Error(format("{}: its host {} has no description", file, description.host));
+  Strings others = description.uses;
+  if (!description.host.empty()) others.push_back(description.host);
+  for (const std::string& other : others) {
+    if (catalog::package_called(other) != other) throw Error(format("{}: {} has no description", file, other));
+  }
   validate_steps(description, file);
   return description;
 }

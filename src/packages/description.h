@@ -19,7 +19,11 @@ struct Description {
     std::string gpu_failure = "The first use of the GPU will fail.";
     std::string cudnn_refusal = "The import will work. The first step that uses cuDNN will fail on the version check.";
     std::string compile_failure = "Compiling for the GPU will fail.";
+    std::string numpy_failure;
+    std::string load_failure;
     std::string no_build;
+    std::string cpu_build;
+    std::string other_host;
   };
   struct Extensions {
     Strings companions;
@@ -31,6 +35,7 @@ struct Description {
   };
   struct SameVersion {
     std::string as;
+    std::string declared_by;
     Strings distributions;
     std::string consequence;
     std::string advice;
@@ -88,15 +93,19 @@ struct Description {
   Strings markers;
   std::string folder;
   Strings distributions;
+  std::string module;
   std::string host;
+  Strings uses;
   Version assumed_version;
   bool is_primary = false;
+  bool on_demand = false;
   Strings vital_files;
   Value::List cudnn_rules;
   Steps read;
   Steps linux_load;
   Steps windows_load;
   Messages messages;
+  Value compiles;  ///< Null if it compiles nothing while the program runs.
   Extensions extensions;
   std::optional<SameVersion> same_version;
   Builds builds;

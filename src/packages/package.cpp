@@ -53,6 +53,8 @@ std::string Package::library_name(const std::string& stem) const {
   return cudnn.value ? catalog::cudnn_name(cudnn.value.major(), platform) : "";
 }
 
+std::string import_will_fail(std::string_view package) { return format("Importing {} will fail.", package); }
+
 catalog::Platform platform_of(const Files& files, const std::optional<Distribution>& distribution) {
   const Strings tags = distribution ? wheel_tags(files, *distribution) : Strings{};
   for (const std::string& tag : tags) {
@@ -60,6 +62,18 @@ catalog::Platform platform_of(const Files& files, const std::optional<Distributi
     if (contains(tag, "linux")) return catalog::Platform::gnu_linux;
   }
   return files.is_windows() ? catalog::Platform::windows : catalog::Platform::gnu_linux;
+}
+
+Version cuda_in_label(std::string_view text) {
+  for (std::string_view rest = text; contains(rest, "cu");) {
+    rest = after(rest, "cu");
+    if (rest.starts_with("da")) rest.remove_prefix(2);
+    if (rest.starts_with('.')) rest.remove_prefix(1);
+    const Version number = Version::parse(rest);
+    if (number.major() >= 80 && number.major() < 200) return {number.major() / 10, number.major() % 10};
+    if (number.major() >= 8 && number.major() < 20) return number.first(2);
+  }
+  return {};
 }
 
 Strings linked_names(const Header& header) {
@@ -73,6 +87,9 @@ std::optional<Distribution> ReaderContext::distribution(const Strings& patterns)
   // An unpacked wheel may keep its package in NAME.data/purelib, two folders below its record.
   if (path::parent(site).ends_with(".data"))
     append(present, distributions_in(files(), path::parent(path::parent(site))));
+  // An editable install keeps its record in the environment, away from its files.
+  if (machine.is_editable_site(site))
+    present.insert(present.begin(), machine.distributions().begin(), machine.distributions().end());
   for (const std::string& pattern : patterns) {
     const Distribution* found =
         find_where(present, [&](const Distribution& each) { return glob_match(pattern, each.name); });

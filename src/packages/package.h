@@ -40,6 +40,30 @@ struct CompileTool {
   bool is_found(const Files& machine_files) const;
 };
 
+/// What a package's code needs of another distribution, whatever its METADATA says.
+struct Demand {
+  Requirement requirement;
+  std::string consequence;
+};
+
+/// GPUs on which it fails, although its PTX ought to run there.
+struct BrokenGpus {
+  catalog::Span capabilities;
+  std::string consequence;
+};
+
+/// How a program can make it use NVIDIA's wheels without any path.
+struct PreloadTip {
+  std::string text;
+  std::string package;  ///< If set, the tip is to import that one first.
+};
+
+/// A variable that makes it choose another of its binaries.
+struct Override {
+  std::string variable;
+  std::string value;  ///< Empty to unset it.
+};
+
 /// What the steps of a description have found out, by the names that they gave it.
 using NamedValues = std::map<std::string, Strings, std::less<>>;
 
@@ -49,6 +73,7 @@ struct Package {
   std::string version;
   std::string path;  ///< Its folder, or its file.
   std::string site;
+  std::string module;  ///< What a program imports; empty if that is not known.
   std::optional<Distribution> distribution;
   const Description* description = &description_of("");  ///< Never null.
 
@@ -66,14 +91,21 @@ struct Package {
   Strings libraries;       ///< NVIDIA's, as far as known without opening `binaries`.
   Strings binaries;
   std::vector<CompileTool> compile_tools;
+  std::vector<Demand> demands;
+  std::optional<BrokenGpus> broken_gpus;
+  std::size_t same_cuda_parts = 0;  ///< It refuses a host whose CUDA differs in so many parts.
 
   std::string program;                ///< What the process starts from, if not Python.
   std::string host;                   ///< The package that must be imported first.
   const Steps* load_steps = nullptr;  ///< Null if it has nothing to load. On Windows its description may have others.
   NamedValues values;
-  bool load_is_guessed = false;  ///< Its Python code may load things in ways that cuwhy does not know.
-  std::string preload_tip;       ///< How a program can make it use NVIDIA's wheels without any path.
-  std::string unfit;             ///< Why this Python cannot import it at all.
+  bool load_is_guessed = false;     ///< Its Python code may load things in ways that cuwhy does not know.
+  bool has_several_builds = false;  ///< Of the binary that is guessed to load.
+  bool is_front = false;            ///< It reaches the GPU only through other packages, as keras does.
+  bool is_target = false;           ///< The name that the user gave stands for this very package.
+  PreloadTip preload_tip;
+  Override override;
+  std::string unfit;  ///< Why this Python cannot import it at all.
 
   /// "torch 2.3.1".
   std::string title() const;
@@ -92,7 +124,8 @@ struct Package {
 struct ReaderContext {
   const Machine& machine;
   std::string site;
-  bool deep = false;  ///< Unpack binaries even where a record or a table would answer.
+  bool deep = false;         ///< Unpack binaries even where a record or a table would answer.
+  bool skips_quiet = false;  ///< Leave out the packages that most people use on the CPU.
 
   const Files& files() const { return machine.files(); }
   bool is_cheap(const std::string& file) const { return deep || !files().is_packed(file); }
@@ -100,8 +133,12 @@ struct ReaderContext {
   std::optional<Distribution> distribution(const Strings& patterns) const;
 };
 
+/// The sentence by which a finding predicts that, so that a real import can overrule it.
+std::string import_will_fail(std::string_view package);
 /// By its wheel's tag, and failing that by the machine that it is on.
 catalog::Platform platform_of(const Files& files, const std::optional<Distribution>& distribution);
+/// The CUDA in a label such as "+cu121", "+cu12torch2.8", "+pt28cu128" or "-cuda12x".
+Version cuda_in_label(std::string_view text);
 /// The libraries that a file links, with those that Windows loads only at the first call.
 Strings linked_names(const Header& header);
 /// Adds the CUDA and the cuDNN that its binaries link, and the CUDA that wrote the PTX in `ptx_files`.

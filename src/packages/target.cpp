@@ -10,6 +10,7 @@
 #include "base/records.h"
 #include "catalog/embedded.h"
 #include "catalog/package_index.h"
+#include "packages/dependencies.h"
 #include "packages/official_build.h"
 #include "packages/steps/reading.h"
 #include "packages/undescribed.h"
@@ -21,9 +22,21 @@ using Unread = std::vector<UnreadPackage>;
 
 std::string_view described_name(std::string_view name) { return catalog::package_called(normalized_name(name)); }
 
-std::optional<Package> first_copy(const Machine& machine, std::string_view name, const Strings& sites, bool deep) {
+std::optional<Package> first_copy(const Machine& machine, std::string_view name, const Strings& sites, bool deep,
+                                  bool skips_quiet = false) {
   for (const std::string& site : sites) {
-    if (auto package = read_described({machine, site, deep}, description_of(name))) return package;
+    const ReaderContext reader{machine, site, deep, skips_quiet};
+    const Description& description = description_of(name);
+    try {
+      if (auto package = read_described(reader, description)) return package;
+    } catch (const NotRecorded& gap) {
+      // The release that took the snapshot may have judged it without a description.
+      const std::optional<Distribution> record = reader.distribution(description.distributions);
+      if (!gap.is_by_age() || !record || description.is_primary) throw;
+      std::optional<Package> guessed = read_undescribed(reader, *record, false);
+      if (!guessed) throw;
+      return guessed;
+    }
   }
   return std::nullopt;
 }
@@ -68,7 +81,7 @@ class SiteEntries {
 };
 
 void add_described(std::vector<Package>& packages, const Machine& machine, const Strings& sites, bool deep,
-                   Unread* unread) {
+                   bool skips_quiet, Unread* unread) {
   std::vector<SiteEntries> entries;
   for (const std::string& site : sites) entries.emplace_back(machine.files(), site);
   for (const catalog::IndexedPackage& indexed : catalog::package_index()) {
@@ -76,7 +89,8 @@ void add_described(std::vector<Package>& packages, const Machine& machine, const
     for (std::size_t index = 0; index < sites.size(); ++index) {
       if (entries[index].may_hold(indexed)) holders.push_back(sites[index]);
     }
-    add_package(packages, indexed.name, unread, [&] { return first_copy(machine, indexed.name, holders, deep); });
+    add_package(packages, indexed.name, unread,
+                [&] { return first_copy(machine, indexed.name, holders, deep, skips_quiet); });
   }
 }
 
@@ -95,10 +109,28 @@ void add_undescribed(std::vector<Package>& packages, const Machine& machine, con
   }
 }
 
-std::vector<Package> packages_in(const Machine& machine, const Strings& sites, bool deep, Unread* unread) {
+/// Adds the packages that those cannot work without, also quiet ones.
+void add_used(std::vector<Package>& packages, const Machine& machine, bool deep, Unread* unread) {
+  // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile
+  for (std::size_t next = 0; next < packages.size(); ++next) {
+    for (const std::string& name : packages[next].description->uses) {
+      if (std::ranges::any_of(packages, [&](const Package& each) { return each.name == name; })) continue;
+      add_package(packages, name, unread, [&] { return first_copy(machine, name, machine.site_folders(), deep); });
+    }
+  }
+}
+
+std::vector<Package> packages_in(const Machine& machine, const Strings& sites, bool deep, bool skips_quiet,
+                                 Unread* unread) {
   std::vector<Package> packages;
-  add_described(packages, machine, sites, deep, unread);
+  add_described(packages, machine, sites, deep, skips_quiet, unread);
   add_undescribed(packages, machine, sites, deep, unread);
+  return packages;
+}
+
+std::vector<Package> packages_of_environment(const Machine& machine, bool deep, Unread* unread) {
+  std::vector<Package> packages = packages_in(machine, machine.site_folders(), deep, true, unread);
+  add_used(packages, machine, deep, unread);
   return packages;
 }
 
@@ -119,48 +151,69 @@ std::vector<Package> packages_in(const Machine& machine, const Strings& sites, b
   throw Error(format("{} is not installed for {}; {}", name, machine.python()->executable, hint));
 }
 
-/// A package such as keras or transformers reaches the GPU only through the frameworks that it names, or else any.
-std::vector<Package> frameworks_behind(const Machine& machine, const Distribution& distribution, bool deep,
-                                       Unread* unread) {
-  const std::vector<Package> all = packages_in(machine, machine.site_folders(), deep, unread);
-  if (all.empty() && (!unread || unread->empty()))
-    throw Error(format("{} does not use CUDA itself, and no framework is installed beside it", distribution.name));
-  const std::vector<Requirement> requirements = requirements_of(machine.files(), distribution);
-  const MarkerEnvironment environment = machine.marker_environment();
-  std::vector<Package> named = all;
-  std::erase_if(named, [&](const Package& package) {
-    return std::ranges::none_of(requirements, [&](const Requirement& each) {
-      return each.may_apply(environment) && canonical_name(each.name) == package.name;
-    });
-  });
-  return named.empty() ? all : named;
+/// A package such as keras reaches the GPU only through the frameworks that it requires, or else through any.
+std::vector<Package> with_frameworks_behind(const Machine& machine, const Package& front, const Target& target,
+                                            Unread* unread) {
+  std::vector<Package> all = packages_of_environment(machine, target.deep, unread);
+  std::erase_if(all, [](const Package& each) { return each.is_front; });
+  if (all.empty() && !target.with_fronts && (!unread || unread->empty()))
+    throw Error(format("{} does not use CUDA itself, and no framework is installed beside it", front.name));
+  Strings required;
+  for (const Dependency& each : dependencies_of(machine, front)) required.push_back(canonical_name(each.name()));
+  std::vector<Package> packages = all;
+  std::erase_if(packages, [&](const Package& each) { return !has(required, each.name); });
+  if (packages.empty()) packages = all;
+  packages.insert(packages.begin(), front);
+  return packages;
 }
 
-std::vector<Package> named_distribution(const Machine& machine, const Distribution& distribution, bool deep,
-                                        Unread* unread) {
-  if (auto package = read_undescribed({machine, distribution.site, deep}, distribution, true)) return {*package};
-  if (!has(catalog::table("search")["have_cuda_builds"].texts(), distribution.name))
-    return frameworks_behind(machine, distribution, deep, unread);
-  return {{.name = distribution.name,
-           .version = distribution.version,
-           .path = distribution.folder,
-           .backend = Backend::cpu,
-           .backend_source = "none of its files uses CUDA"}};
+Package named_distribution(const Machine& machine, const Distribution& distribution, bool deep) {
+  if (auto package = read_undescribed({machine, distribution.site, deep}, distribution, true)) return *package;
+  Package package{.name = distribution.name,
+                  .version = distribution.version,
+                  .path = distribution.folder,
+                  .site = distribution.site,
+                  .module = module_of(machine.files(), distribution),
+                  .distribution = distribution};
+  package.is_front = !has(catalog::table("search")["have_cuda_builds"].texts(), distribution.name);
+  if (package.is_front) return package;
+  package.backend = Backend::cpu;
+  package.backend_source = "none of its files uses CUDA";
+  return package;
 }
 
-std::vector<Package> named_package(const Machine& machine, const Target& target, Unread* unread) {
+/// By its own name, or by the name under which it is imported.
+const Distribution* distribution_called(const Machine& machine, const std::string& word) {
+  const std::string key = normalized_name(word);
+  const auto called = [&](const std::string& name) {
+    return find_where(machine.distributions(), [&](const Distribution& each) { return each.name == name; });
+  };
+  for (const std::string& name : {key, key + "-python"}) {
+    if (const Distribution* found = called(name)) return found;
+  }
+  return called(distribution_of_module(machine, word));
+}
+
+Package package_called(const Machine& machine, const Target& target) {
   if (const std::string_view name = described_name(target.text); !name.empty()) {
-    if (auto package = first_copy(machine, name, machine.site_folders(), target.deep)) return {*package};
+    if (auto package = first_copy(machine, name, machine.site_folders(), target.deep)) return *package;
     fail_to_find(machine, target.text);
   }
-  const std::string key = normalized_name(target.text);
-  const auto is_named = [&](const Distribution& each) { return each.name == key || each.name == key + "-python"; };
-  if (const Distribution* distribution = find_where(machine.distributions(), is_named))
-    return named_distribution(machine, *distribution, target.deep, unread);
+  if (const Distribution* distribution = distribution_called(machine, target.text))
+    return named_distribution(machine, *distribution, target.deep);
   const std::string program = machine.files().which(target.text);
   if (program.empty() || !matches_any({"\177ELF", "MZ*"}, machine.files().head(program, 4)))
     fail_to_find(machine, target.text);
-  return {read_file({machine, path::parent(program)}, program)};
+  return read_file({machine, path::parent(program)}, program);
+}
+
+std::vector<Package> named_package(const Machine& machine, const Target& target, Unread* unread) {
+  std::vector<Package> packages{package_called(machine, target)};
+  packages.front().is_target = true;
+  if (packages.front().is_front && packages.front().description->uses.empty())
+    return with_frameworks_behind(machine, packages.front(), target, unread);
+  add_used(packages, machine, target.deep, unread);
+  return packages;
 }
 
 /// A conda package and a .deb name themselves in a record.
@@ -186,7 +239,8 @@ std::vector<Package> packages_of_folder(const Machine& machine, const Target& ta
                                          "lib/site-packages", "site-packages", "usr/lib/python*/dist-packages"}) {
     append(sites, files.glob(folder, pattern));
   }
-  std::vector<Package> packages = packages_in(machine, sites, target.deep, unread);
+  std::vector<Package> packages = packages_in(machine, sites, target.deep, false, unread);
+  std::erase_if(packages, [](const Package& each) { return each.is_front; });
   if (!packages.empty() || (unread && !unread->empty())) return packages;
   const auto [name, version] = bundle_title(files, folder);
   Package package =
@@ -213,7 +267,7 @@ std::vector<Package> packages_of_target(const Machine& machine, const Target& ta
     case Target::Kind::folder: return packages_of_folder(machine, target, unread);
     case Target::Kind::environment: break;
   }
-  return packages_in(machine, machine.site_folders(), target.deep, unread);
+  return packages_of_environment(machine, target.deep, unread);
 }
 
 }  // namespace
@@ -231,6 +285,7 @@ std::optional<Package> find_described(const Machine& machine, std::string_view n
 
 std::vector<Package> find_packages(const Machine& machine, const Target& target, Unread* unread) {
   std::vector<Package> packages = packages_of_target(machine, target, unread);
+  if (!target.with_fronts) std::erase_if(packages, [](const Package& each) { return each.is_front; });
   for (Package& package : packages) {
     // Its DLLs would otherwise each be reported as damaged.
     const bool foreign = package.is_for_windows() && machine.python() && !machine.files().is_windows();

@@ -22,6 +22,8 @@ struct Target {
   bool deep = false;
   /// Only what loads is asked, so what a file was built against need not be read.
   bool graph_only = false;
+  /// Packages that reach the GPU only through others are wanted too.
+  bool with_fronts = false;
 
   bool is_named() const { return kind != Kind::environment; }
 };

@@ -8,8 +8,8 @@
 #include "catalog/package_index.h"
 #include "loader/process.h"
 #include "machine/cudnn.h"
+#include "packages/dependencies.h"
 #include "packages/nvidia_library.h"
-#include "packages/steps/bindings.h"
 
 namespace cuwhy {
 namespace {
@@ -69,13 +69,14 @@ std::string without_digits(std::string text) {
 /// Only the largest user of the GPU is taken to be necessary. Files whose names differ from its by digits alone
 /// are builds for other versions, of which one need load.
 void guess_load(const Files& files, Package& package, const Strings& all, const Strings& users) {
-  static const Steps steps{Value::Map{{"step", "open_first"}, {"files", Strings{"{variants}"}}}};
+  static const Steps steps{Value::Map{{"step", "open_first"}, {"files", Strings{"{variants}"}}, {"provided", true}}};
   const std::string main = topmost(files, all, users.front());
   Strings variants{main};
   for (const std::string& file : all) {
     if (without_digits(file) == without_digits(main)) add_once(variants, file);
   }
   package.values["variants"] = variants;
+  package.has_several_builds = variants.size() > 1;
   package.load_steps = &steps;
 }
 
@@ -106,6 +107,13 @@ void describe(const ReaderContext& reader, Package& package, const Strings& all)
   infer_from_binaries(files, package, package.gpu_code_files);
 }
 
+Strings sites_for(const ReaderContext& reader) {
+  Strings sites = reader.machine.site_folders();
+  std::erase_if(sites, [&](const std::string& site) { return !reader.machine.is_editable_site(site); });
+  sites.insert(sites.begin(), reader.site);
+  return sites;
+}
+
 Strings files_of(const ReaderContext& reader, const Distribution& distribution, bool thorough) {
   constexpr std::size_t sample = 6;
   std::vector<RecordedFile> rows = recorded_libraries(reader.files(), distribution);
@@ -113,20 +121,31 @@ Strings files_of(const ReaderContext& reader, const Distribution& distribution, 
   if (!thorough && rows.size() > sample) rows.resize(sample);
   Strings paths;
   for (const RecordedFile& row : rows) paths.push_back(path::join(reader.site, row.path));
-  if (paths.empty() && thorough)
-    paths = libraries_below(reader.files(), path::join(reader.site, replace_all(distribution.name, "-", "_")));
+  // The record of an editable install lists none of its files, and conda's may be empty.
+  for (const std::string& site : paths.empty() && thorough ? sites_for(reader) : Strings{})
+    append(paths, libraries_below(reader.files(), path::join(site, replace_all(distribution.name, "-", "_"))));
   return paths;
 }
 
-/// torchvision and torchaudio name their CUDA in their version, as in "0.18.1+cu121".
+/// Extensions often name their CUDA in their version, as in "0.18.1+cu121".
 void read_label(const Files& files, Package& package) {
   const std::string record = package.path + "/version.py";
   const std::string own = records::python_value(files.head(record), "__version__");
-  if (contains(own, "+") || (!own.empty() && !namesake_host(package.name).empty())) package.version = own;
-  const Version cuda = dotted_version(after(package.version, "+cu"));
-  if (cuda.major() < 8) return;
+  if (contains(own, "+")) package.version = own;
+  const Version cuda = cuda_in_label(after(package.version, "+"));
+  if (!cuda) return;
   package.cuda.refine({cuda, contains(own, "+") ? record : package.distribution->folder, Basis::label});
   package.backend = Backend::cuda;
+}
+
+/// Some wheels carry a module for each Python.
+void drop_other_pythons(const Machine& machine, Strings& files) {
+  if (!machine.python()) return;
+  const std::string tag = replace_all(machine.python()->version.text(), ".", "");
+  const auto is_for_another = [&](const std::string& file) {
+    return contains(path::name(file), ".cpython-") && !contains(path::name(file), ".cpython-" + tag);
+  };
+  if (!std::ranges::all_of(files, is_for_another)) std::erase_if(files, is_for_another);
 }
 
 }  // namespace
@@ -161,36 +180,32 @@ Strings libraries_below(const Files& files, const std::string& folder) {
 std::optional<Package> read_undescribed(const ReaderContext& reader, const Distribution& distribution, bool thorough) {
   const Files& files = reader.files();
   const auto matters = [](const Header& header) { return uses_cuda(header) || is_extension(header); };
-  const std::string_view companion_of = catalog::package_with(&IndexedPackage::companions, distribution.name);
-  const bool is_companion = !companion_of.empty();
-  if (!thorough && !is_companion) {
-    if (contains(files.head(distribution.folder + "/WHEEL"), "Root-Is-Purelib: true")) return std::nullopt;
-    if (those_that(files, files_of(reader, distribution, false), matters).empty()) return std::nullopt;
-  }
-  const Strings all = files_of(reader, distribution, true);
+  if (!thorough && those_that(files, files_of(reader, distribution, false), matters).empty()) return std::nullopt;
+  Strings all = files_of(reader, distribution, true);
+  drop_other_pythons(reader.machine, all);
   Strings users = those_that(files, all, matters);
-  if (users.empty() && !is_companion) return std::nullopt;
+  if (users.empty()) return std::nullopt;
   Package package{.name = distribution.name,
                   .version = distribution.version,
                   .path = path::join(reader.site, replace_all(distribution.name, "-", "_")),
                   .site = reader.site,
+                  .module = module_of(files, distribution),
                   .distribution = distribution,
                   .platform = platform_of(files, distribution)};
-  if (!users.empty() && !files.exists(package.path)) package.path = path::parent(users.front());
+  if (!files.exists(package.path)) package.path = path::parent(users.front());
   describe(reader, package, all);
   read_label(files, package);
   if (distribution.name.starts_with("nvidia-")) describe_nvidia_library(reader, package, main_library(all));
   const Strings extensions = those_that(files, users, is_extension);
-  package.host = companion_of;
   if (!extensions.empty()) {
     package.host = linked_host(files.binary(extensions.front())->header());
     users = extensions;
   }
   package.load_is_guessed = true;
 
-  // torchvision's image reader can outweigh the module that holds its operators.
+  // A file reader can outweigh the module that holds an extension's operators.
   std::ranges::stable_partition(users, [](const std::string& file) { return path::name(file).starts_with("_C"); });
-  if (!users.empty()) guess_load(files, package, all, users);
+  guess_load(files, package, all, users);
   return package;
 }
 

@@ -71,6 +71,18 @@ std::vector<RecordedFile> recorded_libraries(const Files& files, const Distribut
   return rows;
 }
 
+Strings top_modules(const Files& files, const Distribution& distribution) {
+  constexpr std::string_view ending = "/__init__.py,";
+  const std::string record = files.text(distribution.folder + "/RECORD");
+  Strings modules;
+  for (std::size_t at = record.find(ending); at != std::string::npos; at = record.find(ending, at + 1)) {
+    const std::size_t start = record.rfind('\n', at) + 1;
+    if (std::string folder = record.substr(start, at - start); !contains(folder, "/"))
+      modules.push_back(std::move(folder));
+  }
+  return modules;
+}
+
 Strings wheel_tags(const Files& files, const Distribution& distribution) {
   return records::fields(files.text(distribution.folder + "/WHEEL"), "Tag", ':');
 }

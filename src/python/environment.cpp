@@ -116,7 +116,26 @@ Strings system_sites(const Files& files, const std::string& prefix, const std::s
   return folders;
 }
 
+/// The finder serves single packages, but a package's own folder stands for it well enough.
+void add_mapped_folders(const Files& files, const std::string& pth_file, Python& python) try {
+  const std::string label(before(after(path::name(pth_file), "__editable__."), ".pth"));
+  const std::string finder = format("__editable___{}_finder.py", join(words(label, "-.+"), "_"));
+  for (const std::string& folder : mapped_folders(files.text(path::join(path::parent(pth_file), finder))))
+    python.add_folder(files, path::parent(files.tidy(folder)), Origin::pth_file);
+} catch (const NotRecorded&) {
+  return;  // every check needs the Python, so an older snapshot answers as it did then
+}
+
 }  // namespace
+
+Strings mapped_folders(std::string_view finder) {
+  const Strings pieces = split(before(after(after(finder, "\nMAPPING"), "{"), "\n"), "'");
+  Strings folders;
+  for (std::size_t index = 3; index < pieces.size(); index += 4) {
+    if (!contains(pieces[index - 2], ".")) folders.push_back(replace_all(pieces[index], "\\\\", "/"));
+  }
+  return folders;
+}
 
 VenvSettings::VenvSettings(const Files& files, const std::string& prefix) {
   for (const std::string& line : python_lines(files.text(path::join(prefix, "pyvenv.cfg")))) {
@@ -142,6 +161,7 @@ void Python::add_folder(const Files& files, const std::string& folder, Origin or
 void Python::add_site(const Files& files, const std::string& folder, Origin origin) {
   add_folder(files, folder, origin);
   for (const std::string& file : files.glob(folder, "*.pth")) {
+    if (path::name(file).starts_with("__editable__.")) add_mapped_folders(files, file, *this);
     for (const std::string& line : python_lines(files.text(file))) {
       const bool is_path = !trim(line).empty() && !line.starts_with('#') && !line.starts_with("import ") &&
                            !line.starts_with("import\t");
@@ -188,6 +208,7 @@ std::optional<Python> find_python(const Files& files, const std::string& wanted)
 
   python.prefix = is_venv || files.real(above) == base ? above : base;
   python.base_prefix = base;
+  python.standard_library = "lib*/" + library;
   python.made_by_uv = !settings["uv"].empty();
   if (is_venv) {
     python.kind = Python::Kind::venv;

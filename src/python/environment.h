@@ -25,7 +25,8 @@ struct Python {
   Kind kind = Kind::system;
   std::string prefix;
   std::string base_prefix;
-  std::string user_base;  ///< Where pip install --user puts things.
+  std::string standard_library;  ///< A pattern below `base_prefix`.
+  std::string user_base;         ///< Where pip install --user puts things.
   bool made_by_uv = false;
   bool from_store = false;        ///< Microsoft's.
   std::vector<SiteFolder> sites;  ///< In the order of sys.path.
@@ -34,9 +35,12 @@ struct Python {
   bool has_activation() const { return kind == Kind::venv || kind == Kind::conda; }
   /// Does nothing if the folder is absent or on the path already.
   void add_folder(const Files& files, const std::string& folder, SiteFolder::Origin origin);
-  /// With the folders that its .pth files name.
+  /// With the folders that its .pth files and its editable installs name.
   void add_site(const Files& files, const std::string& folder, SiteFolder::Origin origin);
 };
+
+/// The folders of the packages that setuptools' finder for an editable install maps, given the finder's code.
+Strings mapped_folders(std::string_view finder);
 
 /// A venv's pyvenv.cfg. As for Python, its keys heed no letter case and the last of a name counts.
 class VenvSettings {

@@ -142,4 +142,11 @@ std::optional<bool> Marker::evaluate(const MarkerEnvironment& environment) const
   return result;
 }
 
+Strings Marker::extras() const {
+  Strings names;
+  for (const Marker& term : terms_) append(names, term.extras());
+  if (left_.is_variable && left_.text == "extra") names.push_back(right_.text);
+  return names;
+}
+
 }  // namespace cuwhy

@@ -25,6 +25,8 @@ class Marker {
 
   /// Nothing if the answer depends on a variable that is absent, or on a comparison that PEP 508 leaves undefined.
   std::optional<bool> evaluate(const MarkerEnvironment& environment) const;
+  /// The texts that it compares `extra` with.
+  Strings extras() const;
 
  private:
   class Parser;

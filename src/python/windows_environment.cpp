@@ -121,6 +121,29 @@ std::string user_base_of(const Files& files, const Python& python) {
   return files.tidy(chosen.empty() ? base : chosen);
 }
 
+/// With a ._pth file beside it, as the embeddable Python has, only that file says what is on the path. Variables count
+/// for nothing, and site folders only after a line "import site". False if there is none.
+bool follow_path_file(const Files& files, Python& python) {
+  using Origin = SiteFolder::Origin;
+  const std::string folder = path::parent(python.program);
+  const std::string dll = format("python{}{}", python.version.major(), python.version.minor());
+  const Strings names{format("{}/{}._pth", folder, dll), folder + "/python._pth"};
+  const std::string* file =
+      find_where(names, [&](const std::string& each) { return files.is_recorded(each) && files.is_file(each); });
+  if (!file) return false;
+  python.kind = Python::Kind::standalone;
+  python.install_site = files.tidy(folder + "/Lib/site-packages");
+  bool imports_site = false;
+  for (const std::string& line : python_lines(files.text(*file))) {
+    const std::string_view entry = trim(before(line, "#"));
+    imports_site = imports_site || entry == "import site";
+    if (!entry.empty() && !entry.starts_with("import "))
+      python.add_folder(files, path::join(folder, path::from_windows(entry)), Origin::environment);
+  }
+  if (imports_site) python.add_site(files, python.install_site, Origin::environment);
+  return true;
+}
+
 }  // namespace
 
 std::string windows_interpreter_in(const Files& files, const std::string& folder) {
@@ -158,8 +181,10 @@ std::optional<Python> find_windows_python(const Files& files, const std::string&
     python.kind = Python::Kind::standalone;
   }
 
-  for (const std::string& entry : files.path_list("PYTHONPATH")) python.add_folder(files, entry, Origin::python_path);
+  python.standard_library = "Lib";
   python.user_base = user_base_of(files, python);
+  if (!is_venv && follow_path_file(files, python)) return python;
+  for (const std::string& entry : files.path_list("PYTHONPATH")) python.add_folder(files, entry, Origin::python_path);
   const std::string user_site =
       format("{}/Python{}{}/site-packages", python.user_base, python.version.major(), python.version.minor());
   python.install_site =

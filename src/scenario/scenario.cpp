@@ -76,13 +76,6 @@ std::vector<Scenario> one_scenario_each(const Machine& machine, const std::vecto
   return scenarios;
 }
 
-/// A target such as keras stands for the frameworks behind it, which the user did not name.
-bool is_asked_about(const Target& target, const Package& package) {
-  if (!target.is_named()) return false;
-  if (target.kind != Target::Kind::package || !package.distribution) return true;
-  return canonical_name(target.text) == package.name || package.name.starts_with(normalized_name(target.text));
-}
-
 }  // namespace
 
 Context run_scenarios(const Machine& machine, std::vector<Scenario> scenarios, const LoadOptions& options) {
@@ -107,9 +100,23 @@ Context build_context(const Machine& machine, const Target& target, const LoadOp
   for (LoadedPackage& loaded : context.packages) {
     const bool is_only_a_host =
         std::ranges::none_of(packages, [&](const Package& each) { return each.name == loaded.package.name; });
-    loaded.named = !is_only_a_host && is_asked_about(target, loaded.package);
+    loaded.named =
+        !is_only_a_host && (target.kind == Target::Kind::package ? loaded.package.is_target : target.is_named());
   }
   return context;
+}
+
+std::optional<LoadedPackage> load_after_import(const Machine& machine, const std::string& first,
+                                               const Package& package) {
+  const std::optional<Package> found = find_described(machine, first);
+  if (!found) return std::nullopt;
+  LoadedPackage earlier{*found};
+  load_import(earlier, machine, nullptr, {.with_late_loads = false});
+  if (!earlier.process) return std::nullopt;
+  earlier.process->ignore_first_use(false);
+  LoadedPackage loaded{package, {first}};
+  load_import(loaded, machine, &earlier, {});
+  return loaded;
 }
 
 std::optional<Process> bare_process(const Machine& machine) {

@@ -19,6 +19,10 @@ struct LoadOptions {
 Context run_scenarios(const Machine& machine, std::vector<Scenario> scenarios, const LoadOptions& options = {});
 /// Gives each of the target's packages a scenario of its own, in which an extension follows its host.
 Context build_context(const Machine& machine, const Target& target, const LoadOptions& options = {});
+/// The package in a process that has imported the described package `first`, but has not used it. Nothing if that is
+/// not installed.
+std::optional<LoadedPackage> load_after_import(const Machine& machine, const std::string& first,
+                                               const Package& package);
 /// A process with nothing loaded but Python, or else the shell; none if the machine has neither.
 std::optional<Process> bare_process(const Machine& machine);
 

@@ -10,11 +10,12 @@ const Strings formats{"other", "elf", "pe"};
 const Strings object_kinds{"other", "library", "program"};
 const Strings damage_kinds{"malformed", "truncated"};
 
-const std::array<std::pair<std::string_view, bool Header::*>, 5> header_flags{{
+const std::array<std::pair<std::string_view, bool Header::*>, 6> header_flags{{
     {"position-independent", &Header::is_position_independent},
     {"no-default-folders", &Header::no_default_folders},
     {"no-dlopen", &Header::no_dlopen},
     {"binds-now", &Header::binds_now},
+    {"executable-stack", &Header::wants_executable_stack},
     {"has-gpu-code", &Header::has_gpu_code},
 }};
 const std::array<std::pair<std::string_view, std::string Header::*>, 2> header_texts{{

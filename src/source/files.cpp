@@ -239,6 +239,15 @@ std::string Files::text_with(std::string_view path, std::string_view line) const
   return text(path);
 }
 
+bool Files::has_lines_like(std::string_view path, std::string_view line) const {
+  try {
+    source_->confirm_kept(real(path), line);
+    return true;
+  } catch (const NotRecorded&) {
+    return false;
+  }
+}
+
 std::string Files::head(std::string_view path, std::uint64_t most) const { return decode_text(read(path, most).value); }
 
 BinaryPtr Files::binary(std::string_view path) const {

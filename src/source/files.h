@@ -97,6 +97,8 @@ class Files {
   /// The same, for a reader that looks for lines like this one. A snapshot that did not keep such lines then throws
   /// NotRecorded, rather than let them pass for absent.
   std::string text_with(std::string_view path, std::string_view line) const;
+  /// False where text_with would throw.
+  bool has_lines_like(std::string_view path, std::string_view line) const;
   /// Only the start of a text.
   std::string head(std::string_view path, std::uint64_t most = 64 * limits::kib) const;
   /// Null if it is not a readable file.

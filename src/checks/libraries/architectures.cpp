@@ -74,6 +74,22 @@ Finding no_code_for(const LoadedPackage& loaded, const GpuTargets& targets, cons
           .remedies = {UseOtherBuild{}}};
 }
 
+/// A build of the user's own has machine code for the GPU, and so does not meet the fault.
+std::optional<Finding> known_failure(const Package& package, const Architectures& built, const std::vector<Gpu>& gpus) {
+  const auto fails = [&](const Gpu& gpu) {
+    const auto runs_natively = [&](const Architecture& code) { return !code.ptx && code.runs_on(gpu.capability); };
+    return gpu.capability && package.broken_gpus->capabilities.holds(gpu.capability) &&
+           std::ranges::none_of(built, runs_natively);
+  };
+  if (!package.broken_gpus || built.empty() || !std::ranges::all_of(gpus, fails)) return std::nullopt;
+  return Finding{.code = Code::gpu_arch_unsupported,
+                 .summary = format("{} does not work on the {}", package.title(), gpus.front().text()),
+                 .package = package.name,
+                 .evidence = {format("It has {}, so only PTX for this GPU.", listed(texts_of(built), 16))},
+                 .consequence = package.broken_gpus->consequence,
+                 .advice = {advice_for(gpus.front(), package, built)}};
+}
+
 Findings check_architectures(const Context& context) {
   Findings findings;
   const std::vector<Gpu> gpus = gpus_in_use(context);
@@ -84,6 +100,10 @@ Findings check_architectures(const Context& context) {
     const GpuTargets targets = gpu_targets(context.files(), package);
     const auto is_unsupported = [&](const Gpu& gpu) { return cannot_run_on(package, targets.architectures, gpu); };
     const Gpu* gpu = find_where(gpus, is_unsupported);
+    if (auto finding = gpu ? std::nullopt : known_failure(package, targets.architectures, gpus)) {
+      findings.push_back(std::move(*finding));
+      continue;
+    }
     if (!gpu) {
       warn_of_old_cuda(package, targets.architectures, gpus, findings);
       continue;

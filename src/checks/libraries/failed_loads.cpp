@@ -13,6 +13,7 @@
 #include "checks/support/driver.h"
 #include "checks/support/load_failure.h"
 #include "checks/support/search_path.h"
+#include "checks/support/system_packages.h"
 #include "machine/ldconfig.h"
 #include "machine/owners.h"
 
@@ -21,7 +22,8 @@ namespace {
 
 std::optional<Code> code_of(const Graph& graph, const Candidate& candidate) {
   switch (candidate.verdict) {
-    case Verdict::damaged: return Code::corrupt_library;
+    case Verdict::damaged:
+      return candidate.detail == executable_stack_refusal ? Code::executable_stack : Code::corrupt_library;
     case Verdict::dangling:
     case Verdict::symlink_loop: return Code::dangling_symlink;
     case Verdict::unreadable: return Code::unreadable_library;
@@ -106,7 +108,7 @@ Failure classify(const Machine& machine, const LoadedPackage& loaded, const Requ
 std::string fix_key(const Machine& machine, const Failure& failure) {
   const catalog::Group group = catalog::group_of(failure.name);
   if (group != catalog::Group::toolkit && group != catalog::Group::cudnn) {
-    const Value* runtime = machine.is_windows() ? catalog::windows_runtime(failure.name) : nullptr;
+    const Value* runtime = machine.is_windows() ? catalog::windows_runtime(failure.name) : system_library(failure.name);
     return runtime ? (*runtime)["title"].text() : failure.name;
   }
   if (failure.code == Code::bad_search_path) return failure.detail;
@@ -118,8 +120,8 @@ std::string fix_key(const Machine& machine, const Failure& failure) {
 bool is_worth_reporting(const Context& context, const LoadedPackage& loaded, const Request& request) {
   const catalog::Group group = catalog::group_of(request.name);
   if (group == catalog::Group::driver) return driver_should_load(context) && has_driver_files(loaded, request);
-  // Of a package whose loading is guessed, only what concerns CUDA is certain enough to report.
-  return group != catalog::Group::other || !loaded.package.load_is_guessed ||
+  // Of a package whose loading is guessed, only what concerns CUDA or a file that is there is certain enough to report.
+  return group != catalog::Group::other || !loaded.package.load_is_guessed || request.winner() ||
          (loaded.named && loaded.package.host.empty());
 }
 

@@ -6,6 +6,8 @@
 #include "checks/check.h"
 #include "checks/support/copies.h"
 #include "checks/support/dll_failure.h"
+#include "checks/support/unmet.h"
+#include "machine/owners.h"
 
 namespace cuwhy {
 namespace {
@@ -89,6 +91,18 @@ Finding too_old(const LoadedPackage& loaded, const Unresolved& missing, const St
   return finding;
 }
 
+/// Another copy that has the symbol is no cure where the environment's own wheel has merely been moved off its pin.
+void blame_moved_wheel(const LoadedPackage& loaded, const Object& wrong, Finding& finding) {
+  const Machine& machine = loaded.process->machine();
+  const std::optional<Dependency> unmet = unmet_wheel_for(machine, loaded.package, wrong.soname());
+  if (!unmet || !unmet->found || owner_of(machine.files(), wrong.path).package != unmet->name()) return;
+  finding.code = Code::symbol_missing;
+  finding.summary = describe(*unmet);
+  finding.advice = {format("Install {} again. If another package has moved it, the two need separate environments.",
+                           unmet->wanted())};
+  finding.remedies = {UseLibraries{.wanted = {wrong.soname()}}};
+}
+
 Finding finding_for(const Files& files, const LoadedPackage& loaded, const Unresolved& missing) {
   const Graph& graph = loaded.graph();
   const Object& user = graph.objects[missing.object];
@@ -121,6 +135,7 @@ Finding finding_for(const Files& files, const LoadedPackage& loaded, const Unres
   finding.advice = {
       copies.empty() ? format("Install the version of {} that {} was built against.", wrong.soname(), user.file_name())
                      : describe_copy(loaded, copies.front())};
+  blame_moved_wheel(loaded, wrong, finding);
   return finding;
 }
 

@@ -14,9 +14,12 @@ Severity severity_of_cpu_build(const Context& context, const LoadedPackage& load
   if (!is_meant_for_gpu(*context.machine) || !loaded.package.program.empty()) return Severity::note;
   const bool is_beside_another = std::ranges::any_of(context.packages, [&](const LoadedPackage& each) {
     const Package& other = each.package;
-    const bool uses_gpu = other.backend == Backend::cuda && other.host.empty() && !other.load_is_guessed;
+    const bool uses_gpu =
+        other.backend == Backend::cuda && other.host.empty() && !other.load_is_guessed && !other.description->on_demand;
     return uses_gpu || (other.description->is_primary && &each != &loaded);
   });
+  // That it does not even load comes first.
+  if (!loaded.package.description->is_primary && !loaded.failures().empty()) return Severity::warning;
   if (loaded.named || !is_beside_another) return Severity::error;
   return loaded.package.description->is_primary ? Severity::warning : Severity::note;
 }
@@ -44,6 +47,7 @@ Finding built_without_cuda(const Context& context, const LoadedPackage& loaded) 
                   .consequence = "It will never use an NVIDIA GPU, whatever else is installed.",
                   .advice = {"Replace it with a CUDA build. Installing the CUDA toolkit does not help."},
                   .remedies = {UseOtherBuild{}}};
+  if (const std::string& advice = package.description->messages.cpu_build; !advice.empty()) finding.advice = {advice};
   if (!package.program.empty()) {
     finding.summary = format("{} links no CUDA library and holds no GPU code", package.name);
     finding.evidence.clear();

@@ -2,6 +2,7 @@
 // binaries are the best evidence of a mismatch: a library or a symbol that this host lacks. Its labels come second.
 #include "base/format.h"
 #include "base/path.h"
+#include "catalog/libraries.h"
 #include "checks/check.h"
 #include "packages/undescribed.h"
 
@@ -27,20 +28,45 @@ Finding built_for_another(const LoadedPackage& loaded, const Request& request, c
                         format("{} was built for another {} than {}", loaded.package.title(), host.name, host.version));
 }
 
+Finding no_build_for_host(const LoadedPackage& loaded, const Request& request, const Package& host) {
+  const Package& package = loaded.package;
+  const auto& [variable, value] = package.override;
+  const std::string given = variable.empty() ? "" : loaded.process->machine().files().value_of(variable);
+  const std::string summary = given.empty() ? format("{} has no library for CUDA {}, which {} uses", package.title(),
+                                                     host.cuda.value, host.name)
+                                            : format("{} has no library for {}={}", package.title(), variable, given);
+  Finding finding = loaded.finding(Code::companion_mismatch, request, summary);
+  finding.evidence = {format("{} does not exist.", request.name)};
+  finding.advice = {package.description->messages.no_build};
+  if (variable.empty()) return finding;
+  finding.remedies = {value.empty() ? SetVariable{variable} : SetVariable{variable, value}};
+  finding.advice.insert(finding.advice.begin(),
+                        value.empty() ? format("Unset {}.", variable)
+                                      : format("Set {}={}, for the nearest that it has.", variable, value));
+  return finding;
+}
+
+Finding built_for_other_cuda(const LoadedPackage& loaded, const Request& request, const Package& host) {
+  const std::string name = path::name(request.name);
+  Finding finding = loaded.finding(Code::companion_mismatch, request,
+                                   format("{} is built for CUDA {}, but {} for CUDA {}", loaded.package.title(),
+                                          catalog::cuda_of(name).major(), host.name, host.cuda.value));
+  finding.evidence = {
+      format("It links {}, which {} does not bring. Adding that would only hide the fault.", name, host.title())};
+  return finding;
+}
+
 std::optional<Finding> by_libraries(const LoadedPackage& loaded, const Package& host) {
   const Package& package = loaded.package;
-  const std::string& no_build = package.description->messages.no_build;
   for (const Request* request : loaded.failures()) {
     if (request->winner()) continue;
-    if (!no_build.empty() && has(package.binaries, request->name)) {
-      Finding finding = loaded.finding(
-          Code::companion_mismatch, *request,
-          format("{} has no library for CUDA {}, which {} uses", package.title(), host.cuda.value, host.name));
-      finding.evidence = {format("{} does not exist.", request->name)};
-      finding.advice = {no_build};
-      return finding;
-    }
+    if (!package.description->messages.no_build.empty() && has(package.binaries, request->name))
+      return no_build_for_host(loaded, *request, host);
     const std::string name = path::name(request->name);
+    const Version cuda = request->edge == Edge::linked ? catalog::cuda_of(name) : Version{};
+    const bool is_its_own_link = cuda && !catalog::library(loaded.graph().objects[request->how.by].soname());
+    if (is_its_own_link && host.cuda.value && cuda.major() != host.cuda.value.major())
+      return built_for_other_cuda(loaded, *request, host);
     if (host_of_library(name) != host.name) continue;
     Finding finding = built_for_another(loaded, *request, host);
     finding.evidence = {format("It links {}, which this {} does not have.", name, host.name)};
@@ -68,58 +94,81 @@ std::optional<Finding> by_symbols(const LoadedPackage& loaded, const Package& ho
   return std::nullopt;
 }
 
-/// The release of the host that the extension's METADATA pins, if that is of another minor.
-Version other_pinned_host(const Machine& machine, const Package& package, const Package& host) {
+/// What the extension's METADATA asks of the host, if this host is of another minor release.
+std::optional<Requirement> unmet_host_requirement(const Machine& machine, const Package& package, const Package& host) {
   // A record that an earlier install left behind says nothing of the files that are there now.
   if (!package.distribution || Version::parse(package.distribution->version) != Version::parse(package.version))
-    return {};
+    return std::nullopt;
   MarkerEnvironment environment = machine.marker_environment();
   environment["extra"] = "";
-  for (const Requirement& requirement : requirements_of(machine.files(), *package.distribution)) {
+  for (const Requirement& requirement : machine.requirements(*package.distribution)) {
     if (requirement.name != host.name || !requirement.marker.evaluate(environment).value_or(false)) continue;
-    const Version pin = requirement.specifier.pin();
-    if (pin && pin.first(2) != Version::parse(host.version).first(2)) return pin;
+    const bool is_same_minor = requirement.specifier.floor().first(2) == host.release().first(2);
+    if (!is_same_minor && !requirement.specifier.allows(host.version)) return requirement;
   }
-  return {};
+  return std::nullopt;
 }
 
-std::optional<Finding> by_labels(const Machine& machine, const Package& package, const Package& host) {
-  const Description::Extensions& known = host.description->extensions;
-  const bool in_step = has(known.companions, package.name);
+/// Whether its binaries load, and find every symbol that they take from the host.
+bool binds_to_host(const LoadedPackage& loaded, const Package& host) {
+  const std::vector<Object>& objects = loaded.graph().objects;
+  const auto is_hosts = [&](const Import& each) {
+    return matches_any(host.description->extensions.symbols, each.name);
+  };
+  return std::any_of(
+      objects.begin() + static_cast<std::ptrdiff_t>(loaded.first_object), objects.end(), [&](const Object& each) {
+        return !each.unloaded && !each.incomplete && std::ranges::any_of(each.binary->imports(), is_hosts);
+      });
+}
+
+std::optional<Finding> by_cuda_labels(const Package& package, const Package& host) {
   Finding finding{.code = Code::companion_mismatch, .package = package.name};
-  if (in_step && package.cuda.value && host.cuda.value && package.cuda.value.major() != host.cuda.value.major()) {
+  const std::size_t parts = std::min({package.same_cuda_parts, package.cuda.value.size(), host.cuda.value.size()});
+  if (package.cuda.value.first(parts) != host.cuda.value.first(parts)) {
     finding.summary = format("{} is built for CUDA {}, but {} for CUDA {}", package.title(), package.cuda.value,
                              host.name, host.cuda.value);
     finding.evidence = {format("Sources: {} and {}.", package.cuda.source, host.cuda.source)};
-    finding.consequence = format("Importing {} will fail.", package.name);
+    finding.consequence = import_will_fail(package.name);
     return finding;
   }
-  const auto* gpu_build =
-      find_where(known.need_gpu_build, [&](const auto& each) { return each.first == package.name; });
-  if (gpu_build && package.version.ends_with("+cpu") && host.cuda.value) {
-    finding.severity = Severity::warning;
-    finding.summary = format("{} is built without CUDA, but {} with it", package.title(), host.name);
-    finding.consequence = gpu_build->second;
-    return finding;
-  }
-  const Version pin = other_pinned_host(machine, package, host);
-  if (!pin) return std::nullopt;
-  finding.severity = in_step ? Severity::error : Severity::warning;
-  finding.summary = format("{0} is for {1} {2}, but {1} is {3}", package.title(), host.name, pin, host.version);
-  finding.evidence = {format("Source: {}.", package.distribution->metadata_file())};
+  const auto* gpu_build = find_where(host.description->extensions.need_gpu_build,
+                                     [&](const auto& each) { return each.first == package.name; });
+  if (!gpu_build || !package.version.ends_with("+cpu") || !host.cuda.value) return std::nullopt;
+  finding.severity = Severity::warning;
+  finding.summary = format("{} is built without CUDA, but {} with it", package.title(), host.name);
+  finding.consequence = gpu_build->second;
   return finding;
 }
 
-InstallWheels matching_build(const Package& package, const Package& host) {
+/// Where its binaries bind all the same, that is left to the check of requirements.
+std::optional<Finding> by_requirement(const LoadedPackage& loaded, const Package& host, const Requirement& wanted) {
+  const Package& package = loaded.package;
+  const bool in_step = has(host.description->extensions.companions, package.name);
+  if (package.binaries.empty() || (!in_step && binds_to_host(loaded, host))) return std::nullopt;
+  const std::string release = wanted.specifier.pin() ? " " + wanted.specifier.pin().text() : wanted.specifier.text();
+  return Finding{
+      .code = Code::companion_mismatch,
+      .severity = in_step ? Severity::error : Severity::warning,
+      .summary = format("{0} is for {1}{2}, but {1} is {3}", package.title(), host.name, release, host.version),
+      .package = package.name,
+      .evidence = {format("Source: {}.", package.distribution->metadata_file())}};
+}
+
+InstallWheels matching_build(const Package& package, const Package& host, const std::optional<Requirement>& wanted) {
   const Description::Extensions& known = host.description->extensions;
+  const std::string name = package.distribution ? package.distribution->name : package.name;
   const bool is_on_index = has(known.companions, package.name) || has(known.on_index, package.name);
-  InstallWheels wheels{.uninstall = {package.name}};
+  InstallWheels wheels{.uninstall = {name}};
   if (is_on_index || has(known.on_pypi, package.name)) {
     // Holding the host where it is makes pip choose the matching release.
-    wheels.install = {package.name, format("{}=={}", host.name, before(host.version, "+"))};
+    wheels.install = {name, format("{}=={}", host.name, before(host.version, "+"))};
+  } else if (wanted) {
+    // It came prebuilt with its own choice of host, so the host is what has moved.
+    return {.install = {host.name + wanted->specifier.text(), format("{}=={}", name, package.distribution->version)},
+            .resolves = true};
   } else {
     // It is compiled against the host that is there, and pip must not reuse the last build.
-    wheels.install = {"--no-deps", "--no-build-isolation", "--no-cache-dir", package.name};
+    wheels.install = {"--no-deps", "--no-build-isolation", "--no-cache-dir", name};
   }
   if (is_on_index && contains(host.version, "+cu")) wheels.index = host.description->index_of(host.version);
   return wheels;
@@ -134,18 +183,24 @@ std::optional<Finding> extension_mismatch(const Machine& machine, const LoadedPa
   std::optional<Finding> finding;
   if (!host_is_broken) finding = by_libraries(loaded, host);
   if (!host_is_broken && !finding) finding = by_symbols(loaded, host);
-  const std::optional<Finding> labelled = by_labels(machine, package, host);
-  if (finding && labelled) finding->evidence.push_back(labelled->summary + ".");
-  if (!finding) finding = labelled;
+  const std::optional<Requirement> wanted = unmet_host_requirement(machine, package, host);
+  if (finding && wanted)
+    finding->evidence.push_back(
+        format("It requires {}{}, and that is {}.", host.name, wanted->specifier.text(), host.version));
+  if (!finding) finding = by_cuda_labels(package, host);
+  if (!finding && wanted) finding = by_requirement(loaded, host, *wanted);
   if (!finding) return std::nullopt;
 
   finding->layer = Layer::package;
   finding->library = "";
+  const std::string& own_advice = package.description->messages.other_host;
   if (finding->advice.empty()) {
     finding->advice = {format("Install the {0} that was built for {1} {2}, or rebuild it against this {1}.",
                               package.name, host.name, host.version)};
   }
-  finding->remedies = {matching_build(package, host)};
+  if (!own_advice.empty()) finding->advice = {own_advice};
+  // A rebuild is no cure for a package whose makers have advice of their own.
+  if (own_advice.empty() || wanted) finding->remedies.put(matching_build(package, host, wanted));
   return finding;
 }
 

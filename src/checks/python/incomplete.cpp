@@ -40,6 +40,21 @@ Finding lost_file(const Distribution& wheel, const std::string& file, const std:
   return finding;
 }
 
+/// An editable install holds only the way to its source folder, which may have been moved or not mounted.
+std::optional<Finding> lost_source(const Machine& machine, const Distribution& wheel, const std::string& package) {
+  const std::string start = format("__editable__.{}-", before(path::name(wheel.folder), "-"));
+  const Strings pointers = machine.files().glob(wheel.site, start + "*.pth");
+  if (pointers.empty() || find_described(machine, package)) return std::nullopt;
+  return Finding{
+      .code = Code::package_incomplete,
+      .summary = format("{} {} is an editable install, and its source folder is gone", wheel.name, wheel.version),
+      .package = package,
+      .path = pointers.front(),
+      .evidence = {format("{} leads to no folder that holds it.", pointers.front())},
+      .consequence = import_will_fail(package),
+      .advice = {format("Put the folder back, or install {} again.", wheel.name)}};
+}
+
 Findings check_incomplete_packages(const Context& context) {
   Findings findings;
   const bool is_named = std::ranges::any_of(context.packages, &LoadedPackage::named);
@@ -53,6 +68,9 @@ Findings check_incomplete_packages(const Context& context) {
     if (std::ranges::any_of(context.unread, is_unread)) continue;
     // Python never comes to a copy behind the one that was found.
     if (has(seen, framework) || (loaded ? loaded->package.site != wheel.site : is_named)) continue;
+    if (!loaded && !description_of(framework).name.empty()) {
+      if (auto finding = lost_source(*context.machine, wheel, framework)) findings.push_back(std::move(*finding));
+    }
     for (const std::string& file : description_of(framework).vital_files) {
       const std::string loss = loss_of(context.files(), wheel, file);
       if (loss.empty()) continue;

@@ -41,21 +41,28 @@ Clash clash_of(const Files& files, const Distribution& one, const Distribution& 
   return clash;
 }
 
+bool is_gpu_build(const Distribution& wheel) {
+  return contains(wheel.name, "-gpu") || cuda_in_label(after(wheel.name, "-"));
+}
+
 /// The one of the two that the environment's packages can use.
 const Distribution& preferred_wheel(const Context& context, const Distribution& one, const Distribution& other) {
   const auto fits = [&](const Distribution& wheel) {
-    return wheel.name.ends_with("-gpu") || std::ranges::any_of(context.packages, [&](const LoadedPackage& each) {
-             return each.package.host.empty() && each.cuda() && contains(wheel.name, format("{}", each.cuda().major()));
-           });
+    return std::ranges::any_of(context.packages, [&](const LoadedPackage& each) {
+      return each.package.host.empty() && each.cuda() && contains(wheel.name, format("{}", each.cuda().major()));
+    });
   };
+  if (is_gpu_build(one) != is_gpu_build(other)) return is_gpu_build(one) ? one : other;
   return fits(one) || !fits(other) ? one : other;
 }
 
 /// Whether a GPU goes unused because the files that are there now are those of a build for the CPU.
-bool has_lost_gpu(const Context& context, const std::string& family) {
-  const LoadedPackage* loaded = context.find(family);
-  return loaded && loaded->package.is_without_cuda() && has_gpu(context) &&
-         !has_no_cuda_build_here(*context.machine, loaded->package);
+bool has_lost_gpu(const Context& context, const std::string& family, const Distribution& kept, const Clash& clash) {
+  if (!has_gpu(context) || !is_gpu_build(kept) || clash.winner == &kept) return false;
+  // A build for the CPU is often left out of the report.
+  const std::optional<Package> package = find_described(*context.machine, family);
+  if (!package || has_no_cuda_build_here(*context.machine, *package)) return false;
+  return package->is_without_cuda() || (clash.winner && !is_gpu_build(*clash.winner));
 }
 
 Finding overwritten_files(const Context& context, const Distribution& one, const Distribution& other,
@@ -79,7 +86,7 @@ Finding overwritten_files(const Context& context, const Distribution& one, const
       format("Uninstall both, then install {} alone. Uninstalling only one deletes the shared files.", kept.name)};
   finding.remedies = {
       InstallWheels{.uninstall = {one.name, other.name}, .install = {format("{}=={}", kept.name, kept.version)}}};
-  if (has_lost_gpu(context, family)) finding.severity = Severity::error;
+  if (has_lost_gpu(context, family, kept, clash)) finding.severity = Severity::error;
   finding.contested_files = clash.paths;
   return finding;
 }

@@ -7,15 +7,50 @@
 namespace cuwhy {
 namespace {
 
+/// Whether one extra of the package that brings both allows just these two versions.
+bool is_declared_pair(const Machine& machine, const Distribution& declarer, const Distribution& main,
+                      const Distribution& part) {
+  MarkerEnvironment environment = machine.marker_environment();
+  const std::vector<Requirement>& all = machine.requirements(declarer);
+  const auto allows = [&](const Distribution& each) {
+    bool is_named = false;
+    for (const Requirement& requirement : all) {
+      if (requirement.name != each.name || !requirement.marker.evaluate(environment).value_or(false)) continue;
+      if (!requirement.specifier.allows(each.version)) return false;
+      is_named = true;
+    }
+    return is_named;
+  };
+  for (const Requirement& requirement : all) {
+    for (const std::string& extra : requirement.marker.extras()) {
+      environment["extra"] = extra;
+      if (allows(main) && allows(part)) return true;
+    }
+  }
+  return false;
+}
+
+/// The release that the other parts must have: the main one's, unless the makers have paired it with another.
+PythonVersion release_of_parts(const Machine& machine, const Description::SameVersion& rule, const Distribution& main,
+                               const PythonVersion& own) {
+  const Distribution* declarer = machine.distribution(rule.declared_by);
+  for (const Distribution& part : machine.distributions()) {
+    if (!declarer || !matches_any(rule.distributions, part.name) || part.version == main.version) continue;
+    if (is_declared_pair(machine, *declarer, main, part)) return PythonVersion::parse(part.version).value_or(own);
+  }
+  return own;
+}
+
 std::optional<Finding> odd_part(const Machine& machine, const Package& package, const Description::SameVersion& rule) {
   const Distribution* main = machine.distribution(rule.as);
   const std::optional<PythonVersion> version = main ? PythonVersion::parse(main->version) : std::nullopt;
   if (!version) return std::nullopt;
+  const PythonVersion wanted = release_of_parts(machine, rule, *main, *version);
   const Distribution* odd = find_where(machine.distributions(), [&](const Distribution& each) {
     if (!matches_any(rule.distributions, each.name)) return false;
     // JAX's own test, too, compares only the release numbers.
     const std::optional<PythonVersion> other = PythonVersion::parse(each.version);
-    return other && other->base() != version->base();
+    return other && other->base() != wanted.base();
   });
   if (!odd) return std::nullopt;
   InstallWheels wheels;

@@ -1,32 +1,65 @@
-// People call a first test script torch.py, and Python then imports that in place of the package.
+// People call a first test script torch.py, or work beside a folder of that name, and Python then imports that in place
+// of the package.
 #include "base/format.h"
 #include "base/path.h"
+#include "catalog/embedded.h"
 #include "checks/check.h"
 
 namespace cuwhy {
-
 namespace {
 
-void check_namesakes(const Context& context, const Python& python, const Package& package, Findings& findings) {
-  const Files& files = context.files();
-  if (package.site.empty() || package.load_is_guessed) return;
-  Strings folders{files.context().working_folder};
-  for (const SiteFolder& site : python.sites) {
-    if (site.path == package.site) break;
-    folders.push_back(site.path);
+/// The file that Python would take for the module in this folder; empty if none. A folder without __init__.py loses
+/// to any real package further on.
+std::string module_in(const Files& files, const std::string& folder, std::string_view module) {
+  for (const std::string_view ending : {"/__init__.py", ".py"}) {
+    std::string file = path::join(folder, format("{}{}", module, ending));
+    if (files.is_recorded(file) && files.is_file(file)) return file;
   }
-  for (const std::string& folder : folders) {
-    const std::string file = path::join(folder, package.name + ".py");
-    if (files.real(folder) == files.real(package.site) || !files.is_recorded(file) || !files.is_file(file)) continue;
-    const bool is_on_path = std::ranges::count(folders, folder) > 1 || &folder != folders.data();
-    findings.push_back({.code = Code::package_shadowed,
-                        .severity = is_on_path ? Severity::error : Severity::warning,
-                        .summary = format("{} hides {}", file, package.title()),
-                        .package = package.name,
-                        .path = file,
-                        .consequence = format("{} imports that file in place of the package.",
-                                              is_on_path ? "Python" : "A script in that folder"),
-                        .advice = {"Give the file another name."}});
+  return "";
+}
+
+Finding hidden_by(const Package& package, const std::string& file, const std::string& hidden, bool is_on_path) {
+  const bool is_folder = path::name(file) == "__init__.py";
+  const std::string place = is_folder ? path::parent(file) : file;
+  const std::string_view kind = is_folder ? "folder" : "file";
+  return {.code = Code::package_shadowed,
+          .summary = format("{} hides {}", place, hidden),
+          .package = package.name,
+          .path = place,
+          .consequence = format("{} imports that {} in its place.",
+                                is_on_path ? "Python" : "A script in this working folder", kind),
+          .advice = {format("Give the {} another name{}.", kind, is_on_path ? "" : ", or work in another folder")}};
+}
+
+void check_namesakes(const Files& files, const Python& python, const Package& package, Findings& findings) {
+  const std::string_view module = before(package.module, ".");
+  if (package.site.empty() || module.empty()) return;
+  const auto is_its_site = [&](const std::string& folder) { return files.real(folder) == files.real(package.site); };
+  for (const SiteFolder& site : python.sites) {
+    if (is_its_site(site.path)) break;
+    // A whole copy there is the package that is judged, so this is no such copy.
+    if (const std::string file = module_in(files, site.path, module); !file.empty() && !package.load_is_guessed)
+      findings.push_back(hidden_by(package, file, package.title(), true));
+  }
+  const std::string& here = files.context().working_folder;
+  if (const std::string file = is_its_site(here) ? "" : module_in(files, here, module); !file.empty())
+    findings.push_back(hidden_by(package, file, package.title(), false));
+}
+
+/// What every framework imports can be hidden too.
+void check_common_modules(const Context& context, const Python& python, Findings& findings) {
+  const Files& files = context.files();
+  const std::string& here = files.context().working_folder;
+  const auto is_here = [&](const SiteFolder& site) { return files.real(site.path) == files.real(here); };
+  const LoadedPackage* user =
+      find_where(context.packages, [](const LoadedPackage& each) { return !each.package.site.empty(); });
+  if (!user || std::ranges::any_of(python.sites, is_here)) return;
+  for (const std::string& module : catalog::table("python")["always_imported"].texts()) {
+    const std::string file = module_in(files, here, module);
+    // Modules of a package are not run from its own folder.
+    if (!file.empty() && !files.exists(here + "/__init__.py") && !files.exists(here + "/os.py"))
+      findings.push_back(
+          hidden_by(user->package, file, format("the {} that {} imports", module, user->package.name), false));
   }
 }
 
@@ -34,7 +67,9 @@ Findings check_shadowing_files(const Context& context) {
   Findings findings;
   const Python* python = context.machine->python();
   if (!python) return {};
-  for (const LoadedPackage& loaded : context.packages) check_namesakes(context, *python, loaded.package, findings);
+  for (const LoadedPackage& loaded : context.packages)
+    check_namesakes(context.files(), *python, loaded.package, findings);
+  check_common_modules(context, *python, findings);
   return findings;
 }
 

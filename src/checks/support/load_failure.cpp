@@ -11,8 +11,11 @@
 #include "checks/support/copies.h"
 #include "checks/support/dll_failure.h"
 #include "checks/support/search_path.h"
+#include "checks/support/system_packages.h"
+#include "checks/support/unmet.h"
 #include "machine/owners.h"
 #include "machine/windows.h"
+#include "scenario/scenario.h"
 
 namespace cuwhy {
 namespace {
@@ -29,6 +32,7 @@ std::string title_of(const LoadedPackage& loaded, const Strings& names) {
   }
   if (const Value* runtime = names.size() > 1 ? catalog::windows_runtime(names.front()) : nullptr)
     return (*runtime)["title"].text();
+  if (const Value* row = system_library(names.front())) return (*row)["title"].text();
   if (!library || library->group != catalog::Group::toolkit) return library ? library->title : names.front();
   const Version named = catalog::cuda_of(names.front());
   const Version release = !named || cuda.starts_with(named) ? cuda : named;
@@ -67,7 +71,6 @@ bool explain_missing_links(const Machine& machine, const Strings& names, Finding
 bool explain_deleted_files(const Machine& machine, const Strings& names, Finding& finding) {
   InstallWheels again;
   for (const Distribution& wheel : machine.distributions()) {
-    if (!wheel.name.starts_with("nvidia-") && wheel.name != finding.package) continue;
     for (const RecordedFile& row : recorded_libraries(machine.files(), wheel)) {
       if (!has(names, path::name(row.path)) || machine.files().exists(path::join(wheel.site, row.path))) continue;
       add_once(finding.evidence, format("The wheel {} is installed, but its files have been deleted. Uninstalling a "
@@ -97,6 +100,10 @@ void explain_missing(const Context& context, const LoadedPackage& loaded, const 
                                               : format("{} is another version and cannot stand in for it.", copy));
   }
   const bool was_deleted = explain_deleted_files(*context.machine, names, finding);
+  if (const Value* row = system_library(first); row && !was_deleted) {
+    advise_system_install(*context.machine, {row}, finding);
+    return;
+  }
   if (!catalog::library(first)) {
     const bool is_its_own = was_deleted || path::is_within(request.name, loaded.package.path);
     finding.advice.push_back(format("Install {}.", is_its_own ? finding.package + " again" : title_of(loaded, names)));
@@ -130,6 +137,14 @@ void explain_broken_link(const Machine& machine, const std::vector<Failure>& fai
                                   : "The library itself is still beside the link: point the link at it.");
 }
 
+void explain_executable_stack(const LoaderSetup& setup, const std::string& file, Finding& finding) {
+  finding.summary =
+      format("glibc {} refuses {}, which asks for an executable stack", setup.traits.glibc, path::name(file));
+  finding.advice = {
+      format("Upgrade {}, or clear that flag: patchelf --clear-execstack {}", finding.package, quote(file))};
+  finding.remedies = {};
+}
+
 void explain(const Context& context, const LoadedPackage& loaded, const LoaderSetup& setup,
              const std::vector<Failure>& failures, const Strings& names, Finding& finding) {
   const Failure& first = failures.front();
@@ -152,6 +167,8 @@ void explain(const Context& context, const LoadedPackage& loaded, const LoaderSe
                                                 owner.manager.empty() ? "it" : owner.text()));
     if (owner.manager == "pip")
       finding.remedies.put(InstallWheels{.install = {format("{}=={}", owner.package, owner.version)}});
+  } else if (code == Code::executable_stack) {
+    explain_executable_stack(setup, culprit, finding);
   } else if (code == Code::unreadable_library) {
     finding.summary = format("this user may not read {}", culprit);
     finding.advice.emplace_back("Make the file readable, and each folder above it searchable, by everyone.");
@@ -197,24 +214,47 @@ std::string_view bringer_of_dlls(const std::string& site, const std::vector<Fail
   return "";
 }
 
+bool load_once_imported(const Machine& machine, const std::string& first, const Package& package,
+                        const std::vector<Failure>& failures) {
+  const std::optional<LoadedPackage> loaded = load_after_import(machine, first, package);
+  return loaded && std::ranges::none_of(loaded->failures(), [&](const Request* request) {
+           return std::ranges::any_of(failures,
+                                      [&](const Failure& each) { return each.name == path::name(request->name); });
+         });
+}
+
 /// Where the program can load the libraries itself, their being off the path is no certain failure.
-void allow_for_preloading(const Package& package, const std::vector<Failure>& failures, Finding& finding) {
+void allow_for_preloading(const Machine& machine, const Package& package, const std::vector<Failure>& failures,
+                          Finding& finding) {
   if (finding.code != Code::library_not_on_path) return;
+  PreloadTip tip = package.preload_tip;
   if (const std::string_view bringer = bringer_of_dlls(package.site, failures);
-      package.is_for_windows() && !bringer.empty()) {
-    finding.severity = std::max(finding.severity, Severity::warning);
-    finding.consequence += format(" It works as it is if you import {} before {}.", bringer, package.name);
-    return;
-  }
+      package.is_for_windows() && !bringer.empty())
+    tip = {format("import {} before {}", bringer, package.name), std::string(bringer)};
   const auto in_wheels = [&](const Failure& failure) {
     return !failure.copies.empty() && path::is_within(failure.copies.front(), package.site + "/nvidia");
   };
-  if ((package.preload_tip.empty() && !package.load_is_guessed) || !std::ranges::all_of(failures, in_wheels)) return;
-  finding.severity = package.load_is_guessed ? Severity::note : Severity::warning;
-  finding.consequence +=
-      package.load_is_guessed
-          ? " That is no fault if the package loads them itself; cuwhy has no description of it, and cannot tell."
-          : format(" It works as it is if you {}.", package.preload_tip);
+  const bool helps = tip.package.empty() ? std::ranges::all_of(failures, in_wheels)
+                                         : load_once_imported(machine, tip.package, package, failures);
+  if (helps && !tip.text.empty()) {
+    finding.severity = std::max(finding.severity, Severity::warning);
+    finding.consequence += format(" It works as it is if you {}.", tip.text);
+  } else if (helps && package.load_is_guessed) {
+    finding.severity = Severity::note;
+    finding.consequence +=
+        " That is no fault if the package loads them itself; cuwhy has no description of it, and cannot tell.";
+  }
+}
+
+void add_unmet_wheels(const Machine& machine, const Package& package, const Strings& names, Finding& finding) {
+  Strings absent;
+  for (const std::string& name : names) {
+    const std::optional<Dependency> unmet = unmet_wheel_for(machine, package, name);
+    if (unmet && !unmet->found) add_once(absent, unmet->wanted());
+  }
+  if (absent.empty()) return;
+  finding.evidence.push_back(format("{} requires {}, which {} not installed.", package.title(), listed(absent, 4),
+                                    absent.size() == 1 ? "is" : "are"));
 }
 
 }  // namespace
@@ -263,7 +303,10 @@ Finding describe_failures(const Context& context, const LoadedPackage& loaded, c
                                     common.ends_with("/nvidia") ? "the wheels below " + common : listed(folders)));
   explain(context, loaded, setup, failures, names, finding);
   if (context.machine->is_windows()) add_dll_detail(loaded, failures, finding);
-  allow_for_preloading(loaded.package, failures, finding);
+  add_unmet_wheels(*context.machine, loaded.package, names, finding);
+  if (const std::string& more = loaded.package.description->messages.load_failure; !more.empty())
+    finding.evidence.push_back(more);
+  allow_for_preloading(*context.machine, loaded.package, failures, finding);
   return finding;
 }
 

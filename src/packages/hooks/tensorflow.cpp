@@ -20,6 +20,12 @@ Version recorded_cuda(std::string_view text) {
   return lost_its_dot ? dotted_version(text.substr(3)) : number.first(2);
 }
 
+/// In TensorFlow's list, compute_90 stands for machine code as well as PTX.
+Architectures architectures_in_info(const std::string& info) {
+  const std::string listed = records::python_value(info, "cuda_compute_capabilities");
+  return architectures_in(listed + " " + replace_all(listed, "compute_", "sm_"));
+}
+
 /// The header drops the PTX mark. Old releases built PTX for every entry, and later ones for the last.
 Architectures architectures_in_config(const std::string& config) {
   const std::string listed =
@@ -62,7 +68,7 @@ void tensorflow_records(Package& package, const Bindings& names) {
   package.cuda.refine({catalog::cuda_of(records::python_value(info, "cudart_dll_name")), info_file});
   package.cudnn.refine({catalog::suffix_of(records::python_value(info, "cudnn_dll_name")), info_file});
 
-  package.architectures = architectures_in(records::python_value(info, "cuda_compute_capabilities"));
+  package.architectures = architectures_in_info(info);
   package.architectures_source = info_file;
   if (!package.architectures.empty()) return;
   package.architectures = architectures_in_config(config);

@@ -118,7 +118,12 @@ void torch_dlls(LoadState& state) {
   const Strings folders = dll_folders(state, code);
   for (const std::string& folder : folders) process.dll_search().add_folder(folder);
   if (contains(code, "\"cudnn*.dll\"")) {
-    for (const std::string& file : state.names.paths("{path}/lib/cudnn*.dll"))
+    // From 2.16, they come from wherever cuda-pathfinder has found cuDNN.
+    const ObjectId found = process.graph().find_library("cudnn");
+    const bool follows = found != no_object && contains(code, "cudnn_dll_path");
+    const std::string folder =
+        follows ? path::parent(process.graph().objects[found].path) : state.package.path + "/lib";
+    for (const std::string& file : state.files().glob(folder, "cudnn*.dll"))
       process.open(file, {.need = Need::optional, .mode = DllMode::restricted});
     return;
   }

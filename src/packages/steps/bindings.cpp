@@ -193,6 +193,8 @@ void read_value(Bindings& names, const Step& step) {
     value = records::macro(text_with(format("#define {} 1", key)), key);
   } else if (form == "json") {
     value = parse_json_members(text_with(format(R"({{"{}": "1"}})", key)), {key})[key].text();
+  } else if (form == "phrase") {
+    value = Version::parse(after(text_with(key + "1"), key)).text();
   } else if (form == "pair") {
     value = records::python_value(text_with(format(R"({{"{}", "1"}})", key)), key);
   } else {

@@ -56,7 +56,7 @@ Version dotted_version(std::string_view digits);
 
 /// The steps `set` and `value`, which serve in reading and in loading.
 inline constexpr std::string_view set_shape = "as to:texts";
-inline constexpr std::string_view value_shape = "as file key format:python|pair|macro|json?";
+inline constexpr std::string_view value_shape = "as file key format:python|pair|macro|json|phrase?";
 void set_name(Bindings& names, const Step& step);
 void read_value(Bindings& names, const Step& step);
 

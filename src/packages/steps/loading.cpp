@@ -7,9 +7,11 @@
 
 #include "base/format.h"
 #include "base/path.h"
+#include "catalog/cuda.h"
 #include "catalog/libraries.h"
 #include "packages/hooks/hooks.h"
 #include "packages/steps/pathfinder.h"
+#include "packages/steps/provided.h"
 
 namespace cuwhy {
 namespace {
@@ -86,6 +88,7 @@ void open_files(LoadState& state, const Step& step) {
   for (const std::string& file : files_to_open(state, step)) {
     if (is_repeat(state, step, file, *caller)) continue;
     const OpenOptions how = options_for(step, file, *caller);
+    if (step["provided"].flag()) preload_provided(state.process, state.package, {file}, how);
     remember(state, step, step["survives"].flag() ? state.process.attempt(file, how) : state.process.open(file, how));
   }
 }
@@ -94,7 +97,9 @@ void open_first(LoadState& state, const Step& step) {
   const std::optional<ObjectId> caller = caller_of(state, step);
   const Strings files = files_to_open(state, step);
   if (!caller || files.empty()) return;
-  remember(state, step, state.process.open_first(files, files.front(), options_for(step, files.front(), *caller)));
+  const OpenOptions how = options_for(step, files.front(), *caller);
+  if (step["provided"].flag()) preload_provided(state.process, state.package, files, how);
+  remember(state, step, state.process.open_first(files, files.front(), how));
 }
 
 /// Each name comes from the first place that has it. The place "search" is the loader's own search.
@@ -115,12 +120,20 @@ void preload_from_places(LoadState& state, const Step& step) {
 }
 
 void ask_pathfinder(LoadState& state, const Step& step) {
-  for (const std::string& name : libraries_of(state, step)) {
+  const bool any_major = step["any_major"].flag();
+  Strings names = libraries_of(state, step);
+  if (names.empty() && any_major) {
+    for (const std::string& stem : state.names.expand_all(step["libraries"]))
+      names.push_back(catalog::library_name(stem, catalog::newest_release(), state.package.platform));
+    std::erase(names, "");
+  }
+  for (const std::string& name : names) {
     const OpenOptions how = options_for(step, name, no_object);
     if (state.process.is_windows()) {
       open_dll_as_pathfinder(state.process, name, how);
     } else {
-      open_as_pathfinder(state.process, name, state.package.cuda.value, how, step["falls_back"].text());
+      const PathfinderUser user{caller_of(state, step).value_or(no_object), any_major, step["falls_back"].text()};
+      open_as_pathfinder(state.process, name, how, user);
     }
   }
 }
@@ -173,15 +186,18 @@ std::span<const LoadStepKind> load_step_kinds() {
   static constexpr auto kinds = std::to_array<LoadStepKind>({
       {"open",
        "files:texts? matching:texts? libraries:texts? as? by:texts? once:flag? moment:import|first_use? feature? "
-       "optional:flag? nvidia_optional:flag? survives:flag? global:flag? search:standard|altered|restricted?",
+       "optional:flag? nvidia_optional:flag? survives:flag? provided:flag? global:flag? "
+       "search:standard|altered|restricted?",
        open_files},
       {"open_first",
-       "files:texts? matching:texts? as? by:texts? moment:import|first_use? feature? optional:flag? global:flag? "
-       "search:standard|altered|restricted?",
+       "files:texts? matching:texts? as? by:texts? moment:import|first_use? feature? optional:flag? provided:flag? "
+       "global:flag? search:standard|altered|restricted?",
        open_first},
       {"preload", "names:texts places:texts moment:import|first_use? feature? optional:flag? global:flag?",
        preload_from_places},
-      {"pathfinder", "libraries:texts moment:import|first_use? feature? optional:flag? falls_back?", ask_pathfinder},
+      {"pathfinder",
+       "libraries:texts by:texts? moment:import|first_use? feature? optional:flag? any_major:flag? falls_back?",
+       ask_pathfinder},
       {"driver", "by:texts? once:flag? moment:import|first_use?", open_driver},
       {"import", "module as?", import_module},
       {"add_dll_directory", "folders:texts", add_dll_directory},

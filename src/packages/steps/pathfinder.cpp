@@ -2,27 +2,40 @@
 
 #include "base/format.h"
 #include "base/path.h"
+#include "catalog/cuda.h"
 #include "catalog/libraries.h"
 
 namespace cuwhy {
 namespace {
 
-/// The files that it would try, in order. The bare name stands for the loader's search.
-Strings pathfinder_places(const Machine& machine, const std::string& name, const Version& cuda) {
+/// The library's names in the CUDA majors that it knows.
+Strings names_newest_first(const std::string& name) {
+  const int oldest = catalog::cuda_since("pathfinder").major();
+  Strings names;
+  for (int major = catalog::newest_release().major(); major >= oldest; --major)
+    add_once(names, catalog::soname(catalog::stem_of(name), {major, 0}));
+  std::erase(names, "");
+  add_once(names, name);
+  return names;
+}
+
+/// The files that it would try, in order. A bare name stands for the loader's search.
+Strings pathfinder_places(const Machine& machine, const std::string& library_name, const Strings& names) {
   const Files& files = machine.files();
-  const catalog::Library& library = *catalog::library(name);
+  const catalog::Library& library = *catalog::library(library_name);
   const std::string own_folder = library.group == catalog::Group::cudnn ? "cudnn" : library.folder;
   Strings places;
   const auto add = [&](const std::string& top, const std::string& folder) {
-    const std::string file = format("{}/{}/{}", top, folder, name);
-    if (!top.empty() && (files.exists(file) || files.resolve(file).is_symlink)) places.push_back(file);
+    for (const std::string& name : top.empty() ? Strings{} : names) {
+      const std::string file = format("{}/{}/{}", top, folder, name);
+      if (files.exists(file) || files.resolve(file).is_symlink) places.push_back(file);
+    }
   };
-  for (const std::string& site : machine.site_folders()) {
-    add(site, format("nvidia/cu{}/lib", cuda.major()));
-    add(site, format("nvidia/{}/lib", own_folder));
+  for (const std::string& folder : {format("cu{}", catalog::newest_release().major()), own_folder}) {
+    for (const std::string& site : machine.site_folders()) add(site, format("nvidia/{}/lib", folder));
   }
   add(files.value_of("CONDA_PREFIX"), "lib");
-  places.push_back(name);
+  append(places, names);
   for (const std::string variable : {"CUDA_HOME", "CUDA_PATH"}) {
     add(files.value_of(variable), "lib64");
     add(files.value_of(variable), "lib");
@@ -30,15 +43,17 @@ Strings pathfinder_places(const Machine& machine, const std::string& name, const
   return places;
 }
 
-/// The library of the next or the last CUDA major, if it loads, and that major.
-std::optional<std::pair<std::string, int>> open_other_major(Process& process, const std::string& name,
-                                                            const Version& cuda, const OpenOptions& how) {
-  for (const int major : {cuda.major() + 1, cuda.major() - 1}) {
-    const std::string other = catalog::soname(catalog::stem_of(name), {major});
-    if (other.empty() || other == name) continue;
-    if (process.attempt(other, {how.by, how.moment, Need::optional}) != no_object) return {{other, major}};
+/// The name of what it loads; empty if it finds nothing that does.
+std::string load_first(Process& process, const Strings& names, const Strings& places, const OpenOptions& how) {
+  for (const std::string& name : names) {
+    if (process.is_loaded(name)) return name;
   }
-  return std::nullopt;
+  for (const std::string& place : places) {
+    if (process.attempt(place, how) != no_object) return path::name(place);
+    // A file that it finds and cannot load ends its search.
+    if (contains(place, "/") && process.machine().files().exists(place)) break;
+  }
+  return "";
 }
 
 std::string first_below(const Files& files, const Strings& tops, const Strings& folders, const std::string& name) {
@@ -53,24 +68,24 @@ std::string first_below(const Files& files, const Strings& tops, const Strings& 
 
 }  // namespace
 
-void open_as_pathfinder(Process& process, const std::string& name, const Version& cuda, const OpenOptions& how,
-                        const std::string& falls_back) {
+void open_as_pathfinder(Process& process, const std::string& name, const OpenOptions& how, const PathfinderUser& user) {
   if (process.is_loaded(name)) return;
-  const Files& files = process.machine().files();
-  const Strings places = pathfinder_places(process.machine(), name, cuda);
-  for (const std::string& place : places) {
-    if (process.attempt(place, how) != no_object) return;
-    if (place != name && files.exists(place)) break;  // a file that it finds and cannot load ends its search
+  const Strings names = names_newest_first(name);
+  const Strings places = pathfinder_places(process.machine(), name, names);
+  const std::string taken = load_first(process, names, places, how);
+  if (taken.empty()) {
+    process.open(contains(places.front(), "/") ? places.front() : name, how);
+    return;
   }
-  OpenOptions blamed = how;
-  if (!falls_back.empty() && !files.exists(places.front())) {
-    if (const auto other = open_other_major(process, name, cuda, how)) {
-      blamed.need = Need::feature;
-      blamed.feature =
-          format("which release runs: {} falls back on {}, of CUDA {}", falls_back, other->first, other->second);
-    }
+  if (taken == name || user.takes_any_major) return;
+  OpenOptions own = how;
+  own.by = user.object;
+  if (!user.falls_back.empty()) {
+    own.need = Need::feature;
+    own.feature = format("which release runs: {} falls back on {}, of CUDA {}", user.falls_back, taken,
+                         catalog::cuda_of(taken).major());
   }
-  process.open(places.front(), blamed);
+  process.open(name, own);
 }
 
 void open_dll_as_pathfinder(Process& process, const std::string& name, OpenOptions how) {

@@ -116,6 +116,23 @@ void take_fact(Package& package, Bindings& names, const Step& step) {
               {Version::parse(after(text, step["after"].text())), names.text(step["from"].text()), basis});
 }
 
+void take_label(Package& package, Bindings& names, const Step& step) {
+  const auto take = [&](std::string_view text, const std::string& source) {
+    package.cuda.refine({cuda_in_label(text), source, Basis::label});
+  };
+  if (!step["text"].text().empty()) {
+    take(names.text(step["text"].text()), names.text(step["from"].text()));
+    return;
+  }
+  if (!package.distribution) return;
+  take(after(package.version, "+"), package.distribution->folder);
+  take(after(package.distribution->name, "-"), package.distribution->folder);
+  if (!step["requirements"].flag()) return;
+  const MarkerEnvironment environment = marker_environment_of(package.platform);
+  for (const Requirement& wheel : nvidia_requirements(names.files(), *package.distribution, environment))
+    package.cuda.refine({wheel_cuda(wheel.name), package.distribution->metadata_file(), Basis::label});
+}
+
 /// The lowest version that the package's METADATA allows of a wheel, with any extra.
 Fact required_by_metadata(const Files& files, const Package& package, const Strings& wheels) {
   if (!package.distribution) return {};
@@ -217,8 +234,31 @@ void add_compile_tool(Package& package, Bindings& names, const Step& step) {
 }
 
 void set_preload_tip(Package& package, Bindings& /*names*/, const Step& step) {
-  package.preload_tip = step["text"].text();
+  package.preload_tip = {step["text"].text(), step["package"].text()};
 }
+
+void set_same_cuda(Package& package, Bindings& /*names*/, const Step& step) {
+  package.same_cuda_parts = static_cast<std::size_t>(step["parts"].number());
+}
+
+void add_demand(Package& package, Bindings& names, const Step& step) {
+  const std::optional<Requirement> requirement = Requirement::parse(names.text(step["requirement"].text()));
+  if (!requirement) return;
+  std::string consequence = step["consequence"].text();
+  if (step["stops_import"].flag()) consequence = trim(import_will_fail(package.name) + " " + consequence);
+  package.demands.push_back({*requirement, consequence});
+}
+
+void set_broken_gpus(Package& package, Bindings& /*names*/, const Step& step) {
+  const Value::List& ends = step["gpus"].items();
+  package.broken_gpus = {{ends.front().version(), ends.back().version()}, step["consequence"].text()};
+}
+
+void set_override(Package& package, Bindings& names, const Step& step) {
+  package.override = {step["variable"].text(), names.text(step["value"].text())};
+}
+
+void set_front(Package& package, Bindings& /*names*/, const Step& /*step*/) { package.is_front = true; }
 
 void call_read_hook(Package& package, Bindings& names, const Step& step) {
   find_read_hook(step["name"].text())(package, names);
@@ -250,6 +290,7 @@ std::span<const ReadStepKind> read_step_kinds() {
       {"platform", "is:linux|windows", set_platform},
       {"backend", "is:unknown|cuda|cpu|other_gpu from? by_absence:flag?", set_backend},
       {"fact", "fact:cuda|cudnn value after? parts:number? from basis:record|label?", take_fact},
+      {"label", "text? from? requirements:flag?", take_label},
       {"required", "fact:cuda|cudnn names:texts by_conda:texts? parts:number?", take_requirement},
       {"infer", "ptx:texts?", infer},
       {"official", "", take_official},
@@ -259,7 +300,12 @@ std::span<const ReadStepKind> read_step_kinds() {
       {"named_libraries", "file stems:texts", add_named_libraries},
       {"required_libraries", "", add_required_libraries},
       {"compiles", "compiler tool roots:texts? files:texts? programs:texts? elsewhere:texts?", add_compile_tool},
-      {"preload_tip", "text", set_preload_tip},
+      {"preload_tip", "text package?", set_preload_tip},
+      {"same_cuda", "parts:number", set_same_cuda},
+      {"demands", "requirement consequence? stops_import:flag?", add_demand},
+      {"fails_on", "gpus:texts consequence", set_broken_gpus},
+      {"override", "variable value?", set_override},
+      {"front", "", set_front},
       {"hook", "name", call_read_hook},
   });
   return kinds;
@@ -277,6 +323,7 @@ std::optional<Package> read_described(const ReaderContext& reader, const Descrip
   Package package{.name = description.name,
                   .path = path::join(reader.site, description.folder.empty() ? entry : description.folder),
                   .site = reader.site,
+                  .module = description.module,
                   .description = &description,
                   .host = description.host};
   take_distribution(reader.files(), package, reader.distribution(description.distributions));
@@ -285,8 +332,12 @@ std::optional<Package> read_described(const ReaderContext& reader, const Descrip
   for (const Step& step : description.read) {
     if (!names.allows(step)) continue;
     const std::string& kind = step["step"].text();
-    if (kind == "absent") return std::nullopt;
-    if (kind == "stop") return package;
+    if (kind == "absent" || (kind == "quiet" && reader.skips_quiet)) return std::nullopt;
+    if (kind == "quiet") continue;
+    if (kind == "stop") {
+      package.values = names.values();
+      return package;
+    }
     if (kind == "done") break;
     std::ranges::find(read_step_kinds(), kind, &ReadStepKind::name)->run(package, names, step);
   }

@@ -17,7 +17,7 @@ struct ReadStepKind {
   void (*run)(Package&, Bindings&, const Step&);
 };
 
-/// Without `done`, `stop` and `absent`, which only end the list.
+/// Without `done`, `stop`, `absent` and `quiet`, which only end the list.
 std::span<const ReadStepKind> read_step_kinds();
 
 }  // namespace cuwhy

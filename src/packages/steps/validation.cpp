@@ -3,6 +3,7 @@
 #include "packages/steps/validation.h"
 
 #include "base/format.h"
+#include "catalog/embedded.h"
 #include "catalog/libraries.h"
 #include "catalog/shape.h"
 #include "packages/hooks/hooks.h"
@@ -19,7 +20,7 @@ class StepValidator {
     for (const Step& step : steps) {
       const std::string& kind = step["step"].text();
       where_ = format("{} {} ({})", where, &step - steps.data() + 1, kind);
-      const bool ends_list = kind == "done" || kind == "stop" || kind == "absent";
+      const bool ends_list = kind == "done" || kind == "stop" || kind == "absent" || kind == "quiet";
       validate_keys(step, ends_list ? "" : shape_of(read_step_kinds(), kind));
       if (kind == "hook" && !find_read_hook(step["name"].text())) fail("hook", step["name"].text());
       for (const std::string& stem : step["stems"].texts()) validate_stem(stem);
@@ -50,6 +51,18 @@ class StepValidator {
       catalog::check_shape(rule, "is:same_major|minor_at_least|same_minor when:table? unless:table?", where_);
       validate_conditions(rule);
     }
+  }
+
+  void validate_compiles(const Value& table, const std::string& where) {
+    if (table.kind() == Value::Kind::null) return;
+    where_ = where;
+    catalog::check_shape(
+        table, "toolchain consequence vital:flag? same_cuda:table? links_bare_driver:table? when:table? unless:table?",
+        where_);
+    const std::string& toolchain = table["toolchain"].text();
+    if (catalog::table("toolchains")["toolchain"][toolchain].entries().empty()) fail("toolchain", toolchain);
+    validate_conditions(table);
+    for (const std::string_view key : {"same_cuda", "links_bare_driver"}) validate_conditions(table[key]);
   }
 
   void validate_texts(const Strings& texts, const std::string& where) {
@@ -117,6 +130,7 @@ void validate_steps(const Description& description, const std::string& file) {
   validator.validate_cudnn_rules(description.cudnn_rules, file + ", cudnn_rules");
   if (description.same_version) validator.validate_texts(description.same_version->install, file + ", same_version");
   validator.validate_read(description.read, file + ", read");
+  validator.validate_compiles(description.compiles, file + ", compiles");
   StepValidator(validator).validate_load(description.linux_load, file + ", load.linux");
   validator.validate_load(description.windows_load, file + ", load.windows");
 }

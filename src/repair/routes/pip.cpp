@@ -6,6 +6,7 @@
 #include "catalog/repositories.h"
 #include "checks/support/jetson.h"
 #include "machine/toolkits.h"
+#include "packages/dependencies.h"
 #include "repair/commands.h"
 #include "repair/routes/routes.h"
 
@@ -24,6 +25,10 @@ std::optional<Requirement> own_requirement(const Machine& machine, const Package
   if (!package.distribution) return std::nullopt;
   for (const Requirement& each : requirements_of(machine.files(), *package.distribution)) {
     if (each.name == name) return each;
+  }
+  // New releases pin NVIDIA's wheels through its meta-package.
+  for (const Dependency& each : dependencies_of(machine, package)) {
+    if (each.name() == name) return *each.requirement;
   }
   return std::nullopt;
 }
@@ -74,7 +79,9 @@ std::optional<Wheel> toolkit_wheel(const Machine& machine, const Item& item) {
     wheel.cuda = cuda;
     wheel.specifier = format("=={}.*", cuda);
   } else if (!suffixed) {
-    wheel.specifier = format("=={}.*", is_compiler ? cuda.major() : catalog::suffix_of(item.name).major());
+    // cuFile's and NVTX's names have an old number that is not their wheels'.
+    const int major = is_compiler ? cuda.major() : catalog::suffix_of(item.name).major();
+    if (major > 1) wheel.specifier = format("=={}.*", major);
   }
   if (wheel.cuda < catalog::table("repositories")["oldest_wheels"].version()) return std::nullopt;
   if (!is_compiler && !item.is_part_of(wheel.cuda)) return std::nullopt;

@@ -54,11 +54,12 @@ Plan pip_plan(const Machine& machine, const Finding& finding, const InstallWheel
   append(remove, wheels.uninstall);
   if (!wheels.uninstall.empty() && !replaces_all) action.commands.push_back(shell_line(machine, remove));
   Strings flags;
-  if (wheels.uninstall.empty() || replaces_all) flags.emplace_back("--force-reinstall");
-  if (wheels.uninstall.empty()) flags.emplace_back("--no-deps");
+  const bool reinstalls = wheels.uninstall.empty() && !wheels.resolves;
+  if (reinstalls || replaces_all) flags.emplace_back("--force-reinstall");
+  if (reinstalls) flags.emplace_back("--no-deps");
   action.commands.push_back(shell_line(machine, install_line(machine, flags, wheels.install, wheels.index)));
   Strings former;
-  for (const std::string& name : wheels.uninstall) {
+  for (const std::string& name : wheels.resolves ? successors : wheels.uninstall) {
     if (const Distribution* present = machine.distribution(name))
       former.push_back(format("{}=={}", name, present->version));
   }
@@ -68,7 +69,8 @@ Plan pip_plan(const Machine& machine, const Finding& finding, const InstallWheel
 
 Plan conda_plan(const Machine& machine, const Finding& finding, const std::string& specification) {
   Strings command = conda_command(machine, "install");
-  append(command, {"-c", "conda-forge", specification});
+  append(command, {"-c", "conda-forge"});
+  append(command, words(specification));
   const Action action{.kind = Action::Kind::install,
                       .summary = "installs " + specification,
                       .commands = {shell_line(machine, command)},
@@ -160,7 +162,7 @@ std::optional<Plan> other_build_plan(const Context& context, const Finding& find
 
 bool only_reinstalls(const Finding& finding) {
   const auto* wheels = finding.remedies.find<InstallWheels>();
-  if (!wheels || !wheels->uninstall.empty()) return false;
+  if (!wheels || !wheels->uninstall.empty() || wheels->resolves) return false;
   return std::ranges::all_of(installed_names(*wheels),
                              [&](const std::string& name) { return canonical_name(name) == finding.package; });
 }

@@ -2,6 +2,7 @@
 
 #include "base/format.h"
 #include "base/unicode.h"
+#include "report/commands/coverage.h"
 #include "report/commands/plans.h"
 #include "report/formats/markup.h"
 
@@ -13,7 +14,7 @@ const Plan* plan_for(const Finding& finding, const std::vector<Plan>& plans) {
 }
 
 Span mark_of(const OverviewRow& status) {
-  if (!status.worst) return {"✓ ", Tone::good};
+  if (!status.worst) return status.is_examined ? Span{"✓ ", Tone::good} : Span{"? ", Tone::faint};
   return {*status.worst == Severity::error ? "✗ " : "! ", tone_of(*status.worst)};
 }
 
@@ -47,6 +48,11 @@ void write_overview(Page& page, const Diagnosis& diagnosis, const std::vector<Ov
 Tone tone_of(Severity severity) {
   if (severity == Severity::note) return Tone::faint;
   return severity == Severity::error ? Tone::error : Tone::warning;
+}
+
+Tone tone_of(const OverviewRow& row) {
+  if (row.worst) return tone_of(*row.worst);
+  return row.is_examined ? Tone::good : Tone::faint;
 }
 
 void write_chain(Page& page, const std::string& package, const std::vector<ChainStep>& chain) {
@@ -164,13 +170,16 @@ Value write_diagnosis(Page& page, const Diagnosis& diagnosis, const std::vector<
 
   const Python* python = diagnosis.context.machine->python();
   const Value stack = Value::each(rows, [](const OverviewRow& status) {
-    return Value::Map{
-        {"name", status.title}, {"text", status.text}, {"status", status.worst ? name_of(*status.worst) : "ok"}};
+    return Value::Map{{"name", status.title},
+                      {"text", status.text},
+                      {"status", status.worst ? name_of(*status.worst) : "ok"},
+                      {"examined", status.is_examined}};
   });
   Value data = Value::Map{{"python", python ? Value(python->executable) : Value()},
                           {"stack", stack},
                           {"remarks", said},
-                          {"findings", findings_data(diagnosis.findings, plans)}};
+                          {"findings", findings_data(diagnosis.findings, plans)},
+                          {"coverage", coverage_data(coverage_of(diagnosis))}};
   add_skipped(data, diagnosis);
   return data;
 }
@@ -179,6 +188,7 @@ void write_conclusion(Page& page, const Diagnosis& diagnosis, const std::vector<
   if (!diagnosis.context.packages.empty() || !diagnosis.findings.empty() || !diagnosis.skipped.empty())
     write_verdict(page, diagnosis.findings, diagnosis.skipped.size());
   if (!plans.empty()) page.line("All fixes, and how to undo each: cuwhy fix (same target and options)");
+  write_coverage(page, coverage_of(diagnosis));
 }
 
 Report check_report(const Diagnosis& diagnosis, const std::vector<Plan>& plans, const Strings& remarks,

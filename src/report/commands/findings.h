@@ -7,6 +7,7 @@
 namespace cuwhy {
 
 Tone tone_of(Severity severity);
+Tone tone_of(const OverviewRow& row);
 
 /// A package's name with the libraries below it, each a step further in.
 void write_chain(Page& page, const std::string& package, const std::vector<ChainStep>& chain);

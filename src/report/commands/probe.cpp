@@ -1,8 +1,6 @@
 #include "report/commands/probe.h"
 
 #include "base/format.h"
-#include "logs/confirm.h"
-#include "report/commands/explanation.h"
 #include "report/commands/findings.h"
 #include "report/formats/markup.h"
 
@@ -14,31 +12,16 @@ std::string describe(const Probe& probe) {
   const std::string doing = step == "devices" ? "search for GPUs" : replace_all(step, "product", "matrix product");
   switch (probe.outcome) {
     case Probe::Outcome::works:
-      return step == "devices" ? "imports and sees the GPU; it computes nothing without a model"
-                               : "ran a matrix product and a convolution on the GPU";
-    case Probe::Outcome::no_gpu: return "imports; there is no GPU to compute on";
+      if (step == "convolution") return "ran a matrix product and a convolution on the GPU";
+      return probe.sees_gpu ? "imports and sees the GPU" : "imports";
+    case Probe::Outcome::no_gpu:
+      return probe.imports() ? "imports; nothing was computed, for want of a GPU"
+                             : "cannot be imported without a driver";
     case Probe::Outcome::timed_out: return format("ran out of time in the {}", doing);
     default:
       return step == "devices" && probe.status == 0 ? "imports, but does not see the GPU"
                                                     : format("failed in the {}, with status {}", doing, probe.status);
   }
-}
-
-/// A finding that the files showed already gains the probe's lines as evidence.
-void add_findings(Diagnosis& diagnosis, const Probe& probe) {
-  Explanation explanation = weigh(probe.log);
-  confirm(explanation, diagnosis);
-  for (Finding& finding : findings_of(explanation)) {
-    if (finding.severity == Severity::note) continue;
-    Finding* known = find_where(diagnosis.findings, [&](const Finding& each) { return each.key() == finding.key(); });
-    if (finding.package.empty() && !known) finding.package = probe.package;
-    if (known) {
-      *known = std::move(finding);
-    } else {
-      diagnosis.findings.push_back(std::move(finding));
-    }
-  }
-  rank(diagnosis.findings);
 }
 
 void write_probe(Page& page, const Probe& probe) {
@@ -54,7 +37,7 @@ Value probe_data(const Probe& probe) {
   return Value::Map{
       {"package", probe.package},
       {"outcome", std::array{"works", "no-gpu", "failed", "timed-out"}.at(static_cast<std::size_t>(probe.outcome))},
-      {"imports", has(probe.steps, "devices")},
+      {"imports", probe.imports()},
       {"step", probe.steps.empty() ? Value() : Value(probe.steps.back())},
       {"summary", describe(probe)},
       {"output", probe.last_lines}};
@@ -62,19 +45,15 @@ Value probe_data(const Probe& probe) {
 
 }  // namespace
 
-Report probe_report(Diagnosis diagnosis, const std::vector<Probe>& probes, const std::vector<Plan>& plans,
+Report probe_report(const Diagnosis& diagnosis, const std::vector<Probe>& probes, const std::vector<Plan>& plans,
                     const Strings& remarks, const Style& style) {
-  std::size_t bad = 0;
-  for (const Probe& probe : probes) {
-    if (!probe.is_bad()) continue;
-    ++bad;
-    add_findings(diagnosis, probe);
-  }
+  const auto bad = static_cast<std::size_t>(
+      std::ranges::count_if(probes, [](const Probe& each) { return each.is_bad() && !each.is_incidental; }));
   Page page(style);
   Value data = write_diagnosis(page, diagnosis, plans, remarks);
   page.gap();
   for (const Probe& probe : probes) write_probe(page, probe);
-  if (probes.empty()) page.line("Nothing was probed: there is no framework here that cuwhy can run.");
+  if (probes.empty()) page.line("Nothing was probed: there is no package here that cuwhy can run.");
   const int status = exit_status(diagnosis.findings);
   if (bad != 0 && status == 0) {
     page.gap();

@@ -72,6 +72,11 @@ std::string banner(const Banner& banner) {
                 banner.finding == 0 ? "" : format(R"(<a href="#finding-{}">What to do</a>)", banner.finding));
 }
 
+std::string_view label_of(const OverviewRow& row) {
+  if (row.worst) return name_of(*row.worst);
+  return row.is_examined ? "sound" : "not examined";
+}
+
 std::string stack(const Context& context, const std::vector<OverviewRow>& rows) {
   std::string towers;
   for (const Tower& tower : towers_of(context, rows)) {
@@ -79,8 +84,7 @@ std::string stack(const Context& context, const std::vector<OverviewRow>& rows) 
     for (const OverviewRow* status : tower) {
       towers += format(R"(<li class="{}"><i role="img" aria-label="{}"></i><b>{}</b> <span>{}</span>)"
                        "\n",
-                       class_of(status->worst ? tone_of(*status->worst) : Tone::good),
-                       status->worst ? name_of(*status->worst) : "sound", escaped(status->title), prose(status->text));
+                       class_of(tone_of(*status)), label_of(*status), escaped(status->title), prose(status->text));
     }
     towers += "</ol>\n";
   }

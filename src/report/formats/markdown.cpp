@@ -119,7 +119,7 @@ std::string stack(const Context& context, const std::vector<OverviewRow>& rows) 
   const auto cell = [](std::string_view text) { return replace_all(prose(text), "|", "\\|"); };
   std::string table = "| | Layer | Found |\n|---|---|---|\n";
   for (const OverviewRow& status : rows) {
-    table += format("| {} | {} | {} |\n", sign_of(status.worst ? tone_of(*status.worst) : Tone::good),
+    table += format("| {} | {} | {} |\n", status.worst || status.is_examined ? sign_of(tone_of(status)) : "?",
                     cell(status.title), cell(status.text));
   }
   return table + "\n" + paragraph(describe_host(*context.machine));

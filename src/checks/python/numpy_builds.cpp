@@ -1,0 +1,76 @@
+// A module that was compiled against NumPy 1 cannot use NumPy 2. Its wheel's requirements were written before NumPy 2
+// was known, but its binary tells: it asks only for the old name of NumPy's core.
+#include "base/format.h"
+#include "base/path.h"
+#include "catalog/marks.h"
+#include "checks/check.h"
+#include "checks/support/unmet.h"
+#include "machine/owners.h"
+
+namespace cuwhy {
+namespace {
+
+bool is_for_numpy_1(const Files& files, const std::string& file) {
+  const BinaryPtr binary = catalog::may_use_numpy(path::name(file)) ? files.binary(file) : nullptr;
+  if (!binary) return false;
+  const Strings& texts = binary->literals().marks;
+  return has(texts, "numpy.core._multiarray_umath") && !has(texts, "numpy._core._multiarray_umath");
+}
+
+/// Its own that load, and then those of other packages that it imports.
+Strings modules_of(const Machine& machine, const LoadedPackage& loaded) {
+  Strings modules;
+  const std::vector<Object>& objects = loaded.graph().objects;
+  for (ObjectId id = loaded.first_object; id < objects.size(); ++id) {
+    if (!objects[id].unloaded && objects[id].need == Need::required) modules.push_back(objects[id].path);
+  }
+  if (is_suspect(loaded, unmet_dependencies(machine, loaded.package)))
+    append(modules, machine.imports_of(loaded.package.module).extensions);
+  return modules;
+}
+
+Finding built_for_numpy_1(const Machine& machine, const LoadedPackage& loaded, const std::string& file,
+                          const Distribution& numpy) {
+  const Package& package = loaded.package;
+  const std::string site = site_of(file);
+  const bool is_its_own = site.empty() || path::is_within(file, package.path);
+  const std::string top = is_its_own ? "" : std::string(before(before(file.substr(site.size() + 1), "/"), "."));
+  const Distribution* other = is_its_own ? nullptr : machine.distribution(distribution_of_module(machine, top));
+  const std::string owner = other ? format("{} {}", other->name, other->version) : package.title();
+  const std::string& own_consequence = package.description->messages.numpy_failure;
+  return {.code = Code::numpy_mismatch,
+          .severity = loaded.severity(Need::required),
+          .summary = format("numpy is {}, but {} was built for NumPy 1", numpy.version, owner),
+          .package = package.name,
+          .library = numpy.name,
+          .path = file,
+          .evidence = {format("{} asks only for NumPy 1's C interface.", file)},
+          .consequence = other || own_consequence.empty() ? import_will_fail(package.name) : own_consequence,
+          .advice = {format("Install numpy<2, or a release of {} that was built for NumPy 2.",
+                            other ? other->name : package.name)},
+          .remedies = {InstallWheels{.install = {"numpy<2"}, .resolves = true}}};
+}
+
+Findings check_numpy_builds(const Context& context) {
+  const Machine& machine = *context.machine;
+  const Distribution* numpy = machine.distribution("numpy");
+  if (!numpy || Version::parse(numpy->version).major() < 2) return {};
+  Findings findings;
+  for (const LoadedPackage& loaded : context.packages) {
+    if (loaded.package.site.empty()) continue;
+    const Strings modules = modules_of(machine, loaded);
+    const std::string* old = find_where(modules, [&](const std::string& file) {
+      return !path::is_within(file, numpy->site + "/numpy") && is_for_numpy_1(context.files(), file);
+    });
+    if (old) findings.push_back(built_for_numpy_1(machine, loaded, *old, *numpy));
+  }
+  return findings;
+}
+
+}  // namespace
+
+namespace checks {
+Check numpy_builds() { return {"builds for NumPy 1", check_numpy_builds}; }
+}  // namespace checks
+
+}  // namespace cuwhy

@@ -1,0 +1,151 @@
+// Most unmet requirements do no harm, so one is an error only with proof: an import that is sure to run and must fail,
+// a package that is known to test the version itself, or its description's word. The others share one note.
+#include "base/format.h"
+#include "catalog/embedded.h"
+#include "checks/check.h"
+#include "checks/support/unmet.h"
+
+namespace cuwhy {
+namespace {
+
+Finding error_about(const Package& package, const std::string& distribution, std::string summary) {
+  return {.code = Code::requirement_unmet,
+          .summary = std::move(summary),
+          .package = package.name,
+          .library = distribution,
+          .consequence = import_will_fail(package.name)};
+}
+
+Finding unmet_error(const Package& package, const Dependency& unmet, const std::string& proof) {
+  Finding finding = error_about(package, unmet.name(), describe(unmet));
+  finding.evidence = {proof, format("Source: {}.", unmet.user->metadata_file())};
+  finding.advice = {format("Install {}.", unmet.wanted())};
+  if (unmet.found)
+    finding.advice.push_back(
+        format("If another package needs {}, the two need separate environments.", unmet.found->version));
+  finding.remedies = {InstallWheels{.install = {unmet.wanted()}, .resolves = true}};
+  return finding;
+}
+
+std::string proof_of(const BrokenImport& broken) {
+  if (broken.name.empty())
+    return format("{}, line {}, imports {}, which does not exist.", broken.file, broken.line, broken.module);
+  return format("{}, line {}, imports {} from {}, which has no such name.", broken.file, broken.line, broken.name,
+                broken.module);
+}
+
+/// No requirement says so, but the importer needs what that distribution does not have, or no longer.
+std::optional<Finding> undeclared_need(const Machine& machine, const Package& package, const BrokenImport& broken,
+                                       const std::string& owner) {
+  const std::string importer = distribution_of_module(machine, broken.importer);
+  const std::string what = broken.name.empty() ? broken.module : format("{}.{}", broken.module, broken.name);
+  const Distribution* found = machine.distribution(owner);
+  const std::string& usual = catalog::table("python")["taken_for_granted"][before(broken.module, ".")].text();
+  if (broken.is_absent ? usual.empty() : !found || importer == owner) return std::nullopt;
+  const std::string lack = found ? format("{} {} does not have", owner, found->version) : "is not installed";
+  Finding finding = error_about(package, owner, format("{} imports {}, which {}", importer, what, lack));
+  finding.evidence = {proof_of(broken), "No installed package's requirements rule that out."};
+  if (broken.is_absent) {
+    finding.advice = {format("Install {}.", usual)};
+    finding.remedies = {InstallWheels{.install = {usual}, .resolves = true}};
+  } else {
+    finding.advice = {format("Install releases of {} and {} that are from the same time.", importer, owner)};
+  }
+  return finding;
+}
+
+std::optional<Finding> first_broken_import(const Machine& machine, const Package& package,
+                                           const std::vector<Dependency>& unmet) {
+  for (const BrokenImport& broken : machine.imports_of(package.module).broken) {
+    const std::string owner = distribution_of_module(machine, broken.module);
+    const auto is_why = [&](const Dependency& each) {
+      return each.name() == owner && (!each.found || !broken.is_absent);
+    };
+    if (const Dependency* cause = find_where(unmet, is_why)) return unmet_error(package, *cause, proof_of(broken));
+    if (auto finding = undeclared_need(machine, package, broken, owner)) return finding;
+  }
+  return std::nullopt;
+}
+
+bool is_enforced(const Machine& machine, const Package& package, const Dependency& unmet) {
+  const Value& row = catalog::table("python")["enforces"][unmet.user->name];
+  if (!unmet.found || row.entries().empty()) return false;
+  const bool is_too_old = Version::parse(unmet.found->version) < unmet.requirement->specifier.floor();
+  if (!has(row["ranges"].texts(), unmet.name()) && !(is_too_old && has(row["floors"].texts(), unmet.name())))
+    return false;
+  return unmet.user->name == package.name ||
+         machine.imports_of(package.module).packages.contains(replace_all(unmet.user->name, "-", "_"));
+}
+
+void add_proven(const Machine& machine, const Package& package, const std::vector<Dependency>& unmet,
+                Findings& findings) {
+  for (const Dependency& each : unmet) {
+    if (!is_enforced(machine, package, each)) continue;
+    findings.push_back(
+        unmet_error(package, each, format("{} tests that version when it is imported.", each.user->name)));
+  }
+  if (auto finding = first_broken_import(machine, package, unmet)) findings.push_back(std::move(*finding));
+}
+
+void add_demands(const Machine& machine, const Package& package, Findings& findings) {
+  for (const Demand& demand : package.demands) {
+    const Distribution* found = machine.distribution(demand.requirement.name);
+    if (!found || !PythonVersion::parse(found->version) || demand.requirement.specifier.allows(found->version))
+      continue;
+    const std::string wanted = demand.requirement.name + demand.requirement.specifier.text();
+    Finding finding =
+        error_about(package, found->name,
+                    format("{} is {}, but {} needs {}", found->name, found->version, package.title(), wanted));
+    finding.evidence = {format("That follows from the code of {}, whatever its requirements say.", package.name)};
+    finding.consequence = demand.consequence;
+    finding.advice = {format("Install {}, or a release of {} that takes {}.", wanted, package.name, found->version)};
+    finding.remedies = {InstallWheels{.install = {wanted}, .resolves = true}};
+    findings.push_back(std::move(finding));
+  }
+}
+
+Finding unproven(const Package& package, const std::vector<Dependency>& unmet) {
+  Finding finding{.code = Code::requirement_unmet,
+                  .severity = Severity::note,
+                  .summary = describe(unmet.front()),
+                  .package = package.name,
+                  .consequence = "The files show no harm from that. To be sure, run cuwhy check --probe."};
+  if (unmet.size() > 1) finding.summary += format("; {} not met either", counted(unmet.size() - 1, "more requirement"));
+  Strings wanted;
+  for (const Dependency& each : unmet) {
+    if (unmet.size() > 1) finding.evidence.push_back(describe(each) + ".");
+    add_once(wanted, each.wanted());
+  }
+  finding.advice = {format("If something fails, install {}.", listed(wanted))};
+  return finding;
+}
+
+Findings check_requirements(const Context& context) {
+  const Machine& machine = *context.machine;
+  Findings findings;
+  std::vector<const Requirement*> told;
+  for (const LoadedPackage& loaded : context.packages) {
+    const Package& package = loaded.package;
+    std::vector<Dependency> unmet = unmet_dependencies(machine, package);
+    add_demands(machine, package, findings);
+    if (machine.python() && is_suspect(loaded, unmet)) add_proven(machine, package, unmet, findings);
+    std::erase_if(unmet, [&](const Dependency& each) {
+      const bool is_error =
+          std::ranges::any_of(findings, [&](const Finding& other) { return other.library == each.name(); });
+      // conda goes by its own records, whose names and bounds differ from these.
+      return is_error || has(told, each.requirement) ||
+             machine.files().head(each.user->folder + "/INSTALLER").starts_with("conda");
+    });
+    for (const Dependency& each : unmet) told.push_back(each.requirement);
+    if (!unmet.empty()) findings.push_back(unproven(package, unmet));
+  }
+  return findings;
+}
+
+}  // namespace
+
+namespace checks {
+Check requirements() { return {"requirements", check_requirements}; }
+}  // namespace checks
+
+}  // namespace cuwhy
