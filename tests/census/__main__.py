@@ -16,8 +16,6 @@ from .rows import BadTable, Row, described, pins, undescribed
 from .trial import complaints
 from .verdicts import BadRow, Complaint, Skipped
 
-assert sys.platform == "linux"  # This also keeps mypy's run for Windows out.
-
 
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="scripts/census", description="Holds cuwhy to what real packages do.")
@@ -76,6 +74,7 @@ def take_census(rows: list[Row], cuwhy: Path, shares_cache: bool, verbose: bool)
 
 
 def main() -> int:
+    assert sys.platform == "linux"  # This also keeps mypy's run for Windows out.
     parser = make_parser()
     options = parser.parse_intermixed_args()
     try:

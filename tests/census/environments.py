@@ -57,7 +57,7 @@ class Environment:
 def call_installer(environment: Environment, variables: dict[str, str], *command: str | Path) -> None:
     done = run(command, {**os.environ, "TMPDIR": str(environment.home), **variables}, environment.home, INSTALL_SECONDS)
     if done.status != 0:
-        raise BadRow(f"it does not install: {done.last_words}", done.errors)
+        raise BadRow(f"it does not install: {done.last_words}", done.output + done.errors)
 
 
 def install(environment: Environment, row: Row, shares_cache: bool) -> None:
@@ -69,9 +69,8 @@ def install(environment: Environment, row: Row, shares_cache: bool) -> None:
     }
     variables = {} if shares_cache else own_cache
     if row.conda:
-        # Unless told not to, micromamba lists each environment that it makes in a file below HOME.
-        conda = variables | {"CONDA_OVERRIDE_CUDA": newest_cuda(row.driver), "MAMBA_REGISTER_ENVS": "false"}
-        options = ["--yes", "--quiet", "--override-channels", "--channel=conda-forge", f"--prefix={environment.prefix}"]
+        conda = variables | {"CONDA_OVERRIDE_CUDA": newest_cuda(row.driver)}
+        options = ["--yes", "--override-channels", "--channel=conda-forge", f"--prefix={environment.prefix}"]
         call_installer(environment, conda, "micromamba", "create", *options, f"python={PYTHON}", *row.conda)
     else:
         call_installer(environment, variables, "uv", "venv", "--quiet", f"--python={PYTHON}", environment.prefix)
@@ -94,5 +93,11 @@ def installed(row: Row, shares_cache: bool) -> Iterator[Environment]:
     with tempfile.TemporaryDirectory(prefix="cuwhy-census-", dir=shared.parent) as scratch:
         environment = Environment(Path(scratch), is_conda=bool(row.conda))
         environment.home.mkdir()
-        install(environment, row, shares_cache)
-        yield environment
+        try:
+            install(environment, row, shares_cache)
+            yield environment
+        finally:
+            if row.conda:
+                # This takes it off the list of environments that micromamba keeps below HOME.
+                remove = ["micromamba", "env", "remove", "--yes", f"--prefix={environment.prefix}"]
+                run(remove, os.environ, environment.home, RUN_SECONDS)

@@ -10,8 +10,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-assert sys.platform == "linux"  # This also keeps mypy's run for Windows out.
-
 
 @dataclass(frozen=True)
 class Finished:
@@ -29,6 +27,7 @@ class Finished:
 
 def run(command: Sequence[str | Path], variables: Mapping[str, str], folder: Path, seconds: int) -> Finished:
     """Raises subprocess.TimeoutExpired after so many seconds."""
+    assert sys.platform == "linux"  # This also keeps mypy's run for Windows out.
     with subprocess.Popen(
         command,
         env=variables,
