@@ -74,7 +74,8 @@ def take_census(rows: list[Row], cuwhy: Path, shares_cache: bool, verbose: bool)
 
 
 def main() -> int:
-    assert sys.platform == "linux"  # This also keeps mypy's run for Windows out.
+    if sys.platform != "linux":  # This also ends mypy's run for Windows.
+        sys.exit("The census runs only on Linux.")
     parser = make_parser()
     options = parser.parse_intermixed_args()
     try:

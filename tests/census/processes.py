@@ -27,7 +27,8 @@ class Finished:
 
 def run(command: Sequence[str | Path], variables: Mapping[str, str], folder: Path, seconds: int) -> Finished:
     """Raises subprocess.TimeoutExpired after so many seconds."""
-    assert sys.platform == "linux"  # This also keeps mypy's run for Windows out.
+    if sys.platform != "linux":  # This also ends mypy's run for Windows.
+        sys.exit("The census runs only on Linux.")
     with subprocess.Popen(
         command,
         env=variables,
