@@ -48,7 +48,7 @@ std::string gpu_text(const Machine& machine) {
 std::string package_text(const Package& package) {
   Strings parts{package.version};
   if (package.backend == Backend::cpu) parts.emplace_back("built without CUDA");
-  if (package.is_front) parts.emplace_back("no CUDA code of its own");
+  if (package.is_front) parts.emplace_back("links no CUDA library itself");
   if (package.backend == Backend::other_gpu) parts.emplace_back("built for another maker's GPUs");
   if (package.cuda.value && !package.is_cudnn) {
     parts.push_back(format("built for CUDA {}{}", package.cuda.value,

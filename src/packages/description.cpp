@@ -53,7 +53,7 @@ class Section {
 Description::Messages read_messages(const Section& top) {
   const Section table = top.section(
       "messages",
-      "gpu_failure? cudnn_refusal? compile_failure? numpy_failure? load_failure? no_build? cpu_build? other_host?");
+      "gpu_failure? cudnn_refusal? compile_failure? numpy_failure? without_cuda? load_failure? no_build? cpu_build? other_host?");
   Description::Messages messages;
   const auto take = [&](std::string_view key, std::string& message) {
     if (!table[key].text().empty()) message = table[key].text();
@@ -61,6 +61,7 @@ Description::Messages read_messages(const Section& top) {
   take("gpu_failure", messages.gpu_failure);
   take("cudnn_refusal", messages.cudnn_refusal);
   take("compile_failure", messages.compile_failure);
+  take("without_cuda", messages.without_cuda);
   take("numpy_failure", messages.numpy_failure);
   take("load_failure", messages.load_failure);
   take("no_build", messages.no_build);

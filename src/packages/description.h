@@ -19,6 +19,7 @@ struct Description {
     std::string gpu_failure = "The first use of the GPU will fail.";
     std::string cudnn_refusal = "The import will work. The first step that uses cuDNN will fail on the version check.";
     std::string compile_failure = "Compiling for the GPU will fail.";
+    std::string without_cuda = "It will never use an NVIDIA GPU, whatever else is installed.";
     std::string numpy_failure;
     std::string load_failure;
     std::string no_build;

@@ -100,7 +100,7 @@ struct Package {
   const Steps* load_steps = nullptr;  ///< Null if it has nothing to load. On Windows its description may have others.
   NamedValues values;
   bool load_is_guessed = false;     ///< Its Python code may load things in ways that cuwhy does not know.
-  bool has_several_builds = false;  ///< Of the binary that is guessed to load.
+  bool guess_is_weak = false;  ///< The binary that is guessed to load may well not be needed at all.
   bool is_front = false;            ///< It reaches the GPU only through other packages, as keras does.
   bool is_target = false;           ///< The name that the user gave stands for this very package.
   PreloadTip preload_tip;

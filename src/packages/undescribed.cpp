@@ -66,6 +66,13 @@ std::string without_digits(std::string text) {
   return text;
 }
 
+/// Whether the file is in another of the distribution's packages than the one that programs import.
+bool is_in_side_package(const Files& files, const Package& package, const std::string& file) {
+  if (package.module.empty() || !path::is_within(file, package.site)) return false;
+  const std::string top(before(file.substr(package.site.size() + 1), "/"));
+  return top != package.module && has(top_modules(files, *package.distribution), top);
+}
+
 /// Only the largest user of the GPU is taken to be necessary. Files whose names differ from its by digits alone
 /// are builds for other versions, of which one need load.
 void guess_load(const Files& files, Package& package, const Strings& all, const Strings& users) {
@@ -76,7 +83,8 @@ void guess_load(const Files& files, Package& package, const Strings& all, const 
     if (without_digits(file) == without_digits(main)) add_once(variants, file);
   }
   package.values["variants"] = variants;
-  package.has_several_builds = variants.size() > 1;
+  // An extension with a build for each host chooses by rules of its own, and may do without any.
+  package.guess_is_weak = (variants.size() > 1 && !package.host.empty()) || is_in_side_package(files, package, main);
   package.load_steps = &steps;
 }
 
@@ -203,6 +211,7 @@ std::optional<Package> read_undescribed(const ReaderContext& reader, const Distr
   }
   package.load_is_guessed = true;
 
+  std::ranges::stable_partition(users, [&](const std::string& file) { return !is_in_side_package(files, package, file); });
   // A file reader can outweigh the module that holds an extension's operators.
   std::ranges::stable_partition(users, [](const std::string& file) { return path::name(file).starts_with("_C"); });
   guess_load(files, package, all, users);

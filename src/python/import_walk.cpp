@@ -13,7 +13,7 @@ namespace cuwhy {
 namespace {
 
 constexpr std::size_t most_modules = 20'000;
-constexpr std::size_t deepest = 300;
+constexpr std::size_t longest_chain = 300;
 
 struct Module {
   enum class State : std::uint8_t { missing, unknown, found };
@@ -49,7 +49,7 @@ class Walker {
   const Module& import(const std::string& name, std::size_t depth) {
     static const Module unknown{Module::State::unknown};
     if (const auto known = modules_.find(name); known != modules_.end()) return known->second;
-    if (name.empty() || modules_.size() > most_modules || depth > deepest) return unknown;
+    if (name.empty() || modules_.size() > most_modules || depth > longest_chain) return unknown;
     const std::size_t dot = name.rfind('.');
     const Module* parent = dot == std::string::npos ? nullptr : &import(name.substr(0, dot), depth + 1);
     // The parent's own imports may have come to it.

@@ -17,14 +17,14 @@ class StatementReader {
  public:
   explicit StatementReader(std::string_view code) : code_(code) {}
 
-  /// False at the end. The text of one that is indented by more than `deepest` is left out.
-  bool next(Statement& statement, std::size_t deepest) {
+  /// False at the end. The text of one that is indented by more than `most_indent` is left out.
+  bool next(Statement& statement, std::size_t most_indent) {
     if (at_ >= code_.size()) return false;
     const std::size_t start = std::min(code_.find_first_not_of(" \t", at_), code_.size());
     statement.text.clear();
     statement.indent = start - at_;
     statement.line = line_;
-    const bool is_kept = statement.indent <= deepest;
+    const bool is_kept = statement.indent <= most_indent;
     int depth = 0;
     for (at_ = start; at_ < code_.size();) {
       const char letter = code_[at_++];

@@ -124,7 +124,6 @@ std::string user_base_of(const Files& files, const Python& python) {
 /// With a ._pth file beside it, as the embeddable Python has, only that file says what is on the path. Variables count
 /// for nothing, and site folders only after a line "import site". False if there is none.
 bool follow_path_file(const Files& files, Python& python) {
-  using Origin = SiteFolder::Origin;
   const std::string folder = path::parent(python.program);
   const std::string dll = format("python{}{}", python.version.major(), python.version.minor());
   const Strings names{format("{}/{}._pth", folder, dll), folder + "/python._pth"};
@@ -138,9 +137,9 @@ bool follow_path_file(const Files& files, Python& python) {
     const std::string_view entry = trim(before(line, "#"));
     imports_site = imports_site || entry == "import site";
     if (!entry.empty() && !entry.starts_with("import "))
-      python.add_folder(files, path::join(folder, path::from_windows(entry)), Origin::environment);
+      python.add_folder(files, path::join(folder, path::from_windows(entry)), SiteFolder::Origin::environment);
   }
-  if (imports_site) python.add_site(files, python.install_site, Origin::environment);
+  if (imports_site) python.add_site(files, python.install_site, SiteFolder::Origin::environment);
   return true;
 }
 
@@ -155,7 +154,6 @@ std::string windows_interpreter_in(const Files& files, const std::string& folder
 }
 
 std::optional<Python> find_windows_python(const Files& files, const std::string& wanted) {
-  using Origin = SiteFolder::Origin;
   Python python;
   python.executable = wanted.empty() ? usual_python(files) : named_python(files, wanted);
   if (python.executable.empty()) return std::nullopt;
@@ -184,15 +182,15 @@ std::optional<Python> find_windows_python(const Files& files, const std::string&
   python.standard_library = "Lib";
   python.user_base = user_base_of(files, python);
   if (!is_venv && follow_path_file(files, python)) return python;
-  for (const std::string& entry : files.path_list("PYTHONPATH")) python.add_folder(files, entry, Origin::python_path);
+  for (const std::string& entry : files.path_list("PYTHONPATH")) python.add_folder(files, entry, SiteFolder::Origin::python_path);
   const std::string user_site =
       format("{}/Python{}{}/site-packages", python.user_base, python.version.major(), python.version.minor());
   python.install_site =
       python.kind == Python::Kind::system ? user_site : files.tidy(python.prefix + "/Lib/site-packages");
-  if (is_venv) python.add_site(files, python.install_site, Origin::environment);
+  if (is_venv) python.add_site(files, python.install_site, SiteFolder::Origin::environment);
   if (is_venv && !settings.sees_base()) return python;
-  if (files.value_of("PYTHONNOUSERSITE").empty()) python.add_site(files, user_site, Origin::user);
-  python.add_site(files, python.base_prefix + "/Lib/site-packages", is_venv ? Origin::base : Origin::environment);
+  if (files.value_of("PYTHONNOUSERSITE").empty()) python.add_site(files, user_site, SiteFolder::Origin::user);
+  python.add_site(files, python.base_prefix + "/Lib/site-packages", is_venv ? SiteFolder::Origin::base : SiteFolder::Origin::environment);
   return python;
 }
 

@@ -26,7 +26,7 @@ Version LoadedPackage::cuda() const {
 }
 
 Severity LoadedPackage::severity(Need need) const {
-  const bool unsure = package.load_is_guessed && (package.has_several_builds || (!named && package.host.empty()));
+  const bool unsure = package.load_is_guessed && !named && package.host.empty();
   return need == Need::required && !unsure ? Severity::error : Severity::warning;
 }
 
@@ -37,8 +37,10 @@ std::string LoadedPackage::consequence(const Request& request) const {
     return is_python ? "Python will not start." : format("{} will not load.", package.name);
   const std::vector<const Request*> chain = graph().chain(request);
   const auto is_late = [&](const Request* step) { return step->edge == Edge::opened && step->how.by != no_object; };
-  if (request.how.moment == Moment::import && std::ranges::none_of(chain, is_late))
-    return import_will_fail(package.name);
+  if (request.how.moment == Moment::import && std::ranges::none_of(chain, is_late)) {
+    return package.load_is_guessed ? format("Importing {} will fail, or else its use of the GPU.", package.name)
+                                   : import_will_fail(package.name);
+  }
   const std::string start = is_python ? "The import will work. " : "It will start. ";
   const bool is_opened_by_cudnn = request.edge == Edge::opened && chain.size() > 1 &&
                                   catalog::group_of(chain[chain.size() - 2]->name) == catalog::Group::cudnn;

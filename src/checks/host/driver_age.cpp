@@ -14,7 +14,8 @@ namespace {
 /// The first GPU for which the package has only PTX, which the driver must compile.
 const Gpu* gpu_needing_ptx(const Context& context, const Package& package) {
   const std::vector<Gpu>& gpus = context.machine->hardware().gpus;
-  if (gpus.empty()) return nullptr;
+  // Some packages hold PTX only to link it into what they compile.
+  if (gpus.empty() || package.load_is_guessed) return nullptr;
   const Architectures all = gpu_targets(context.files(), package).architectures;
   return find_where(gpus, [&](const Gpu& gpu) {
     const auto runs = [&](bool ptx) {

@@ -21,7 +21,7 @@ Severity severity_of_cpu_build(const Context& context, const LoadedPackage& load
   // That it does not even load comes first.
   if (!loaded.package.description->is_primary && !loaded.failures().empty()) return Severity::warning;
   if (loaded.named || !is_beside_another) return Severity::error;
-  return loaded.package.description->is_primary ? Severity::warning : Severity::note;
+  return loaded.package.description->is_primary || !loaded.package.host.empty() ? Severity::warning : Severity::note;
 }
 
 void explain_no_windows_build(const Machine& machine, const Package& package, Finding& finding) {
@@ -44,7 +44,7 @@ Finding built_without_cuda(const Context& context, const LoadedPackage& loaded) 
                   .package = package.name,
                   .path = package.path,
                   .evidence = {format("Source: {}.", package.backend_source)},
-                  .consequence = "It will never use an NVIDIA GPU, whatever else is installed.",
+                  .consequence = package.description->messages.without_cuda,
                   .advice = {"Replace it with a CUDA build. Installing the CUDA toolkit does not help."},
                   .remedies = {UseOtherBuild{}}};
   if (const std::string& advice = package.description->messages.cpu_build; !advice.empty()) finding.advice = {advice};
@@ -58,11 +58,17 @@ Finding built_without_cuda(const Context& context, const LoadedPackage& loaded) 
   return finding;
 }
 
+/// Whether the extension has a CUDA build to move to, which its host could use.
+bool is_for_gpu_of_host(const Context& context, const Package& package) {
+  const LoadedPackage* host = context.find(package.host);
+  return host && host->package.backend == Backend::cuda && !package.description->messages.cpu_build.empty();
+}
+
 Findings check_backend(const Context& context) {
   Findings findings;
   for (const LoadedPackage& loaded : context.packages) {
     const Package& package = loaded.package;
-    if (!package.is_without_cuda() || !package.host.empty()) continue;
+    if (!package.is_without_cuda() || (!package.host.empty() && !is_for_gpu_of_host(context, package))) continue;
     // A program may reach CUDA through a library that it links.
     const auto is_nvidias = [](const Request& each) { return catalog::library(each.name) != nullptr; };
     if (!package.program.empty() && std::ranges::any_of(loaded.graph().requests, is_nvidias)) continue;

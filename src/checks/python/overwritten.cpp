@@ -10,8 +10,8 @@ namespace {
 
 /// The name without its "-cu12", "-gpu" and the like; empty for a package that is no part of a GPU stack.
 std::string family_of(const std::string& name) {
-  if (name.starts_with("nvidia-")) return wheel_family(name);
-  return std::string(catalog::package_with(&catalog::IndexedPackage::variants, name));
+  const std::string_view described = catalog::package_with(&catalog::IndexedPackage::variants, name);
+  return described.empty() && name.starts_with("nvidia-") ? wheel_family(name) : std::string(described);
 }
 
 struct Clash {
@@ -41,8 +41,10 @@ Clash clash_of(const Files& files, const Distribution& one, const Distribution& 
   return clash;
 }
 
-bool is_gpu_build(const Distribution& wheel) {
-  return contains(wheel.name, "-gpu") || cuda_in_label(after(wheel.name, "-"));
+/// 2 if its name says that it is for the GPU, 0 if for the CPU, and else 1.
+int gpu_rank(const Distribution& wheel) {
+  if (contains(wheel.name, "-gpu") || cuda_in_label(after(wheel.name, "-"))) return 2;
+  return wheel.name.ends_with("-cpu") ? 0 : 1;
 }
 
 /// The one of the two that the environment's packages can use.
@@ -52,17 +54,19 @@ const Distribution& preferred_wheel(const Context& context, const Distribution& 
       return each.package.host.empty() && each.cuda() && contains(wheel.name, format("{}", each.cuda().major()));
     });
   };
-  if (is_gpu_build(one) != is_gpu_build(other)) return is_gpu_build(one) ? one : other;
+  if (gpu_rank(one) != gpu_rank(other)) return gpu_rank(one) > gpu_rank(other) ? one : other;
   return fits(one) || !fits(other) ? one : other;
 }
 
 /// Whether a GPU goes unused because the files that are there now are those of a build for the CPU.
-bool has_lost_gpu(const Context& context, const std::string& family, const Distribution& kept, const Clash& clash) {
-  if (!has_gpu(context) || !is_gpu_build(kept) || clash.winner == &kept) return false;
-  // A build for the CPU is often left out of the report.
+bool has_lost_gpu(const Context& context, const Distribution& kept, const Distribution& other, const Clash& clash) {
+  if (!has_gpu(context) || gpu_rank(kept) == gpu_rank(other) || clash.winner == &kept) return false;
+  // A build for the CPU is often left out of the report. It matters only where a CUDA build was asked for by name.
+  const std::string family = family_of(kept.name);
+  if (gpu_rank(kept) < 2 && !context.find(family)) return false;
   const std::optional<Package> package = find_described(*context.machine, family);
   if (!package || has_no_cuda_build_here(*context.machine, *package)) return false;
-  return package->is_without_cuda() || (clash.winner && !is_gpu_build(*clash.winner));
+  return package->is_without_cuda() || clash.winner == &other;
 }
 
 Finding overwritten_files(const Context& context, const Distribution& one, const Distribution& other,
@@ -86,7 +90,7 @@ Finding overwritten_files(const Context& context, const Distribution& one, const
       format("Uninstall both, then install {} alone. Uninstalling only one deletes the shared files.", kept.name)};
   finding.remedies = {
       InstallWheels{.uninstall = {one.name, other.name}, .install = {format("{}=={}", kept.name, kept.version)}}};
-  if (has_lost_gpu(context, family, kept, clash)) finding.severity = Severity::error;
+  if (has_lost_gpu(context, kept, &kept == &one ? other : one, clash)) finding.severity = Severity::error;
   finding.contested_files = clash.paths;
   return finding;
 }
