@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "catalog/embedded.h"
 #include "configure/recipe.h"
+#include "diagnose/coverage.h"
 #include "source/overlay.h"
 
 namespace cuwhy {
@@ -43,6 +44,19 @@ void rehearse_target(InputRequest input, const std::string& target) {
     input.gpu = hardware["gpu"].text();
     input.driver = hardware["driver"].text();
     rehearse([&] { answer(FixRequest{input}, json); });
+  }
+}
+
+/// Some packages are examined only if they are named.
+void rehearse_left_out(InputRequest request) {
+  Strings names;
+  rehearse([&] {
+    const Input input = open_installed_input(request);
+    names = coverage_of(diagnose(*input.machine, {})).left_out;
+  });
+  for (const std::string& name : names) {
+    request.target = name;
+    rehearse([&] { answer(CheckRequest{request}, {.format = OutputFormat::json}); });
   }
 }
 
@@ -110,6 +124,7 @@ snapshot::Taken record_machine(const RecordRequest& request) {
     InputRequest recorded = same;
     recorded.source = recorder;
     rehearse_target(recorded, "");
+    rehearse_left_out(recorded);
     if (input.target.is_named()) rehearse_target(recorded, input.target.text);
     if (request.input.target) {
       NeedsRequest as_typed{recorded};

@@ -149,6 +149,11 @@ bool is_about_its_host(const Pair& pair) {
          pair.symptom.library == pair.loaded()->package.host;
 }
 
+/// The build that suits its host has the host's CUDA.
+bool is_about_same_extension(const Pair& pair) {
+  return pair.is_same_package() && pair.cause.severity == Severity::error && pair.loaded() && !pair.loaded()->package.host.empty();
+}
+
 /// The files of two builds in one folder lack each other's names.
 bool is_in_overwritten_package(const Pair& pair) {
   return pair.symptom.severity == Severity::error && canonical_name(pair.symptom.library) == pair.cause.library;
@@ -183,6 +188,7 @@ const std::vector<Rule>& rules() {
 
       {late,  {numpy_mismatch},       python_faults,          is_about_same_distribution,  hide},
       {late,  {companion_mismatch},   {requirement_unmet},    is_about_its_host,           hide},
+      {late,  {companion_mismatch},   {driver_too_old},       is_about_same_extension,     hide},
       {late,  {requirement_unmet},    {requirement_unmet},    is_about_same_distribution,  list_as_also},
       {late,  {packages_overwritten}, {requirement_unmet},    is_in_overwritten_package,   absorb},
       {late,  {packages_overwritten}, {cpu_only_build},       cpu_wheel_has_won,           absorb},

@@ -1,6 +1,7 @@
 #include "findings/finding.h"
 
 #include <set>
+#include <tuple>
 
 #include "base/path.h"
 #include "catalog/libraries.h"
@@ -27,8 +28,11 @@ void sort_by_rank(Findings& findings) {
 
 void rank(Findings& findings) {
   sort_by_rank(findings);
-  std::set<std::pair<Code, std::string>> seen;
-  std::erase_if(findings, [&](const Finding& each) { return !seen.emplace(each.code, each.summary).second; });
+  // Two packages that lack one library may lack it at different cost, and need different fixes.
+  std::set<std::tuple<Code, std::string, std::string>> seen;
+  std::erase_if(findings, [&](const Finding& each) {
+    return !seen.emplace(each.code, each.summary, each.code == Code::library_not_on_path ? each.package : "").second;
+  });
 }
 
 std::size_t count(const Findings& findings, Severity severity) {

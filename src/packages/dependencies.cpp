@@ -57,6 +57,8 @@ std::vector<Dependency> dependencies_of(const Machine& machine, const Package& p
 }
 
 std::vector<Dependency> unmet_dependencies(const Machine& machine, const Package& package) {
+  // pip would bring what a wheel requires that is only tried out.
+  if (!package.distribution || machine.files().is_packed(package.distribution->metadata_file())) return {};
   std::vector<Dependency> all = dependencies_of(machine, package);
   std::erase_if(all, [&](const Dependency& each) { return is_met(machine, each); });
   return all;

@@ -18,6 +18,7 @@ constexpr std::string_view top_shape =
     "source date order:number aliases:texts? markers:texts variants:texts? parts:texts? records:texts? "
     "library_folders:texts? shared_folders:texts? companions:texts? extension_libraries:texts? gpu_libraries:texts? "
     "folder? module? distributions:texts host? uses:texts? assumed_version:version? is_primary:flag? on_demand:flag? "
+"declares_all:flag? "
     "vital_files:texts? cudnn_rules:tables? read:tables load:table messages:table? compiles:table? extensions:table? "
     "same_version:table? builds:table? windows:table? snapshot:table? probe:table? tried:tables?";
 
@@ -142,6 +143,7 @@ Description Description::parse(const std::string& name, const Value& table) {
                           .assumed_version = top["assumed_version"].version(),
                           .is_primary = top["is_primary"].flag(),
                           .on_demand = top["on_demand"].flag(),
+.declares_all = top["declares_all"].flag(),
                           .vital_files = top["vital_files"].texts(),
                           .cudnn_rules = top["cudnn_rules"].items(),
                           .read = top["read"].items(),

@@ -212,6 +212,9 @@ std::optional<Package> read_undescribed(const ReaderContext& reader, const Distr
   package.load_is_guessed = true;
 
   std::ranges::stable_partition(users, [&](const std::string& file) { return !is_in_side_package(files, package, file); });
+  // Beside each of NVIDIA's libraries lie optional plugins.
+  if (distribution.name.starts_with("nvidia-"))
+    std::ranges::stable_partition(users, [](const std::string& file) { return catalog::library(file) != nullptr; });
   // A file reader can outweigh the module that holds an extension's operators.
   std::ranges::stable_partition(users, [](const std::string& file) { return path::name(file).starts_with("_C"); });
   guess_load(files, package, all, users);

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/format.h"
+#include "base/lazy.h"
 #include "base/path.h"
 #include "python/module_outline.h"
 
@@ -19,9 +20,9 @@ struct Module {
   enum class State : std::uint8_t { missing, unknown, found };
 
   State state = State::missing;
-  std::string file{};
-  Strings folders{};                       ///< Of a package.
-  std::optional<ModuleOutline> outline{};  ///< None for a compiled module and a namespace package.
+  std::string source{};  ///< None for a compiled module and a namespace package.
+  Strings folders{};     ///< Of a package.
+  Lazy<ModuleNames> names{};
 };
 
 std::string_view top_of(std::string_view module) { return before(module, "."); }
@@ -56,8 +57,10 @@ class Walker {
     if (const auto known = modules_.find(name); known != modules_.end()) return known->second;
     const Module& module = modules_[name] = parent ? find_below(*parent, name) : find_top(name);
     if (module.state == Module::State::found) walk_.packages.emplace(top_of(name));
-    if (!module.outline) return module;
-    for (const ModuleOutline::Import& each : module.outline->imports) follow(name, module, each, depth + 1);
+    if (module.source.empty()) return module;
+    const ModuleImports imports = ModuleImports::of(files_->text(module.source));
+    has_other_path_ = has_other_path_ || imports.changes_path;
+    for (const ModuleImports::Import& each : imports.all) follow(name, module, each, depth + 1);
     return module;
   }
 
@@ -67,8 +70,20 @@ class Walker {
   Module source_module(const std::string& file, Strings folders) const {
     // A snapshot may have only single phrases of this file.
     if (!files_->has_lines_like(file, "import sys")) return {Module::State::unknown};
-    const bool is_package = !folders.empty();
-    return {Module::State::found, file, std::move(folders), ModuleOutline::of(files_->text(file), is_package)};
+    return {Module::State::found, file, std::move(folders)};
+  }
+
+  const ModuleNames& names_of(const Module& module) const {
+    return module.names.get([&] { return ModuleNames::of(files_->text(module.source), !module.folders.empty()); });
+  }
+
+  const Strings& compiled_in(const std::string& folder) {
+    const auto [listing, is_new] = compiled_.try_emplace(folder);
+    if (!is_new) return listing->second;
+    for (const FolderEntry& entry : files_->list(folder)) {
+      if (matches_any({"*.so", "*.pyd", "*.pyc"}, entry.name)) listing->second.push_back(path::join(folder, entry.name));
+    }
+    return listing->second;
   }
 
   Module find_in(const Strings& folders, const std::string& name) {
@@ -79,11 +94,11 @@ class Walker {
       if (is_folder && files_->is_file(stem + "/__init__.py")) return source_module(stem + "/__init__.py", {stem});
       if (files_->is_file(stem + ".py")) return source_module(stem + ".py", {});
       if (is_folder && !files_->glob(stem, "__init__.*").empty()) return {Module::State::unknown};
-      for (const std::string& file : files_->glob(folder, name + ".*")) {
+      for (const std::string& file : compiled_in(folder)) {
+        if (before(path::name(file), ".") != name) continue;
         if (file.ends_with(".pyc")) return {Module::State::unknown};
-        if (!file.ends_with(".so") && !file.ends_with(".pyd")) continue;
         walk_.extensions.push_back(file);
-        return {Module::State::found, file};
+        return {Module::State::found};
       }
       if (!is_folder) continue;
       portions.state = Module::State::found;
@@ -104,47 +119,52 @@ class Walker {
   Module find_below(const Module& parent, const std::string& name) {
     if (parent.state != Module::State::found) return {parent.state};
     if (parent.folders.empty()) return {Module::State::unknown};
-    Module module = find_in(parent.folders, name.substr(name.rfind('.') + 1));
-    if (module.state == Module::State::missing && may_be_made_up(name)) module.state = Module::State::unknown;
-    return module;
+    return find_in(parent.folders, name.substr(name.rfind('.') + 1));
   }
 
   /// Whether one of the packages above it may supply a module that has no file.
   bool may_be_made_up(const std::string& name) const {
-    const std::string last = name.substr(name.rfind('.') + 1);
-    for (std::size_t dot = name.find('.'); dot != std::string::npos; dot = name.find('.', dot + 1)) {
-      const auto above = modules_.find(name.substr(0, dot));
-      if (above == modules_.end() || !above->second.outline) continue;
-      const ModuleOutline& outline = *above->second.outline;
-      if (outline.is_redirecting || (outline.registers_modules && outline.names.contains(last))) return true;
+    const Strings parts = split(name, ".");
+    for (auto part = parts.begin() + 1; part < parts.end(); ++part) {
+      const auto above = modules_.find(join({parts.begin(), part}, "."));
+      if (above == modules_.end() || above->second.source.empty()) continue;
+      const ModuleNames& names = names_of(above->second);
+      if (names.is_redirecting || (names.registers_modules && names.all.contains(first_missing(name)))) return true;
     }
     return false;
   }
 
-  /// `from package import name` imports the submodule of that name, unless the package has made the name its own.
-  bool lacks_name(const std::string& module_name, const Module& module, const std::string& name, bool is_own_import,
-                  std::size_t depth) {
-    const bool is_open = module.outline ? module.outline->is_open : module.folders.empty();
-    const bool may_have_it =
-        is_open || name.starts_with("__") || (module.outline && module.outline->names.contains(name));
-    if (module.folders.empty() || (may_have_it && !is_own_import)) return !may_have_it;
-    return import(format("{}.{}", module_name, name), depth).state == Module::State::missing && !may_have_it;
+  /// The first part of a module's name that leads nowhere.
+  std::string first_missing(const std::string& name) const {
+    const std::size_t dot = name.rfind('.');
+    const auto above = dot == std::string::npos ? modules_.end() : modules_.find(name.substr(0, dot));
+    const bool is_above = above != modules_.end() && above->second.state == Module::State::missing;
+    return is_above ? first_missing(above->first) : name.substr(dot + 1);
   }
 
-  void follow(const std::string& importer, const Module& user, const ModuleOutline::Import& statement,
-              std::size_t depth) {
+  bool may_define(const Module& module, const std::string& name) const {
+    if (module.source.empty()) return module.folders.empty();
+    return name.starts_with("__") || names_of(module).is_open || names_of(module).all.contains(name);
+  }
+
+  void follow(const std::string& importer, const Module& user, const ModuleImports::Import& statement, std::size_t depth) {
     const std::string name = absolute_name(importer, !user.folders.empty(), statement.module);
     const Module& module = import(name, depth);
+    const bool is_own = top_of(name) == top_of(importer);
     // A .pth file that is named after a package may put a finder of its own in front of it.
-    const bool counts = top_of(name) != top_of(importer) && !contains(hooks_, top_of(name));
-    if (module.state == Module::State::missing && counts) {
+    const bool counts = !is_own && !contains(hooks_, top_of(name));
+    if (module.state == Module::State::missing && counts && !may_be_made_up(name)) {
       const bool is_absent = import(std::string(top_of(name)), depth).state == Module::State::missing;
-      walk_.broken.push_back({user.file, statement.line, importer, name, "", is_absent});
+      if (!is_absent || !has_other_path_) walk_.broken.push_back({user.source, statement.line, importer, name, "", is_absent});
     }
     if (module.state != Module::State::found) return;
+    // `from package import name` imports the submodule of that name, unless the package has made the name its own.
     for (const std::string& each : statement.names) {
-      if (lacks_name(name, module, each, top_of(name) == top_of(importer), depth) && counts)
-        walk_.broken.push_back({user.file, statement.line, importer, name, each});
+      if (!is_own && may_define(module, each)) continue;
+      const std::string submodule = format("{}.{}", name, each);
+      const bool is_lacking = module.folders.empty() || import(submodule, depth).state == Module::State::missing;
+      if (is_lacking && counts && (module.folders.empty() || !may_be_made_up(submodule)))
+        walk_.broken.push_back({user.source, statement.line, importer, name, each});
     }
   }
 
@@ -152,7 +172,9 @@ class Walker {
   const Python* python_;
   Strings sites_;
   std::string hooks_;
+  bool has_other_path_ = false;
   std::map<std::string, Module> modules_;
+  std::map<std::string, Strings> compiled_;
   ImportWalk walk_;
 };
 

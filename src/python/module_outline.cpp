@@ -2,6 +2,9 @@
 // those outside functions and classes. In doubt, a module defines a name and an import may not happen.
 #include "python/module_outline.h"
 
+#include <array>
+#include <functional>
+
 #include "base/format.h"
 
 namespace cuwhy {
@@ -12,6 +15,12 @@ struct Statement {
   std::size_t indent = 0;
   std::size_t line = 1;
 };
+
+constexpr auto is_special = [] {
+  std::array<bool, 256> table{};
+  for (const char letter : std::string_view("\n\r()[]{}#\\\"'")) table[static_cast<unsigned char>(letter)] = true;
+  return table;
+}();
 
 class StatementReader {
  public:
@@ -27,6 +36,10 @@ class StatementReader {
     const bool is_kept = statement.indent <= most_indent;
     int depth = 0;
     for (at_ = start; at_ < code_.size();) {
+      const std::size_t start_of_run = at_;
+      while (at_ < code_.size() && !is_special[static_cast<unsigned char>(code_[at_])]) ++at_;
+      if (is_kept) statement.text += code_.substr(start_of_run, at_ - start_of_run);
+      if (at_ == code_.size()) break;
       const char letter = code_[at_++];
       if (letter == '\n') ++line_;
       if (letter == '\n' && depth <= 0) break;
@@ -51,21 +64,14 @@ class StatementReader {
     at_ = end;
   }
 
+  bool is_escaped(std::size_t at) const { return (at - 1 - code_.find_last_not_of('\\', at - 1)) % 2 != 0; }
+
   void skip_string(char quote) {
     const std::string triple(3, quote);
-    const bool is_triple = code_.substr(at_ - 1).starts_with(triple);
-    std::size_t end = at_ + (is_triple ? 2 : 0);
-    for (; end < code_.size(); ++end) {
-      if (code_[end] == '\\') {
-        ++end;
-      } else if (is_triple ? code_[end] == quote && code_.substr(end).starts_with(triple) : code_[end] == quote) {
-        end += is_triple ? 3 : 1;
-        break;
-      } else if (!is_triple && code_[end] == '\n') {
-        break;
-      }
-    }
-    skip_to(std::min(end, code_.size()));
+    const std::string_view mark = std::string_view(triple).substr(code_.substr(at_ - 1).starts_with(triple) ? 0 : 2);
+    std::size_t end = code_.find(mark, at_ + mark.size() - 1);
+    while (end != std::string_view::npos && is_escaped(end)) end = code_.find(mark, end + 1);
+    skip_to(end == std::string_view::npos ? code_.size() : end + mark.size());
   }
 
   std::string_view code_;
@@ -73,13 +79,24 @@ class StatementReader {
   std::size_t line_ = 1;
 };
 
-void add_words(std::string_view text, ModuleOutline& outline) {
-  const auto is_letter = [](char letter) { return is_word_letter(letter) || static_cast<unsigned char>(letter) > 127; };
-  for (auto start = text.begin(); (start = std::find_if(start, text.end(), is_letter)) != text.end();) {
-    const auto end = std::find_if_not(start, text.end(), is_letter);
-    outline.names.emplace(start, end);
-    start = end;
+/// Those outside functions and classes, and the first line of each of these.
+void visit_statements(std::string_view code, const std::function<void(const Statement&, bool is_definition)>& visit) {
+  constexpr std::size_t any_indent = std::string::npos;
+  StatementReader reader(code);
+  std::size_t definition = any_indent;  // the indent of the function or class that the lines are in
+  for (Statement statement; reader.next(statement, definition);) {
+    const std::string_view text = statement.text;
+    if (text.empty()) continue;
+    const bool defines = text.starts_with("def ") || text.starts_with("class ") || text.starts_with("async def ");
+    definition = defines ? statement.indent : any_indent;
+    visit(statement, defines);
   }
+}
+
+bool is_import(std::string_view text) { return text.starts_with("import ") || text.starts_with("from "); }
+
+bool mentions_any(std::string_view code, std::initializer_list<std::string_view> phrases) {
+  return std::ranges::any_of(phrases, [&](std::string_view each) { return contains(code, each); });
 }
 
 /// The first word of each item of "a as b, c".
@@ -91,82 +108,82 @@ Strings listed_names(std::string_view list) {
   return names;
 }
 
-void add_import(std::string_view text, std::size_t line, ModuleOutline& outline) {
+void add_import(std::string_view text, std::size_t line, ModuleImports& imports) {
   if (text.starts_with("import ")) {
-    for (const std::string& module : listed_names(after(text, " "))) outline.imports.push_back({module, {}, line});
+    for (const std::string& module : listed_names(after(text, " "))) imports.all.push_back({module, {}, line});
     return;
   }
   const std::string spaced = replace_all(replace_all(text, ".import ", ". import "), "import(", "import (");
   Strings names = listed_names(after(spaced, " import "));
   std::erase(names, "*");
   const std::string module(trim(before(after(spaced, " "), " import ")));
-  if (!module.empty()) outline.imports.push_back({module, std::move(names), line});
+  if (!module.empty()) imports.all.push_back({module, std::move(names), line});
 }
 
-void add_statement(const Statement& statement, ModuleOutline& outline) {
-  const std::string_view text = statement.text;
-  const bool is_import = text.starts_with("import ") || text.starts_with("from ");
-  if (is_import && statement.indent == 0) add_import(trim(before(text, ";")), statement.line, outline);
-  if (contains(text, "import *") || contains(text, "import*") || contains(text, "setattr(")) outline.is_open = true;
-  const bool is_plain = !is_import && !contains(text, ":") && !contains(text, ";");
-  add_words(is_plain ? text.substr(0, text.rfind('=') + 1) : text, outline);
-}
-
-bool mentions_any(std::string_view code, std::initializer_list<std::string_view> phrases) {
-  return std::ranges::any_of(phrases, [&](std::string_view each) { return contains(code, each); });
-}
-
-void add_dynamic_parts(std::string_view code, bool is_package, ModuleOutline& outline) {
-  for (std::string_view rest = code; contains(rest, "global ");) {
-    rest = after(rest, "global ");
-    add_words(before(rest, "\n"), outline);
+void add_words(std::string_view text, ModuleNames& names) {
+  const auto is_letter = [](char letter) { return is_word_letter(letter) || static_cast<unsigned char>(letter) > 127; };
+  for (std::string_view::iterator start = text.begin(); (start = std::find_if(start, text.end(), is_letter)) != text.end();) {
+    const std::string_view::iterator end = std::find_if_not(start, text.end(), is_letter);
+    names.all.emplace(start, end);
+    start = end;
   }
-  outline.registers_modules = contains(code, "sys.modules");
-  if (outline.registers_modules && is_package) add_words(code, outline);
-  outline.is_redirecting = mentions_any(code, {"__path__ =", "__path__ +=", "__path__.", "__path__[:", "meta_path"});
-  outline.is_open = outline.is_open || outline.registers_modules || outline.names.contains("__getattr__") ||
-                    mentions_any(code, {"globals()", "locals()", "vars()", "exec(", "__dict__", "global_enum"});
+}
+
+std::string import_line(const ModuleImports::Import& each) {
+  if (each.names.empty() && !each.module.starts_with('.')) return "import " + each.module;
+  return format("from {} import ({})", each.module, join(each.names, ", "));
 }
 
 }  // namespace
 
-ModuleOutline ModuleOutline::of(std::string_view code, bool is_package) {
-  constexpr std::size_t any_indent = std::string::npos;
-  ModuleOutline outline;
-  StatementReader reader(code);
-  std::size_t definition = any_indent;  // the indent of the function or class that the lines are in
-  for (Statement statement; reader.next(statement, definition);) {
-    const std::string_view text = statement.text;
-    if (text.empty()) continue;
-    const bool defines = text.starts_with("def ") || text.starts_with("class ") || text.starts_with("async def ");
-    definition = defines ? statement.indent : any_indent;
-    if (defines) {
-      add_words(text.substr(0, text.find_first_of("(:[")), outline);
-    } else {
-      add_statement(statement, outline);
-    }
-  }
-  add_dynamic_parts(code, is_package, outline);
-  return outline;
+ModuleImports ModuleImports::of(std::string_view code) {
+  ModuleImports imports;
+  visit_statements(code, [&](const Statement& statement, bool /*is_definition*/) {
+    if (statement.indent == 0 && is_import(statement.text)) add_import(trim(before(statement.text, ";")), statement.line, imports);
+    if (mentions_any(statement.text, {"sys.path", "addsitedir"})) imports.changes_path = true;
+  });
+  return imports;
 }
 
-std::string ModuleOutline::text() const {
+ModuleNames ModuleNames::of(std::string_view code, bool is_package) {
+  ModuleNames names;
+  visit_statements(code, [&](const Statement& statement, bool is_definition) {
+    std::string_view text = statement.text;
+    if (mentions_any(text, {"import *", "import*", "setattr("})) names.is_open = true;
+    if (is_definition) {
+      text = text.substr(0, text.find_first_of("(:["));
+    } else if (!is_import(text) && !mentions_any(text, {":", ";"})) {
+      text = text.substr(0, text.rfind('=') + 1);
+    }
+    add_words(text, names);
+  });
+  for (std::string_view rest = code; contains(rest, "global ");) {
+    rest = after(rest, "global ");
+    add_words(before(rest, "\n"), names);
+  }
+  names.registers_modules = contains(code, "sys.modules");
+  if (names.registers_modules && is_package) add_words(code, names);
+  names.is_redirecting = mentions_any(code, {"__path__ =", "__path__ +=", "__path__.", "__path__[:", "meta_path"});
+  names.is_open = names.is_open || names.registers_modules || names.all.contains("__getattr__") ||
+                  mentions_any(code, {"globals()", "locals()", "vars()", "exec(", "__dict__", "global_enum"});
+  return names;
+}
+
+std::string module_outline(std::string_view code, bool is_package) {
+  const ModuleImports imports = ModuleImports::of(code);
+  const ModuleNames names = ModuleNames::of(code, is_package);
   Strings kept;
-  for (const Import& each : imports) {
+  for (const ModuleImports::Import& each : imports.all) {
     kept.resize(std::max(kept.size(), each.line));
     std::string& line = kept[each.line - 1];
-    if (!line.empty()) {
-      line += ", " + each.module;
-    } else if (each.names.empty() && !each.module.starts_with('.')) {
-      line = "import " + each.module;
-    } else {
-      line = format("from {} import {}", each.module, each.names.empty() ? "*" : join(each.names, ", "));
-    }
+    line += line.empty() ? import_line(each) : ", " + each.module;
   }
-  if (!is_open || registers_modules) kept.push_back(format("({}) = ()", join({names.begin(), names.end()}, ", ")));
-  if (is_open) kept.emplace_back("globals()");
-  if (registers_modules) kept.emplace_back("sys.modules");
-  if (is_redirecting) kept.emplace_back("sys.meta_path");
+  if (!names.is_open || names.registers_modules)
+    kept.push_back(format("({}) = ()", join({names.all.begin(), names.all.end()}, ", ")));
+  if (imports.changes_path) kept.emplace_back("sys.path");
+  if (names.is_open) kept.emplace_back("globals()");
+  if (names.registers_modules) kept.emplace_back("sys.modules");
+  if (names.is_redirecting) kept.emplace_back("sys.meta_path");
   return join(kept, "\n") + "\n";
 }
 

@@ -8,23 +8,31 @@
 
 namespace cuwhy {
 
-/// What a Python module's text tells without being run.
-struct ModuleOutline {
+/// The imports of a Python module that are under no condition, by its text.
+struct ModuleImports {
   struct Import {
     std::string module;  ///< With its leading dots, if it is relative.
     Strings names;       ///< After `from MODULE import`.
     std::size_t line = 0;
   };
 
-  std::vector<Import> imports;               ///< Those under no condition, in their order.
-  std::set<std::string, std::less<>> names;  ///< All that it may define, and perhaps more.
-  bool is_open = false;                      ///< It may define others too, as with `import *` or `__getattr__`.
-  bool is_redirecting = false;               ///< It may have submodules of any name that are no files of its folder.
-  bool registers_modules = false;            ///< It may have such submodules, but only with one of `names`.
+  std::vector<Import> all;
+  bool changes_path = false;  ///< It adds to sys.path, as for copies of other packages that it carries.
 
-  static ModuleOutline of(std::string_view code, bool is_package);
-  /// Code with the same outline, and nothing else of the original.
-  std::string text() const;
+  static ModuleImports of(std::string_view code);
 };
+
+/// What a Python module may define, by its text.
+struct ModuleNames {
+  std::set<std::string, std::less<>> all;  ///< Perhaps more than it does.
+  bool is_open = false;                    ///< It may define others too, as with `import *` or `__getattr__`.
+  bool is_redirecting = false;             ///< It may have submodules of any name that are no files of its folder.
+  bool registers_modules = false;          ///< It may have such submodules, but only with a name of `all`.
+
+  static ModuleNames of(std::string_view code, bool is_package);
+};
+
+/// Code with the same imports and names, and nothing else of the original.
+std::string module_outline(std::string_view code, bool is_package);
 
 }  // namespace cuwhy

@@ -123,17 +123,17 @@ std::string user_base_of(const Files& files, const Python& python) {
 
 /// With a ._pth file beside it, as the embeddable Python has, only that file says what is on the path. Variables count
 /// for nothing, and site folders only after a line "import site". False if there is none.
-bool follow_path_file(const Files& files, Python& python) {
+bool follow_path_file(const Files& files, Python& python) try {
   const std::string folder = path::parent(python.program);
   const std::string dll = format("python{}{}", python.version.major(), python.version.minor());
   const Strings names{format("{}/{}._pth", folder, dll), folder + "/python._pth"};
-  const std::string* file =
-      find_where(names, [&](const std::string& each) { return files.is_recorded(each) && files.is_file(each); });
+  const std::string* file = find_where(names, [&](const std::string& each) { return files.is_file(each); });
   if (!file) return false;
+  const Strings entries = python_lines(files.text(*file));
   python.kind = Python::Kind::standalone;
   python.install_site = files.tidy(folder + "/Lib/site-packages");
   bool imports_site = false;
-  for (const std::string& line : python_lines(files.text(*file))) {
+  for (const std::string& line : entries) {
     const std::string_view entry = trim(before(line, "#"));
     imports_site = imports_site || entry == "import site";
     if (!entry.empty() && !entry.starts_with("import "))
@@ -141,6 +141,8 @@ bool follow_path_file(const Files& files, Python& python) {
   }
   if (imports_site) python.add_site(files, python.install_site, SiteFolder::Origin::environment);
   return true;
+} catch (const NotRecorded&) {
+  return false;  // every check needs the Python, so an older snapshot answers as it did then
 }
 
 }  // namespace

@@ -200,7 +200,7 @@ std::string excerpt_by(const Value& rule, const std::string& file, const std::st
   if (keep == "journal") return journal_excerpt(text);
   if (keep == "venv-settings") return chosen_lines(with_lower_keys(text), rule);
   if (keep == "python-hooks") return python_hooks(text, lower(file).ends_with("pth"));
-  if (keep == "python-outline") return ModuleOutline::of(text, path::name(file) == "__init__.py").text();
+  if (keep == "python-outline") return module_outline(text, path::name(file) == "__init__.py");
   if (keep == "bazel-settings") return bazel_settings(text, file);
   return keep == "packages" ? chosen_packages(text, rule) : chosen_lines(text, rule);
 }

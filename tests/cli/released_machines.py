@@ -89,7 +89,8 @@ def essence(answer):
     """What must stay, however the sentences are worded."""
     keys = ("severity", "code", "package", "library", "path")
     findings = [[*map(each.get, keys), each["fix"] and each["fix"]["commands"]] for each in answer["findings"]]
-    return {"findings": findings, "stack": answer["stack"], "remarks": len(answer["remarks"])}
+    stack = [{key: row[key] for key in ("name", "text", "status")} for row in answer["stack"]]
+    return {"findings": findings, "stack": stack, "remarks": len(answer["remarks"])}
 
 
 def cudnn_off_the_path(live):

@@ -262,7 +262,7 @@ def test_a_script_named_after_the_framework_hides_it(torch):
     torch.assert_healthy()
     torch.assert_finds("error", "package-shadowed", "/srv/code/torch.py", given=["--env", "PYTHONPATH=/srv/code"])
     torch.write("/torch.py", "import torch")
-    torch.assert_finds("warning", "package-shadowed", "A script in that folder")
+    torch.assert_finds("error", "package-shadowed", "A script in this working folder")
 
 
 @pytest.mark.parametrize("other", ["/opt/other/lib/python3.11/site-packages/torch/lib", "/opt/other/lib"])

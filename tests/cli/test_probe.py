@@ -7,6 +7,7 @@ import subprocess
 import pytest
 from fake_elf import library
 from fake_machine import CUWHY, make_venv, put, run
+from fake_packages import wheel
 
 TORCH = """
 import types
@@ -85,17 +86,52 @@ def test_nothing_runs_without_the_option(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.parametrize("options", [["--timeout", "5"], ["--probe", "--timeout", "0"], ["--probe", "--gpu", "8.6"]])
+@pytest.mark.parametrize("options", [["--timeout", "5"], ["--probe", "--timeout", "0"], ["--probe", "--root", "/"]])
 def test_refusals(tmp_path, options):
     assert check(tmp_path, "", *options).returncode == 2
 
 
+def site_of(folder):
+    return next(folder.glob("lib/python*/site-packages"))
+
+
+def rerun(folder, *options):
+    return run([CUWHY, "check", "--python", folder, "--probe", *options])
+
+
 def test_probes_stand_before_the_one_verdict(tmp_path):
-    check(tmp_path, "")
-    package = next(tmp_path.glob("lib/python*/site-packages")) / "torch"
-    put(package, {"_C.so": library("_C.so", needs=["libnccl.so.99"])})
-    put(package.parent, {"nvidia/nccl/lib/libnccl.so.99": library("libnccl.so.99")})
-    shown = run([CUWHY, "check", "--python", tmp_path, "--probe"]).stdout.splitlines()
-    assert [line for line in shown if "More: cuwhy help" in line] == [shown[-2]]
-    assert "probe: torch" in shown[-4]
-    assert shown[-1].startswith("All fixes")
+    check(tmp_path, "raise ImportError('libnccl.so.99: cannot open shared object file: No such file or directory')")
+    put(site_of(tmp_path), {"torch/_C.so": library("_C.so", needs=["libnccl.so.99"])})
+    put(site_of(tmp_path), {"nvidia/nccl/lib/libnccl.so.99": library("libnccl.so.99")})
+    shown = rerun(tmp_path).stdout
+    assert shown.count("More: cuwhy help") == 1
+    assert shown.index("probe: torch") < shown.index("More: cuwhy help") < shown.index("All fixes")
+
+
+def test_an_import_that_works_withdraws_the_prediction_that_it_fails(tmp_path):
+    predicted = json.loads(check(tmp_path, "", "--json", "--gpu", "8.6").stdout)["findings"]
+    assert [each["code"] for each in predicted] == ["library-missing"]  # the fake has no _C module
+    done = rerun(tmp_path, "--json", "--gpu", "8.6")
+    answer = json.loads(done.stdout)
+    assert (done.returncode, answer["findings"]) == (0, [])
+    assert "but importing torch works" in answer["remarks"][-1]
+    assert answer["probes"][0]["outcome"] == "no-gpu"
+
+
+def failing(folder, code, requires=()):
+    put(make_venv(folder), wheel("transformers", "4.40.0", {"transformers/__init__.py": code}, requires))
+    put(site_of(folder), wheel("hub", "2.0", {"hub/__init__.py": ""}))
+    done = rerun(folder, "--json", "--gpu", "8.6")
+    assert done.returncode == 1
+    return json.loads(done.stdout)["findings"][0]
+
+
+def test_a_package_without_a_script_is_imported_and_its_failure_shown(tmp_path):
+    finding = failing(tmp_path, "1 / 0")
+    assert (finding["code"], finding["evidence"]) == ("import-failed", ["ZeroDivisionError: division by zero"])
+
+
+def test_a_failed_import_proves_an_unmet_requirement_harmful(tmp_path):
+    finding = failing(tmp_path, "import hub\nhub.download", ["hub<1"])
+    assert (finding["severity"], finding["code"]) == ("error", "requirement-unmet")
+    assert finding["summary"] == "hub is 2.0, but transformers 4.40.0 requires hub<1"

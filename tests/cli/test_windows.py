@@ -375,3 +375,27 @@ def test_configure_does_with_a_python_that_cannot_be_read(tf):
     tf.write("C:/msys64/usr/bin/python.exe", exe())
     tf.on_path("C:/msys64/usr/bin", CUDA)
     assert tf.json("configure", "--tensorflow", "2.10")["settings"]["PYTHON_BIN_PATH"] == "C:/msys64/usr/bin/python.exe"
+
+
+@pytest.mark.parametrize("last_line", ["import site", r"Lib\site-packages", "#import site"])
+def test_the_embeddable_python_goes_by_its_path_file_alone(pc, last_line):
+    embedded = "C:/ComfyUI/python_embeded"
+    pc.python(embedded)
+    pc.write(f"{embedded}/python310._pth", f"../ComfyUI\r\npython310.zip\r\n.\r\n\r\n{last_line}\r\n")
+    pc.put(f"{embedded}/Lib/site-packages", windows.torch())
+    pc.put("C:/other", windows.tensorflow())
+    pc.env["PYTHONPATH"] = backslashed("C:/other")
+    packages = pc.json("check", embedded)["coverage"]["packages"]
+    assert packages == ([] if last_line.startswith("#") else ["torch"])
+
+
+def test_torch_2_16_preloads_cudnns_parts_from_the_wheel_that_pathfinder_finds(pc):
+    pc.put(SITE, windows.torch() | windows.wheel("cuda-pathfinder", "1.10.2", {}))
+    pc.remove(f"{SITE}/torch/lib/cudnn*")
+    pc.put(f"{SITE}/nvidia/cudnn/bin", windows.cudnn(8700))
+    pc.put(CUDA, windows.cudnn(8101))
+    pc.on_path(PYTHON, CUDA)
+    pc.put(SITE, {"torch/include/caffe2/core/macros.h": '{"CUDNN_VERSION", "8.7.0"},'})
+    pc.write(f"{SITE}/torch/__init__.py", 'load_nvidia_dynamic_lib(lib)\nglob(join(cudnn_dll_path, "cudnn*.dll"))\n')
+    parts = [path for path in pc.loaded("torch").values() if "cudnn_cnn_train" in str(path)]
+    assert parts == [f"{SITE}/nvidia/cudnn/bin/cudnn_cnn_train64_8.dll"]

@@ -198,7 +198,7 @@ std::string complaint(const std::string& read, const std::string& load, const st
 TEST(Descriptions, ASlipIsNamed) {
   EXPECT_EQ(complaint("", ""), "none");
   EXPECT_EQ(complaint("", "", "vitals = []"), " has the unknown key vitals");
-  EXPECT_EQ(complaint("", "", "host = 'troch'"), ": its host troch has no description");
+  EXPECT_EQ(complaint("", "", "host = 'troch'"), ": troch has no description");
   EXPECT_EQ(complaint("", "", "builds.official = [{ cuda = '12' }]"), ", builds, official 1 lacks the key from");
   EXPECT_EQ(complaint("", "", "builds.official = [{ from = 2 }]"), ", builds, official 1: from must be version");
   EXPECT_EQ(complaint("{ step = 'fnid' }", ""), ", read 1 (fnid) has the unknown kind fnid");

@@ -65,7 +65,7 @@ std::optional<Finding> by_libraries(const LoadedPackage& loaded, const Package& 
     const std::string name = path::name(request->name);
     const Version cuda = request->edge == Edge::linked ? catalog::cuda_of(name) : Version{};
     const bool is_its_own_link = cuda && !catalog::library(loaded.graph().objects[request->how.by].soname());
-    if (is_its_own_link && host.cuda.value && cuda.major() != host.cuda.value.major())
+    if (is_its_own_link && package.override.variable.empty() && host.cuda.value && cuda.major() != host.cuda.value.major())
       return built_for_other_cuda(loaded, *request, host);
     if (host_of_library(name) != host.name) continue;
     Finding finding = built_for_another(loaded, *request, host);

@@ -2,7 +2,6 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "catalog/cuda.h"
-#include "catalog/libraries.h"
 #include "checks/check.h"
 #include "checks/support/driver.h"
 #include "checks/support/toolchain.h"
@@ -12,25 +11,22 @@
 namespace cuwhy {
 namespace {
 
-/// The toolkit whose runtime the loader finds by itself; empty if it finds none.
-std::string root_of_runtime(const Machine& machine) {
+/// The first of these that the loader finds by itself; empty if it finds none.
+std::string found_by_loader(const Machine& machine, const Strings& names) {
   std::optional<Process> process = bare_process(machine);
-  for (int major = catalog::newest_release().major(); process && major >= catalog::cuda_since("pathfinder").major();
-       --major) {
-    const ObjectId id = process->attempt(catalog::soname("cudart", {major, 0}), {});
-    if (id == no_object) continue;
-    return std::string(before(path::parent(path::parent(process->graph().objects[id].real_path)), "/targets/"));
-  }
-  return "";
+  if (!process || names.empty()) return "";
+  const ObjectId id = process->open_first(names, "", {.need = Need::optional});
+  return id == no_object ? "" : process->graph().objects[id].real_path;
 }
 
 std::string first_file(const Toolchain& toolchain, std::string_view key) {
-  const Value& rule = toolchain["nvvm"];
-  Strings found = toolchain.names().all_paths(rule[key]);
-  if (found.empty() && !rule["beside_runtime"].entries().empty()) {
-    const std::string root = root_of_runtime(toolchain.machine());
-    if (!root.empty()) found = toolchain.machine().files().glob(root, rule["beside_runtime"][key].text());
-  }
+  const Value& rule = toolchain["nvvm"][key];
+  const Machine& machine = toolchain.machine();
+  if (const Strings found = toolchain.names().all_paths(rule["places"]); !found.empty()) return found.front();
+  if (std::string found = found_by_loader(machine, rule["names"].texts()); !found.empty()) return found;
+  const std::string runtime = found_by_loader(machine, toolchain["nvvm"]["runtimes"].texts());
+  const std::string root(before(path::parent(path::parent(runtime)), "/targets/"));
+  const Strings found = runtime.empty() ? Strings{} : machine.files().glob(root, rule["beside_runtime"].text());
   return found.empty() ? "" : found.front();
 }
 
@@ -54,8 +50,8 @@ Finding no_nvvm(const Toolchain& toolchain, const std::string& part) {
 /// Where the driver compiles what NVVM writes, it must be at least as new.
 std::optional<Finding> too_new_for_driver(const Context& context, const Toolchain& toolchain,
                                           const std::string& library) {
-  const std::string root(before(library, "/nvvm/"));
-  const Version cuda = root == library ? Version{} : toolkit_version(context.files(), root).first(2);
+  const std::string root(before(path::parent(path::parent(library)), "/nvvm"));
+  const Version cuda = toolkit_version(context.files(), root).first(2);
   const Version driver = driver_version(context);
   if (!cuda || !driver || driver.major() >= catalog::own_driver(cuda).major()) return std::nullopt;
   Finding finding = toolchain.finding(Code::toolchain_mismatch,

@@ -43,13 +43,24 @@ Strings pathfinder_places(const Machine& machine, const std::string& library_nam
   return places;
 }
 
+/// NVRTC opens its other half by name, and some of its wheels have no RUNPATH that leads there.
+void preload_builtins(Process& process, ObjectId id, const OpenOptions& how) {
+  const std::string file = process.graph().objects[id].path;
+  if (catalog::stem_of(file) != "nvrtc" || !contains(file, "/nvidia/")) return;
+  for (const std::string& half : process.machine().files().glob(path::parent(file), "libnvrtc-builtins.so.*"))
+    process.attempt(half, {.moment = how.moment, .need = Need::optional});
+}
+
 /// The name of what it loads; empty if it finds nothing that does.
 std::string load_first(Process& process, const Strings& names, const Strings& places, const OpenOptions& how) {
   for (const std::string& name : names) {
     if (process.is_loaded(name)) return name;
   }
   for (const std::string& place : places) {
-    if (process.attempt(place, how) != no_object) return path::name(place);
+    if (const ObjectId id = process.attempt(place, how); id != no_object) {
+      preload_builtins(process, id, how);
+      return path::name(place);
+    }
     // A file that it finds and cannot load ends its search.
     if (contains(place, "/") && process.machine().files().exists(place)) break;
   }

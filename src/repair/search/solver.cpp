@@ -179,6 +179,9 @@ Solution Solver::solve(const Route& route, const std::vector<Item>& extra) {
   }
   // Each fault gets its turn, root cause first; one that this route cannot fix does not spoil the plan for the others.
   for (const Finding& fault : faults) {
+    // What would be installed is trusted to define every symbol, so such a fault would only seem gone.
+    const bool is_about_symbols = fault.code == Code::companion_mismatch || fault.code == Code::symbol_missing;
+    if (is_about_symbols && state.install.action && fault.remedies.libraries().wanted.empty()) continue;
     goals.push_back(fault.key());
     if (auto found = search(state, outcome, goals, route)) {
       std::tie(state, outcome) = std::move(*found);
