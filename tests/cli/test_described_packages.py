@@ -40,7 +40,11 @@ def test_torchao_survives_binaries_for_another_torch_and_cuda(torch):
 
 def test_torch_scatter_takes_its_cuda_binaries_and_refuses_another_major(torch):
     def install(cudart):
-        files = {"__init__.py": "", "_scatter_cpu.so": extension(OTHER_TORCH), "_scatter_cuda.so": extension(cudart=cudart)}
+        files = {
+            "__init__.py": "",
+            "_scatter_cpu.so": extension(OTHER_TORCH),
+            "_scatter_cuda.so": extension(cudart=cudart),
+        }
         torch.put(SITE, wheel("torch-scatter", "2.1.2", below("torch_scatter", files)))
 
     install("libcudart.so.12")
@@ -53,7 +57,9 @@ def test_torch_scatter_takes_its_cuda_binaries_and_refuses_another_major(torch):
 def test_transformer_engine_is_of_one_version(torch):
     def core(version):
         binary = library("libtransformer_engine.so", KERNELS, ["libcudart.so.12"])
-        return wheel("transformer-engine-cu12", version, {"transformer_engine/wheel_lib/libtransformer_engine.so": binary})
+        return wheel(
+            "transformer-engine-cu12", version, {"transformer_engine/wheel_lib/libtransformer_engine.so": binary}
+        )
 
     python = below("transformer_engine", {"__init__.py": "", "common/__init__.py": ""})
     torch.put(SITE, wheel("transformer-engine", "2.8.0", python) | core("2.8.0"))
