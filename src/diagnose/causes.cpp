@@ -151,7 +151,8 @@ bool is_about_its_host(const Pair& pair) {
 
 /// The build that suits its host has the host's CUDA.
 bool is_about_same_extension(const Pair& pair) {
-  return pair.is_same_package() && pair.cause.severity == Severity::error && pair.loaded() && !pair.loaded()->package.host.empty();
+  return pair.is_same_package() && pair.cause.severity == Severity::error && pair.loaded() &&
+         !pair.loaded()->package.host.empty();
 }
 
 /// The files of two builds in one folder lack each other's names.

@@ -23,10 +23,12 @@ void lower_incidental(const Context& context, Findings& findings) {
     if (!loaded) continue;
     if (loaded->package.guess_is_weak && !has(about_python_code, finding.code)) {
       finding.severity = Severity::note;
-      finding.evidence.push_back(format("cuwhy has no description of {}, which may not need that binary.", finding.package));
+      finding.evidence.push_back(
+          format("cuwhy has no description of {}, which may not need that binary.", finding.package));
     } else if (is_incidental(context, *loaded)) {
       finding.severity = Severity::note;
-      finding.evidence.push_back(format("{} came with another package, and matters only if you use it.", finding.package));
+      finding.evidence.push_back(
+          format("{} came with another package, and matters only if you use it.", finding.package));
     }
   }
 }

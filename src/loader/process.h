@@ -30,7 +30,7 @@ class Process {
   /// `usual`.
   ObjectId open_first(const Strings& names, const std::string& usual, const OpenOptions& how);
   /// From now on, openings on first use are passed over, or no longer.
-  void ignore_first_use(bool ignore = true) { ignores_first_use_ = ignore; }
+  void ignore_first_use(bool ignore) { ignores_first_use_ = ignore; }
   bool ignores(const OpenOptions& how) const { return ignores_first_use_ && how.moment == Moment::first_use; }
   /// Records where a name would be found, without loading it.
   void consider(const std::string& name, ObjectId by);

@@ -83,7 +83,9 @@ std::string distribution_of_module(const Machine& machine, const std::string& mo
   const std::string top(before(module, "."));
   if (machine.distribution(normalized_name(top))) return normalized_name(top);
   const Distribution* owner = find_where(machine.distributions(), [&](const Distribution& each) {
-    return machine.files().is_folder(path::join(each.site, top)) && has(top_modules(machine.files(), each), top);
+    if (machine.files().is_folder(path::join(each.site, top))) return has(top_modules(machine.files(), each), top);
+    return std::ranges::any_of(recorded_libraries(machine.files(), each),
+                               [&](const RecordedFile& row) { return row.path.starts_with(top + "."); });
   });
   return owner ? owner->name : normalized_name(top);
 }

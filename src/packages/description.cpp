@@ -18,7 +18,7 @@ constexpr std::string_view top_shape =
     "source date order:number aliases:texts? markers:texts variants:texts? parts:texts? records:texts? "
     "library_folders:texts? shared_folders:texts? companions:texts? extension_libraries:texts? gpu_libraries:texts? "
     "folder? module? distributions:texts host? uses:texts? assumed_version:version? is_primary:flag? on_demand:flag? "
-"declares_all:flag? "
+    "is_framework:flag? "
     "vital_files:texts? cudnn_rules:tables? read:tables load:table messages:table? compiles:table? extensions:table? "
     "same_version:table? builds:table? windows:table? snapshot:table? probe:table? tried:tables?";
 
@@ -52,9 +52,9 @@ class Section {
 };
 
 Description::Messages read_messages(const Section& top) {
-  const Section table = top.section(
-      "messages",
-      "gpu_failure? cudnn_refusal? compile_failure? numpy_failure? without_cuda? load_failure? no_build? cpu_build? other_host?");
+  const Section table = top.section("messages",
+                                    "gpu_failure? cudnn_refusal? compile_failure? numpy_failure? without_cuda? "
+                                    "load_failure? no_build? cpu_build? other_host?");
   Description::Messages messages;
   const auto take = [&](std::string_view key, std::string& message) {
     if (!table[key].text().empty()) message = table[key].text();
@@ -143,7 +143,7 @@ Description Description::parse(const std::string& name, const Value& table) {
                           .assumed_version = top["assumed_version"].version(),
                           .is_primary = top["is_primary"].flag(),
                           .on_demand = top["on_demand"].flag(),
-.declares_all = top["declares_all"].flag(),
+                          .is_framework = top["is_framework"].flag(),
                           .vital_files = top["vital_files"].texts(),
                           .cudnn_rules = top["cudnn_rules"].items(),
                           .read = top["read"].items(),

@@ -100,7 +100,7 @@ struct Description {
   Version assumed_version;
   bool is_primary = false;
   bool on_demand = false;
-  bool declares_all = false;
+  bool is_framework = false;
   Strings vital_files;
   Value::List cudnn_rules;
   Steps read;

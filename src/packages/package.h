@@ -44,6 +44,7 @@ struct CompileTool {
 struct Demand {
   Requirement requirement;
   std::string consequence;
+  bool is_for_feature = false;
 };
 
 /// GPUs on which it fails, although its PTX ought to run there.
@@ -99,10 +100,10 @@ struct Package {
   std::string host;                   ///< The package that must be imported first.
   const Steps* load_steps = nullptr;  ///< Null if it has nothing to load. On Windows its description may have others.
   NamedValues values;
-  bool load_is_guessed = false;     ///< Its Python code may load things in ways that cuwhy does not know.
-  bool guess_is_weak = false;  ///< The binary that is guessed to load may well not be needed at all.
-  bool is_front = false;            ///< It reaches the GPU only through other packages, as keras does.
-  bool is_target = false;           ///< The name that the user gave stands for this very package.
+  bool load_is_guessed = false;  ///< Its Python code may load things in ways that cuwhy does not know.
+  bool guess_is_weak = false;    ///< The binary that is guessed to load may well not be needed at all.
+  bool is_front = false;         ///< It reaches the GPU only through other packages, as keras does.
+  bool is_target = false;        ///< The name that the user gave stands for this very package.
   PreloadTip preload_tip;
   Override override;
   std::string unfit;  ///< Why this Python cannot import it at all.

@@ -22,21 +22,30 @@ using Unread = std::vector<UnreadPackage>;
 
 std::string_view described_name(std::string_view name) { return catalog::package_called(normalized_name(name)); }
 
+std::optional<Package> by_its_binaries(const ReaderContext& reader, const Description& description) {
+  if (description.is_framework) return std::nullopt;
+  const std::optional<Distribution> record = reader.distribution(description.distributions);
+  return record ? read_undescribed(reader, *record, false) : std::nullopt;
+}
+
+/// A release that is laid out in a way that the description does not know is judged as if there were none.
+std::optional<Package> read_in(const ReaderContext& reader, const Description& description) try {
+  if (!is_marked(reader, description)) return by_its_binaries(reader, description);
+  std::optional<Package> package = read_described(reader, description);
+  if (!package || package->backend != Backend::unknown || package->is_front) return package;
+  std::optional<Package> guessed = by_its_binaries(reader, description);
+  return guessed ? guessed : package;
+} catch (const NotRecorded& gap) {
+  // The release that took the snapshot may have had no description of it.
+  std::optional<Package> guessed = gap.is_by_age() ? by_its_binaries(reader, description) : std::nullopt;
+  if (!guessed) throw;
+  return guessed;
+}
+
 std::optional<Package> first_copy(const Machine& machine, std::string_view name, const Strings& sites, bool deep,
                                   bool skips_quiet = false) {
   for (const std::string& site : sites) {
-    const ReaderContext reader{machine, site, deep, skips_quiet};
-    const Description& description = description_of(name);
-    try {
-      if (auto package = read_described(reader, description)) return package;
-    } catch (const NotRecorded& gap) {
-      // The release that took the snapshot may have judged it without a description.
-      const std::optional<Distribution> record = reader.distribution(description.distributions);
-      if (!gap.is_by_age() || !record || description.is_primary) throw;
-      std::optional<Package> guessed = read_undescribed(reader, *record, false);
-      if (!guessed) throw;
-      return guessed;
-    }
+    if (auto package = read_in({machine, site, deep, skips_quiet}, description_of(name))) return package;
   }
   return std::nullopt;
 }

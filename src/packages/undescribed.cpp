@@ -211,7 +211,8 @@ std::optional<Package> read_undescribed(const ReaderContext& reader, const Distr
   }
   package.load_is_guessed = true;
 
-  std::ranges::stable_partition(users, [&](const std::string& file) { return !is_in_side_package(files, package, file); });
+  std::ranges::stable_partition(users,
+                                [&](const std::string& file) { return !is_in_side_package(files, package, file); });
   // Beside each of NVIDIA's libraries lie optional plugins.
   if (distribution.name.starts_with("nvidia-"))
     std::ranges::stable_partition(users, [](const std::string& file) { return catalog::library(file) != nullptr; });

@@ -6,6 +6,19 @@
 #include "catalog/repositories.h"
 
 namespace cuwhy {
+namespace {
+
+/// The row of a RECORD that holds this place; its path is empty if it is no row.
+RecordedFile row_at(std::string_view record, std::size_t at) {
+  Strings cells = split(trim(before(record.substr(record.rfind('\n', at) + 1), "\n")), ",");
+  if (cells.size() < 3) return {};
+  RecordedFile row{"", cells[cells.size() - 2], parse_number(cells.back())};
+  cells.resize(cells.size() - 2);
+  row.path = trim(join(cells, ","), "\"");
+  return row;
+}
+
+}  // namespace
 
 std::vector<Distribution> distributions_in(const Files& files, const std::string& site) {
   std::vector<Distribution> found;
@@ -57,12 +70,7 @@ std::vector<RecordedFile> recorded_libraries(const Files& files, const Distribut
       places.push_back(at);
   }
   for (const std::size_t at : places) {
-    const std::string_view line = trim(before(std::string_view(record).substr(record.rfind('\n', at) + 1), "\n"));
-    Strings cells = split(line, ",");
-    if (cells.size() < 3) continue;
-    RecordedFile row{"", cells[cells.size() - 2], parse_number(cells.back())};
-    cells.resize(cells.size() - 2);
-    row.path = trim(join(cells, ","), "\"");
+    RecordedFile row = row_at(record, at);
     const std::string name = path::name(row.path);
     const bool is_library = windows ? matches_any({"*.dll", "*.pyd"}, lower(name))
                                     : name.ends_with(".so") || Version::parse_whole(after(name, ".so."));
@@ -71,14 +79,21 @@ std::vector<RecordedFile> recorded_libraries(const Files& files, const Distribut
   return rows;
 }
 
-Strings top_modules(const Files& files, const Distribution& distribution) {
-  constexpr std::string_view ending = "/__init__.py,";
+std::vector<RecordedFile> recorded_modules(const Files& files, const Distribution& distribution) {
   const std::string record = files.text(distribution.folder + "/RECORD");
-  Strings modules;
-  for (std::size_t at = record.find(ending); at != std::string::npos; at = record.find(ending, at + 1)) {
+  std::vector<RecordedFile> rows;
+  for (std::size_t at = record.find(".py,"); at != std::string::npos; at = record.find(".py,", at + 1)) {
     const std::size_t start = record.rfind('\n', at) + 1;
-    if (std::string folder = record.substr(start, at - start); !contains(folder, "/"))
-      modules.push_back(std::move(folder));
+    if (std::ranges::count(std::string_view(record).substr(start, at - start), '/') == 1)
+      rows.push_back(row_at(record, at));
+  }
+  return rows;
+}
+
+Strings top_modules(const Files& files, const Distribution& distribution) {
+  Strings modules;
+  for (const RecordedFile& row : recorded_modules(files, distribution)) {
+    if (row.path.ends_with("/__init__.py")) modules.emplace_back(before(row.path, "/"));
   }
   return modules;
 }

@@ -34,6 +34,8 @@ std::vector<Requirement> nvidia_requirements(const Files& files, const Distribut
                                              const MarkerEnvironment& environment);
 /// The RECORD's rows for shared libraries.
 std::vector<RecordedFile> recorded_libraries(const Files& files, const Distribution& distribution);
+/// Its rows for the modules that lie directly in a top folder.
+std::vector<RecordedFile> recorded_modules(const Files& files, const Distribution& distribution);
 /// The packages that it puts at the top of the site folder, by its RECORD.
 Strings top_modules(const Files& files, const Distribution& distribution);
 /// The tags of its WHEEL file, such as "cp311-cp311-manylinux_2_28_x86_64".

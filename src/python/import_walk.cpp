@@ -8,6 +8,7 @@
 #include "base/format.h"
 #include "base/lazy.h"
 #include "base/path.h"
+#include "catalog/embedded.h"
 #include "python/module_outline.h"
 
 namespace cuwhy {
@@ -60,6 +61,7 @@ class Walker {
     if (module.source.empty()) return module;
     const ModuleImports imports = ModuleImports::of(files_->text(module.source));
     has_other_path_ = has_other_path_ || imports.changes_path;
+    if (imports.adds_finder) hooks_ += format("{} ", top_of(name));
     for (const ModuleImports::Import& each : imports.all) follow(name, module, each, depth + 1);
     return module;
   }
@@ -74,14 +76,19 @@ class Walker {
   }
 
   const ModuleNames& names_of(const Module& module) const {
-    return module.names.get([&] { return ModuleNames::of(files_->text(module.source), !module.folders.empty()); });
+    return module.names.get([&] {
+      const std::string code = files_->text(module.source);
+      const bool spells_all = matches_any(catalog::table("python")["spell_all_names"].texts(), module.source);
+      return spells_all ? ModuleNames::words_of(code) : ModuleNames::of(code, !module.folders.empty());
+    });
   }
 
   const Strings& compiled_in(const std::string& folder) {
     const auto [listing, is_new] = compiled_.try_emplace(folder);
     if (!is_new) return listing->second;
     for (const FolderEntry& entry : files_->list(folder)) {
-      if (matches_any({"*.so", "*.pyd", "*.pyc"}, entry.name)) listing->second.push_back(path::join(folder, entry.name));
+      if (matches_any({"*.so", "*.pyd", "*.pyc"}, entry.name))
+        listing->second.push_back(path::join(folder, entry.name));
     }
     return listing->second;
   }
@@ -147,15 +154,17 @@ class Walker {
     return name.starts_with("__") || names_of(module).is_open || names_of(module).all.contains(name);
   }
 
-  void follow(const std::string& importer, const Module& user, const ModuleImports::Import& statement, std::size_t depth) {
+  void follow(const std::string& importer, const Module& user, const ModuleImports::Import& statement,
+              std::size_t depth) {
     const std::string name = absolute_name(importer, !user.folders.empty(), statement.module);
     const Module& module = import(name, depth);
     const bool is_own = top_of(name) == top_of(importer);
-    // A .pth file that is named after a package may put a finder of its own in front of it.
+    // A package, or a .pth file that is named after it, may put a finder of its own in front of it.
     const bool counts = !is_own && !contains(hooks_, top_of(name));
     if (module.state == Module::State::missing && counts && !may_be_made_up(name)) {
       const bool is_absent = import(std::string(top_of(name)), depth).state == Module::State::missing;
-      if (!is_absent || !has_other_path_) walk_.broken.push_back({user.source, statement.line, importer, name, "", is_absent});
+      if (!is_absent || !has_other_path_)
+        walk_.broken.push_back({user.source, statement.line, importer, name, "", is_absent});
     }
     if (module.state != Module::State::found) return;
     // `from package import name` imports the submodule of that name, unless the package has made the name its own.

@@ -122,7 +122,8 @@ void add_import(std::string_view text, std::size_t line, ModuleImports& imports)
 
 void add_words(std::string_view text, ModuleNames& names) {
   const auto is_letter = [](char letter) { return is_word_letter(letter) || static_cast<unsigned char>(letter) > 127; };
-  for (std::string_view::iterator start = text.begin(); (start = std::find_if(start, text.end(), is_letter)) != text.end();) {
+  for (std::string_view::iterator start = text.begin();
+       (start = std::find_if(start, text.end(), is_letter)) != text.end();) {
     const std::string_view::iterator end = std::find_if_not(start, text.end(), is_letter);
     names.all.emplace(start, end);
     start = end;
@@ -139,9 +140,11 @@ std::string import_line(const ModuleImports::Import& each) {
 ModuleImports ModuleImports::of(std::string_view code) {
   ModuleImports imports;
   visit_statements(code, [&](const Statement& statement, bool /*is_definition*/) {
-    if (statement.indent == 0 && is_import(statement.text)) add_import(trim(before(statement.text, ";")), statement.line, imports);
+    if (statement.indent == 0 && is_import(statement.text))
+      add_import(trim(before(statement.text, ";")), statement.line, imports);
     if (mentions_any(statement.text, {"sys.path", "addsitedir"})) imports.changes_path = true;
   });
+  imports.adds_finder = contains(code, "meta_path");
   return imports;
 }
 
@@ -163,9 +166,15 @@ ModuleNames ModuleNames::of(std::string_view code, bool is_package) {
   }
   names.registers_modules = contains(code, "sys.modules");
   if (names.registers_modules && is_package) add_words(code, names);
-  names.is_redirecting = mentions_any(code, {"__path__ =", "__path__ +=", "__path__.", "__path__[:", "meta_path"});
+  names.is_redirecting = mentions_any(code, {"__path__ =", "__path__ +=", "__path__.", "__path__[:"});
   names.is_open = names.is_open || names.registers_modules || names.all.contains("__getattr__") ||
                   mentions_any(code, {"globals()", "locals()", "vars()", "exec(", "__dict__", "global_enum"});
+  return names;
+}
+
+ModuleNames ModuleNames::words_of(std::string_view code) {
+  ModuleNames names;
+  add_words(code, names);
   return names;
 }
 
@@ -183,7 +192,8 @@ std::string module_outline(std::string_view code, bool is_package) {
   if (imports.changes_path) kept.emplace_back("sys.path");
   if (names.is_open) kept.emplace_back("globals()");
   if (names.registers_modules) kept.emplace_back("sys.modules");
-  if (names.is_redirecting) kept.emplace_back("sys.meta_path");
+  if (imports.adds_finder) kept.emplace_back("sys.meta_path");
+  if (names.is_redirecting) kept.emplace_back("__path__.sort()");
   return join(kept, "\n") + "\n";
 }
 

@@ -18,6 +18,7 @@ struct ModuleImports {
 
   std::vector<Import> all;
   bool changes_path = false;  ///< It adds to sys.path, as for copies of other packages that it carries.
+  bool adds_finder = false;   ///< It may put modules into its package that have no file.
 
   static ModuleImports of(std::string_view code);
 };
@@ -30,6 +31,8 @@ struct ModuleNames {
   bool registers_modules = false;          ///< It may have such submodules, but only with a name of `all`.
 
   static ModuleNames of(std::string_view code, bool is_package);
+  /// For a module that is known to spell out each name that it defines, however it does that.
+  static ModuleNames words_of(std::string_view code);
 };
 
 /// Code with the same imports and names, and nothing else of the original.

@@ -184,7 +184,8 @@ std::optional<Python> find_windows_python(const Files& files, const std::string&
   python.standard_library = "Lib";
   python.user_base = user_base_of(files, python);
   if (!is_venv && follow_path_file(files, python)) return python;
-  for (const std::string& entry : files.path_list("PYTHONPATH")) python.add_folder(files, entry, SiteFolder::Origin::python_path);
+  for (const std::string& entry : files.path_list("PYTHONPATH"))
+    python.add_folder(files, entry, SiteFolder::Origin::python_path);
   const std::string user_site =
       format("{}/Python{}{}/site-packages", python.user_base, python.version.major(), python.version.minor());
   python.install_site =
@@ -192,7 +193,8 @@ std::optional<Python> find_windows_python(const Files& files, const std::string&
   if (is_venv) python.add_site(files, python.install_site, SiteFolder::Origin::environment);
   if (is_venv && !settings.sees_base()) return python;
   if (files.value_of("PYTHONNOUSERSITE").empty()) python.add_site(files, user_site, SiteFolder::Origin::user);
-  python.add_site(files, python.base_prefix + "/Lib/site-packages", is_venv ? SiteFolder::Origin::base : SiteFolder::Origin::environment);
+  python.add_site(files, python.base_prefix + "/Lib/site-packages",
+                  is_venv ? SiteFolder::Origin::base : SiteFolder::Origin::environment);
   return python;
 }
 

@@ -1,5 +1,5 @@
-// Each import continues on a copy of the process that the one before it left. So every LoadedPackage shows the process
-// as it is after that import, and knows from which request on the loads are its own.
+// Each import continues on a copy of the process that importing the ones before it leaves. What those open only when
+// they are used is not there yet. Every LoadedPackage knows from which request on the loads are its own.
 #include "scenario/scenario.h"
 
 #include "loader/late_loads.h"
@@ -8,8 +8,8 @@
 namespace cuwhy {
 namespace {
 
-/// `earlier` is the last import before it that had a process, if any.
-void start_process(LoadedPackage& loaded, const Machine& machine, const LoadedPackage* earlier,
+/// `earlier` is the process after the imports before it, if they have one.
+void start_process(LoadedPackage& loaded, const Machine& machine, const std::optional<Process>& earlier,
                    const LoadOptions& options) {
   const Package& package = loaded.package;
   if (!package.program.empty()) {
@@ -18,7 +18,7 @@ void start_process(LoadedPackage& loaded, const Machine& machine, const LoadedPa
     const bool is_alone = !options.with_late_loads && binary && binary->header().kind == ObjectKind::library;
     loaded.process.emplace(machine, package.program, is_alone ? Lookups::versioned : Lookups::all);
   } else if (earlier) {
-    loaded.process = earlier->process;
+    loaded.process = earlier;
     loaded.first_request = earlier->graph().requests.size();
     loaded.first_object = earlier->graph().objects.size();
   } else if (package.host.empty()) {
@@ -26,33 +26,42 @@ void start_process(LoadedPackage& loaded, const Machine& machine, const LoadedPa
   }
 }
 
-void load_import(LoadedPackage& loaded, const Machine& machine, const LoadedPackage* earlier,
-                 const LoadOptions& options) {
-  if (!loaded.package.load_steps || !loaded.package.unfit.empty()) return;
+LoadedPackage load_import(Package package, const Machine& machine, const std::optional<Process>& earlier,
+                          const LoadOptions& options) {
+  LoadedPackage loaded{std::move(package)};
+  if (!loaded.package.load_steps || !loaded.package.unfit.empty()) return loaded;
   start_process(loaded, machine, earlier, options);
   if (loaded.process && loaded.process->setup().is_musl) loaded.process.reset();
-  if (!loaded.process) return;
-  if (!options.with_late_loads) loaded.process->ignore_first_use();
+  if (!loaded.process) return loaded;
+  loaded.process->ignore_first_use(!options.with_late_loads);
   load_package(loaded.package, *loaded.process);
   if (options.with_late_loads) load_late(*loaded.process, loaded.first_object);
+  return loaded;
 }
 
-void run_scenario(Context& context, Scenario scenario, const LoadOptions& options) {
+std::optional<Process> after_import(const Package& package, const Machine& machine,
+                                    const std::optional<Process>& earlier) {
+  LoadedPackage loaded = load_import(package, machine, earlier, {.with_late_loads = false});
+  return loaded.process ? std::move(loaded.process) : earlier;
+}
+
+/// The processes that lists of imports leave, so that a host is imported once for all its extensions.
+using Imported = std::map<Strings, std::optional<Process>>;
+
+void run_scenario(Context& context, const Scenario& scenario, const LoadOptions& options, Imported& processes) {
   Strings imported;
-  std::optional<std::size_t> earlier;
-  for (Package& package : scenario.imports) {
-    const std::string name = package.name;
+  for (const Package& package : scenario.imports) {
+    const std::optional<Process>& earlier = processes[imported];
     const auto is_same = [&](const LoadedPackage& each) {
-      return each.package.name == name && each.imported_after == imported;
+      return each.package.name == package.name && each.imported_after == imported;
     };
-    const std::size_t index = std::ranges::find_if(context.packages, is_same) - context.packages.begin();
-    if (index == context.packages.size()) {
-      LoadedPackage loaded{.package = std::move(package), .imported_after = imported};
-      load_import(loaded, *context.machine, earlier ? &context.packages[*earlier] : nullptr, options);
-      context.packages.push_back(std::move(loaded));
+    if (std::ranges::none_of(context.packages, is_same)) {
+      context.packages.push_back(load_import(package, *context.machine, earlier, options));
+      context.packages.back().imported_after = imported;
     }
-    if (context.packages[index].process) earlier = index;
-    imported.push_back(name);
+    imported.push_back(package.name);
+    if (&package != &scenario.imports.back() && !processes.contains(imported))
+      processes.emplace(imported, after_import(package, *context.machine, earlier));
   }
 }
 
@@ -78,12 +87,13 @@ std::vector<Scenario> one_scenario_each(const Machine& machine, const std::vecto
 
 }  // namespace
 
-Context run_scenarios(const Machine& machine, std::vector<Scenario> scenarios, const LoadOptions& options) {
+Context run_scenarios(const Machine& machine, const std::vector<Scenario>& scenarios, const LoadOptions& options) {
   Context context{&machine};
-  for (Scenario& scenario : scenarios) {
-    const std::string name = scenario.imports.back().name;
+  Imported processes;
+  for (const Scenario& scenario : scenarios) {
+    const std::string& name = scenario.imports.back().name;
     try {
-      run_scenario(context, std::move(scenario), options);
+      run_scenario(context, scenario, options, processes);
     } catch (const NotRecorded& gap) {
       if (!options.survives_gaps || !gap.is_by_age()) throw;
       context.unread.push_back({name, gap});
@@ -110,13 +120,8 @@ std::optional<LoadedPackage> load_after_import(const Machine& machine, const std
                                                const Package& package) {
   const std::optional<Package> found = find_described(machine, first);
   if (!found) return std::nullopt;
-  LoadedPackage earlier{*found};
-  load_import(earlier, machine, nullptr, {.with_late_loads = false});
-  if (!earlier.process) return std::nullopt;
-  earlier.process->ignore_first_use(false);
-  LoadedPackage loaded{package, {first}};
-  load_import(loaded, machine, &earlier, {});
-  return loaded;
+  const std::optional<Process> earlier = after_import(*found, machine, std::nullopt);
+  return earlier ? std::optional(load_import(package, machine, earlier, {})) : std::nullopt;
 }
 
 std::optional<Process> bare_process(const Machine& machine) {

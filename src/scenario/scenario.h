@@ -16,7 +16,7 @@ struct LoadOptions {
 };
 
 /// Loads each scenario. Where two start with the same imports, those are loaded once.
-Context run_scenarios(const Machine& machine, std::vector<Scenario> scenarios, const LoadOptions& options = {});
+Context run_scenarios(const Machine& machine, const std::vector<Scenario>& scenarios, const LoadOptions& options = {});
 /// Gives each of the target's packages a scenario of its own, in which an extension follows its host.
 Context build_context(const Machine& machine, const Target& target, const LoadOptions& options = {});
 /// The package in a process that has imported the described package `first`, but has not used it. Nothing if that is

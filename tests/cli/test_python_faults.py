@@ -6,8 +6,8 @@ import sys
 
 import fake_packages as packages
 import pytest
-from fake_elf import calls, holds, library
-from fake_machine import HOME, SITE, text_of
+from fake_elf import calls, gpu_code, holds, library
+from fake_machine import CONDA_SITE, HOME, SITE, text_of
 from fake_packages import MODULE, wheel
 
 
@@ -41,9 +41,17 @@ HARMLESS = {
     "from __getattr__": "from helper.lazy import anything",
     "from a star": "from helper.star import run",
     "a registered module": "import helper.alias.old",
+    "from a finder": "import finding.made_up",
     "a global": "from helper.core import late",
 }
+FINDER = """import sys, importlib.machinery as m
+class Finder:
+    def find_spec(self, name, *_): return m.ModuleSpec(name, None, is_package=True) if "made_up" in name else None
+sys.meta_path.append(Finder())
+"""
 HELPER = {
+    "finding/__init__.py": "from . import hook",
+    "finding/hook.py": FINDER,
     "helper/__init__.py": "",
     "helper/core.py": "LIMIT: int = 1\nif LIMIT:\n    chosen = 2\nclass Kind: pass\n"
     "def run():\n    global late\n    late = local = 1\nrun()\n",
@@ -76,7 +84,10 @@ def test_no_import_that_works_is_called_broken(box):
 def test_a_framework_is_not_named_for_its_broken_requirement_to_be_found(tf):
     tf.put(SITE, packages.tensorflow(requires=["protobuf>=3.20.3,<5"]))
     tf.write(f"{SITE}/tensorflow/__init__.py", "from google.protobuf.internal import builder\n")
-    tf.put(SITE, wheel("protobuf", "3.19.6", packages.below("google/protobuf", {"__init__.py": "", "internal/__init__.py": ""})))
+    tf.put(
+        SITE,
+        wheel("protobuf", "3.19.6", packages.below("google/protobuf", {"__init__.py": "", "internal/__init__.py": ""})),
+    )
     finding = tf.assert_finds("error", "requirement-unmet", "protobuf is 3.19.6", "line 1, imports builder")
     assert finding["fix"]["commands"][0].endswith("pip install 'protobuf>=3.20.3,<5'")
     tf.write(f"{SITE}/google/protobuf/internal/builder.py", "")
@@ -86,7 +97,9 @@ def test_a_framework_is_not_named_for_its_broken_requirement_to_be_found(tf):
 
 def test_a_module_that_has_gone_is_found_without_any_pin(box):
     box.put(SITE, app("import helper.gone", "helper") | wheel("helper", "2.1", HELPER))
-    box.assert_finds("error", "requirement-unmet", "app imports helper.gone, which helper 2.1 does not have", given=["app"])
+    box.assert_finds(
+        "error", "requirement-unmet", "app imports helper.gone, which helper 2.1 does not have", given=["app"]
+    )
 
 
 def test_a_missing_module_may_be_one_that_a_package_carries(box):
@@ -125,7 +138,9 @@ def test_extras_and_markers_decide_what_is_required(torch):
 OLD, NEW = "numpy.core._multiarray_umath", "numpy._core._multiarray_umath"
 
 
-@pytest.mark.parametrize(("numpy", "asks", "fails"), [("2.1.3", [OLD], True), ("2.1.3", [NEW, OLD], False), ("1.26.4", [OLD], False)])
+@pytest.mark.parametrize(
+    ("numpy", "asks", "fails"), [("2.1.3", [OLD], True), ("2.1.3", [NEW, OLD], False), ("1.26.4", [OLD], False)]
+)
 def test_numpy_2_under_a_build_for_numpy_1(torch, numpy, asks, fails):
     module = library("_C.so", holds(*asks), ["libtorch_python.so"], runpath="$ORIGIN/lib")
     torch.put(SITE, wheel("numpy", numpy, {}) | {f"torch/_C{MODULE}": module})
@@ -137,11 +152,16 @@ def test_numpy_2_under_a_build_for_numpy_1(torch, numpy, asks, fails):
 
 def test_a_dependency_that_was_built_for_numpy_1_is_blamed(box):
     box.put(SITE, app("import tables.core") | wheel("numpy", "2.0.0", {}))
-    box.put(SITE, wheel("tables", "3.8", {"tables/__init__.py": "", f"tables/core{MODULE}": library("core.so", holds(OLD))}))
+    box.put(
+        SITE, wheel("tables", "3.8", {"tables/__init__.py": "", f"tables/core{MODULE}": library("core.so", holds(OLD))})
+    )
     box.assert_finds("error", "numpy-mismatch", "tables 3.8 was built for NumPy 1", given=["app"])
 
 
-@pytest.mark.parametrize(("file", "hides"), [("torch/__init__.py", True), ("torch/notes.py", False), ("random.py", True), ("train.py", False)])
+@pytest.mark.parametrize(
+    ("file", "hides"),
+    [("torch/__init__.py", True), ("torch/notes.py", False), ("random.py", True), ("train.py", False)],
+)
 def test_what_lies_in_the_working_folder(torch, file, hides):
     torch.write(file, "")
     assert [each["code"] for each in torch.findings()] == ["package-shadowed"] * hides
@@ -161,3 +181,33 @@ def test_an_editable_install(torch, by_finder):
     module = library("_C.so", calls("_ZN3c104GoneEv"), ["libc10.so"])
     torch.put(source, {"torchvision/__init__.py": "", "torchvision/_C.so": module})
     torch.assert_finds("error", "companion-mismatch", "torchvision 0.18.1 was built for another torch", source)
+
+
+def test_an_old_copy_in_the_users_site_hides_the_one_that_suits(box):
+    box.conda()
+    box.put(CONDA_SITE, app("from typing_extensions import TypeIs", "typing-extensions>=4.10"))
+    box.put(CONDA_SITE, wheel("typing-extensions", "4.12.0", {"typing_extensions.py": "globals()['TypeIs'] = 1"}))
+    box.assert_healthy("app")
+    old = wheel("typing-extensions", "4.5.0", {"typing_extensions.py": "globals()['Self'] = 1"})
+    box.put(f"{HOME}/.local/lib/python3.11/site-packages", old)
+    finding = box.assert_finds("error", "requirement-unmet", "comes before 4.12.0", given=["app"])
+    assert finding["fix"]["commands"] == ["export PYTHONNOUSERSITE=1"]
+
+
+@pytest.mark.parametrize(("version", "severity"), [("2.2.3", "warning"), ("3.0.0", "note")])
+def test_a_whole_major_release_behind_is_a_warning(box, version, severity):
+    box.put(SITE, app("import helper", "helper>=3.1") | wheel("helper", version, HELPER))
+    box.assert_finds(severity, "requirement-unmet", given=["app"])
+
+
+def test_the_build_whose_python_files_won_decides(box):
+    def faiss(name, module, code):
+        files = {"faiss/__init__.py": "", "faiss/loader.py": name, f"faiss/{module}": library("swig.so", code)}
+        return wheel(name, "1.9.0", files)
+
+    for_gpu, for_cpu = (
+        faiss("faiss-gpu-cu12", "_swigfaiss.so", gpu_code("sm_86")),
+        faiss("faiss-cpu", f"_swigfaiss{MODULE}", ""),
+    )
+    box.put(SITE, for_gpu | for_cpu)
+    box.assert_finds("error", "packages-overwritten", "now are faiss-cpu's", "install faiss-gpu-cu12 alone")

@@ -57,7 +57,11 @@ def test_a_named_package_is_answered_about_itself(box):
 
 def torchcodec():
     def build(major):
-        return library(f"c{major}.so", calls(TORCH_SYMBOL), ["libc10.so", f"libavutil.so.{major + 52}", f"libavcodec.so.{major + 54}"])
+        return library(
+            f"c{major}.so",
+            calls(TORCH_SYMBOL),
+            ["libc10.so", f"libavutil.so.{major + 52}", f"libavcodec.so.{major + 54}"],
+        )
 
     files = {"__init__.py": ""} | {f"libtorchcodec_core{major}.so": build(major) for major in (5, 6, 7)}
     return wheel("torchcodec", "0.5", packages.below("torchcodec", files))
@@ -149,10 +153,16 @@ def test_tensorflows_compute_90_is_machine_code_too_but_fails_on_rtx_50(box):
 
 
 def test_jax_may_pair_jaxlib_with_another_plugin(box):
-    box.put(SITE, packages.jax("0.4.34", "0.4.35") | packages.cuda_wheels("12.3") | packages.cudnn_wheel("9.1.0.70", "12.3"))
+    box.put(
+        SITE, packages.jax("0.4.34", "0.4.35") | packages.cuda_wheels("12.3") | packages.cudnn_wheel("9.1.0.70", "12.3")
+    )
     box.put(f"{NVIDIA}/cuda_nvcc", packages.XLA_TOOLS)
     box.assert_finds("error", "companion-mismatch")
-    declared = ["jaxlib>=0.4.34", 'jaxlib==0.4.34; extra == "cuda12"', 'jax-cuda12-plugin<=0.4.35,>=0.4.34; extra == "cuda12"']
+    declared = [
+        "jaxlib>=0.4.34",
+        'jaxlib==0.4.34; extra == "cuda12"',
+        'jax-cuda12-plugin<=0.4.35,>=0.4.34; extra == "cuda12"',
+    ]
     box.put(SITE, wheel("jax", "0.4.35", {"jax/__init__.py": ""}, declared))
     box.assert_healthy()
 
@@ -180,3 +190,35 @@ def test_bnb_cuda_version_as_the_fix_and_as_the_fault(torch):
     torch.put(SITE, packages.bitsandbytes("12.3"))
     torch.env["BNB_CUDA_VERSION"] = "121"
     assert script(torch.assert_finds("error", "companion-mismatch")["fix"]) == "unset BNB_CUDA_VERSION"
+
+
+def test_a_module_outside_any_folder_can_be_named(torch):
+    module = library("ext.so", calls("_ZN3c104GoneEv"), ["libc10.so"])
+    torch.put(SITE, wheel("fast-kernels", "0.1", {f"fast_ext{MODULE}": module}))
+    torch.assert_finds("error", "companion-mismatch", "fast-kernels 0.1", given=["fast_ext"])
+
+
+def test_tensorflow_has_extensions_too(tf):
+    operators = library("_ops.so", calls("_ZN10tensorflow4GoneEv"), ["libtensorflow_framework.so.2"])
+    tf.put(
+        SITE,
+        wheel("tensorflow-text", "2.15.0", {"tensorflow_text/__init__.py": "", "tensorflow_text/_ops.so": operators}),
+    )
+    tf.assert_finds("error", "companion-mismatch", "built for another tensorflow than 2.12.0")
+
+
+def test_a_library_that_is_named_after_the_hosts_release(torch):
+    def dgl(release):
+        files = {"__init__.py": "", f"graphbolt/libgraphbolt_pytorch_{release}.so": library("g.so")}
+        return wheel("dgl", "2.1.0", packages.below("dgl", files))
+
+    torch.put(SITE, dgl("2.2.1"))
+    torch.assert_finds("error", "companion-mismatch", "dgl 2.1.0 has no library for torch 2.3.1")
+    torch.put(SITE, dgl("2.3.1"))
+    torch.assert_healthy()
+
+
+def test_an_extension_cannot_count_on_what_torch_opens_only_when_it_is_used(torch):
+    module = library("_C.so", calls(TORCH_SYMBOL), ["libc10.so", "libcudnn_ops_infer.so.8"])
+    torch.put(SITE, wheel("sgl-kernel", "0.3", {"sgl_kernel/__init__.py": "", "sgl_kernel/common_ops.so": module}))
+    torch.assert_finds("error", "library-not-on-path", "libcudnn_ops_infer.so.8")

@@ -11,7 +11,7 @@ TOOL = "#!/bin/sh\n"
 
 def triton(driver="libraries = ['libcuda.so.1']"):
     files = {"__init__.py": "", "_C/libtriton.so": library("libtriton.so"), "backends/nvidia/driver.py": driver}
-    return wheel("triton", "3.4.0", packages.below("triton", files))
+    return wheel("triton", "3.1.0", packages.below("triton", files))
 
 
 def pure(name, version="1.0", requires=()):
@@ -29,7 +29,10 @@ def builder(torch):
 
 def add_toolkit(machine, cuda):
     machine.toolkit(cuda)
-    machine.put(f"/usr/local/cuda-{cuda}", {"include/cuda_runtime.h": "", "lib64/libcudart.so": Link(packages.sonames(cuda)["cudart"])})
+    machine.put(
+        f"/usr/local/cuda-{cuda}",
+        {"include/cuda_runtime.h": "", "lib64/libcudart.so": Link(packages.sonames(cuda)["cudart"])},
+    )
 
 
 @pytest.mark.parametrize(
@@ -71,7 +74,9 @@ def test_a_compiler_variable_is_taken_unchecked(builder):
 def test_a_cache_that_cannot_be_made(builder):
     builder.put(SITE, triton())
     builder.write("/scratch", "a file")
-    builder.assert_finds("error", "toolchain-missing", "cannot write its cache", given=["--env", "TRITON_CACHE_DIR=/scratch/triton"])
+    builder.assert_finds(
+        "error", "toolchain-missing", "cannot write its cache", given=["--env", "TRITON_CACHE_DIR=/scratch/triton"]
+    )
 
 
 def test_an_old_triton_links_the_drivers_bare_name(builder):
@@ -95,7 +100,9 @@ def test_an_nvcc_of_another_major_stops_deepspeed_but_not_flashinfer(builder):
     builder.link("/usr/bin/gcc", "gcc-11")
     builder.put("/usr/bin", {"gcc-11": TOOL})
     builder.put(SITE, pure("deepspeed") | pure("flashinfer-python"))
-    builder.assert_finds("error", "toolchain-mismatch", "nvcc 11.8, but torch is built for CUDA 12.3", given=["deepspeed"])
+    builder.assert_finds(
+        "error", "toolchain-mismatch", "nvcc 11.8, but torch is built for CUDA 12.3", given=["deepspeed"]
+    )
     builder.assert_healthy("deepspeed", "--env", "DS_SKIP_CUDA_CHECK=1", notes=["toolchain-mismatch"])
     builder.assert_healthy("flashinfer", notes=["toolchain-mismatch"])
 
@@ -134,3 +141,10 @@ def test_numba_cuda_takes_nvvm_from_the_wheels(box):
     box.assert_finds("error", "toolchain-missing", "numba-cuda[cu12]")
     box.put(f"{SITE}/nvidia/cuda_nvcc", packages.XLA_TOOLS | {"nvvm/lib64/libnvvm.so": library("libnvvm.so")})
     box.assert_healthy()
+
+
+@pytest.mark.parametrize(("release", "codes"), [("12.3.52", []), ("12.6.20", ["toolchain-mismatch"])])
+def test_pips_nvcc_must_be_of_its_headers_release(builder, release, codes):
+    tree = packages.toolkit("12.3") | {"include/cuda_runtime.h": "", "lib64/libcudart.so": ""}
+    builder.put(SITE, pure("flashinfer-python") | wheel("nvidia-cuda-nvcc", release, packages.below("nvidia/cu", tree)))
+    assert [each["code"] for each in builder.findings("--env", f"CUDA_HOME={SITE}/nvidia/cu")] == codes

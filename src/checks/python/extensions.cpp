@@ -32,9 +32,11 @@ Finding no_build_for_host(const LoadedPackage& loaded, const Request& request, c
   const Package& package = loaded.package;
   const auto& [variable, value] = package.override;
   const std::string given = variable.empty() ? "" : loaded.process->machine().files().value_of(variable);
-  const std::string summary = given.empty() ? format("{} has no library for CUDA {}, which {} uses", package.title(),
-                                                     host.cuda.value, host.name)
-                                            : format("{} has no library for {}={}", package.title(), variable, given);
+  std::string key = contains(path::name(request.name), "cuda")
+                        ? format("CUDA {}, which {} uses", host.cuda.value, host.name)
+                        : host.title();
+  if (!given.empty()) key = format("{}={}", variable, given);
+  const std::string summary = format("{} has no library for {}", package.title(), key);
   Finding finding = loaded.finding(Code::companion_mismatch, request, summary);
   finding.evidence = {format("{} does not exist.", request.name)};
   finding.advice = {package.description->messages.no_build};
@@ -65,7 +67,8 @@ std::optional<Finding> by_libraries(const LoadedPackage& loaded, const Package& 
     const std::string name = path::name(request->name);
     const Version cuda = request->edge == Edge::linked ? catalog::cuda_of(name) : Version{};
     const bool is_its_own_link = cuda && !catalog::library(loaded.graph().objects[request->how.by].soname());
-    if (is_its_own_link && package.override.variable.empty() && host.cuda.value && cuda.major() != host.cuda.value.major())
+    if (is_its_own_link && package.override.variable.empty() && host.cuda.value &&
+        cuda.major() != host.cuda.value.major())
       return built_for_other_cuda(loaded, *request, host);
     if (host_of_library(name) != host.name) continue;
     Finding finding = built_for_another(loaded, *request, host);

@@ -19,19 +19,26 @@ struct Clash {
   const Distribution* winner = nullptr;
 };
 
+/// NVIDIA's wheels all have an empty nvidia/__init__.py, which says nothing.
+std::vector<RecordedFile> files_that_matter(const Files& files, const Distribution& wheel) {
+  std::vector<RecordedFile> rows = recorded_libraries(files, wheel);
+  if (!wheel.name.starts_with("nvidia-")) append(rows, recorded_modules(files, wheel));
+  return rows;
+}
+
 Clash clash_of(const Files& files, const Distribution& one, const Distribution& other) {
   Clash clash;
-  const std::vector<RecordedFile> others = recorded_libraries(files, other);
-  for (const RecordedFile& row : recorded_libraries(files, one)) {
+  const std::vector<RecordedFile> others = files_that_matter(files, other);
+  for (const RecordedFile& row : files_that_matter(files, one)) {
     const RecordedFile* twin =
         find_where(others, [&](const RecordedFile& each) { return each.path == row.path && each.hash != row.hash; });
     if (!twin) continue;
     const std::string path = path::join(one.site, row.path);
     clash.paths.push_back(path);
+    if (clash.winner || !files.is_recorded(path) || !files.exists(path)) continue;
     const std::uint64_t size = files.resolve(path).info.size;
-    const BinaryPtr binary = clash.winner ? nullptr : files.binary(path);
-    if (!binary) continue;
-    const Version version = binary->release().version;
+    const BinaryPtr binary = path.ends_with(".py") ? nullptr : files.binary(path);
+    const Version version = binary ? binary->release().version : Version{};
     const bool is_one =
         row.size != twin->size ? size == row.size : version && Version::parse(one.version).starts_with(version);
     const bool is_other =

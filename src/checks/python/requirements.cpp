@@ -1,6 +1,7 @@
 // Most unmet requirements do no harm, so one is an error only with proof: an import that is sure to run and must fail,
 // a package that is known to test the version itself, or its description's word. The others share one note.
 #include "base/format.h"
+#include "base/path.h"
 #include "catalog/embedded.h"
 #include "checks/check.h"
 #include "checks/support/unmet.h"
@@ -16,7 +17,23 @@ Finding error_about(const Package& package, const std::string& distribution, std
           .consequence = import_will_fail(package.name)};
 }
 
-Finding unmet_error(const Package& package, const Dependency& unmet, const std::string& proof) {
+/// A copy in the user's own site folder, or on PYTHONPATH, may hide one that suits.
+void blame_hiding_copy(const Machine& machine, const Dependency& unmet, Finding& finding) {
+  const Distribution* hidden = find_where(machine.distributions(), [&](const Distribution& each) {
+    return each.name == unmet.name() && each.site != unmet.found->site &&
+           unmet.requirement->specifier.allows(each.version);
+  });
+  if (!hidden) return;
+  finding.evidence.push_back(
+      format("The one in {} comes before {} in {}.", unmet.found->site, hidden->version, hidden->site));
+  const bool is_users = path::is_within(unmet.found->site, machine.python()->user_base);
+  finding.advice = {is_users ? "Uninstall that copy, or set PYTHONNOUSERSITE=1."
+                             : "Take that folder off Python's path."};
+  finding.remedies = {};
+  if (is_users) finding.remedies.put(SetVariable{"PYTHONNOUSERSITE", "1"});
+}
+
+Finding unmet_error(const Machine& machine, const Package& package, const Dependency& unmet, const std::string& proof) {
   Finding finding = error_about(package, unmet.name(), describe(unmet));
   finding.evidence = {proof, format("Source: {}.", unmet.user->metadata_file())};
   finding.advice = {format("Install {}.", unmet.wanted())};
@@ -24,6 +41,7 @@ Finding unmet_error(const Package& package, const Dependency& unmet, const std::
     finding.advice.push_back(
         format("If another package needs {}, the two need separate environments.", unmet.found->version));
   finding.remedies = {InstallWheels{.install = {unmet.wanted()}, .resolves = true}};
+  if (unmet.found) blame_hiding_copy(machine, unmet, finding);
   return finding;
 }
 
@@ -61,7 +79,8 @@ std::optional<Finding> first_broken_import(const Machine& machine, const Package
     const auto is_why = [&](const Dependency& each) {
       return each.name() == owner && (!each.found || !broken.is_absent);
     };
-    if (const Dependency* cause = find_where(unmet, is_why)) return unmet_error(package, *cause, proof_of(broken));
+    if (const Dependency* cause = find_where(unmet, is_why))
+      return unmet_error(machine, package, *cause, proof_of(broken));
     if (auto finding = undeclared_need(machine, package, broken, owner)) return finding;
   }
   return std::nullopt;
@@ -77,14 +96,37 @@ bool is_enforced(const Machine& machine, const Package& package, const Dependenc
          machine.imports_of(package.module).packages.contains(replace_all(unmet.user->name, "-", "_"));
 }
 
+bool is_reported(const Findings& findings, const Dependency& unmet) {
+  return std::ranges::any_of(findings, [&](const Finding& each) { return each.library == unmet.name(); });
+}
+
+/// A whole major release behind what the package itself asks for, and imported by it. NumPy 1 serves builds for NumPy
+/// 2, and a year in front is no major release.
+bool is_far_behind(const Machine& machine, const Package& package, const Dependency& unmet) {
+  constexpr int first_year = 19;
+  const int found = unmet.found ? Version::parse(unmet.found->version).major() : first_year;
+  if (found >= first_year || found >= unmet.requirement->specifier.floor().major() || unmet.name() == "numpy")
+    return false;
+  return canonical_name(unmet.user->name) == package.name &&
+         machine.imports_of(package.module).packages.contains(module_of(machine.files(), *unmet.found));
+}
+
 void add_proven(const Machine& machine, const Package& package, const std::vector<Dependency>& unmet,
                 Findings& findings) {
   for (const Dependency& each : unmet) {
     if (!is_enforced(machine, package, each)) continue;
     findings.push_back(
-        unmet_error(package, each, format("{} tests that version when it is imported.", each.user->name)));
+        unmet_error(machine, package, each, format("{} tests that version when it is imported.", each.user->name)));
   }
   if (auto finding = first_broken_import(machine, package, unmet)) findings.push_back(std::move(*finding));
+  for (const Dependency& each : unmet) {
+    if (is_reported(findings, each) || !is_far_behind(machine, package, each)) continue;
+    Finding& finding =
+        findings.emplace_back(unmet_error(machine, package, each, "That is a whole major release behind."));
+    finding.severity = Severity::warning;
+    finding.consequence =
+        format("{} imports it, and will probably fail. To be sure, run cuwhy check --probe.", package.name);
+  }
 }
 
 void add_demands(const Machine& machine, const Package& package, Findings& findings) {
@@ -98,6 +140,7 @@ void add_demands(const Machine& machine, const Package& package, Findings& findi
                     format("{} is {}, but {} needs {}", found->name, found->version, package.title(), wanted));
     finding.evidence = {format("That follows from the code of {}, whatever its requirements say.", package.name)};
     finding.consequence = demand.consequence;
+    if (demand.is_for_feature) finding.severity = Severity::warning;
     finding.advice = {format("Install {}, or a release of {} that takes {}.", wanted, package.name, found->version)};
     finding.remedies = {InstallWheels{.install = {wanted}, .resolves = true}};
     findings.push_back(std::move(finding));
@@ -130,10 +173,8 @@ Findings check_requirements(const Context& context) {
     add_demands(machine, package, findings);
     if (machine.python() && is_suspect(loaded, unmet)) add_proven(machine, package, unmet, findings);
     std::erase_if(unmet, [&](const Dependency& each) {
-      const bool is_error =
-          std::ranges::any_of(findings, [&](const Finding& other) { return other.library == each.name(); });
       // conda goes by its own records, whose names and bounds differ from these.
-      return is_error || has(told, each.requirement) ||
+      return is_reported(findings, each) || has(told, each.requirement) ||
              machine.files().head(each.user->folder + "/INSTALLER").starts_with("conda");
     });
     for (const Dependency& each : unmet) told.push_back(each.requirement);

@@ -24,7 +24,8 @@ std::optional<Dependency> unmet_wheel_for(const Machine& machine, const Package&
 bool is_suspect(const LoadedPackage& loaded, const std::vector<Dependency>& unmet) {
   const auto holds_code = [](const Dependency& each) { return !each.name().starts_with("nvidia-"); };
   if (loaded.package.module.empty() || loaded.package.site.empty()) return false;
-  return (loaded.package.is_target && !loaded.package.description->declares_all) || std::ranges::any_of(unmet, holds_code);
+  return (loaded.package.is_target && !loaded.package.description->is_framework) ||
+         std::ranges::any_of(unmet, holds_code);
 }
 
 }  // namespace cuwhy

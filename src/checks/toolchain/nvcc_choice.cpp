@@ -4,6 +4,7 @@
 #include "base/format.h"
 #include "base/path.h"
 #include "catalog/cuda.h"
+#include "catalog/embedded.h"
 #include "checks/check.h"
 #include "checks/support/driver.h"
 #include "checks/support/toolchain.h"
@@ -97,6 +98,27 @@ std::optional<Finding> other_cuda(const Context& context, const Toolchain& toolc
   return finding;
 }
 
+/// pip keeps nvcc and the runtime's headers in wheels of their own, and nothing holds them to one release.
+std::optional<Finding> other_release_than_headers(const Toolchain& toolchain, const std::string& root,
+                                                  const Version& headers) {
+  const Distribution* wheel = toolchain.machine().distribution("nvidia-cuda-nvcc");
+  const Files& files = toolchain.machine().files();
+  if (!wheel || !path::is_within(files.real(root), files.real(wheel->site))) return std::nullopt;
+  if (Version::parse(wheel->version).first(2) == headers.first(2)) return std::nullopt;
+  Finding finding = toolchain.finding(Code::toolchain_mismatch,
+                                      format("{} compiles with nvcc {}, but the headers beside it are of CUDA {}",
+                                             toolchain.package().name, wheel->version, headers.first(2)));
+  finding.library = wheel->name;
+  finding.evidence = {describe_root(toolchain),
+                      "CUDA's C++ library refuses a compiler of another release than its headers."};
+  InstallWheels wheels{.resolves = true};
+  for (const std::string& name : catalog::table("toolchains")["nvcc_wheels"].texts())
+    wheels.install.push_back(format("{}=={}.*", name, headers.first(2)));
+  finding.advice = {format("Install {}.", listed(wheels.install))};
+  finding.remedies = {wheels};
+  return finding;
+}
+
 std::optional<Finding> refused_gcc(const Toolchain& toolchain, const std::string& root, const Version& cuda) {
   const Files& files = toolchain.machine().files();
   if (contains(files.value_of("NVCC_APPEND_FLAGS") + files.value_of("NVCC_PREPEND_FLAGS"), "-")) return std::nullopt;
@@ -136,6 +158,7 @@ void judge_nvcc(const Context& context, const Toolchain& toolchain, Findings& fi
     findings.push_back(std::move(*finding));
   if (!cuda) return;
   if (auto finding = other_cuda(context, toolchain, cuda)) findings.push_back(std::move(*finding));
+  if (auto finding = other_release_than_headers(toolchain, root, cuda)) findings.push_back(std::move(*finding));
   if (auto finding = refused_gcc(toolchain, root, cuda)) findings.push_back(std::move(*finding));
 }
 

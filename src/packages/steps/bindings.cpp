@@ -33,8 +33,8 @@ Strings apply_filter(std::string_view filter, const std::string& value, const st
 }  // namespace
 
 const Strings& Bindings::built_in_names() {
-  static const Strings names{"site", "sites", "path",      "version",       "distribution", "dist_info",
-                             "cuda", "cudnn", "libraries", "architectures", "host_cuda",    "nvcc_root"};
+  static const Strings names{"site",  "sites",     "path",          "version",   "distribution", "dist_info", "cuda",
+                             "cudnn", "libraries", "architectures", "host_cuda", "host_version", "nvcc_root"};
   return names;
 }
 
@@ -63,9 +63,10 @@ Strings Bindings::lookup(std::string_view name) const {
   if (name == "libraries") return package.libraries;
   if (name == "architectures") return texts_of(package.architectures);
   if (name == "nvcc_root") return {nvcc_root(files())};
-  if (name != "host_cuda") return {};
+  if (!name.starts_with("host_")) return {};
   const std::optional<Package> host = find_described(reader_.machine, package.host);
-  return {host ? host->cuda.value.text() : ""};
+  if (!host) return {};
+  return {name == "host_cuda" ? host->cuda.value.text() : std::string(before(host->version, "+"))};
 }
 
 Strings Bindings::filtered(std::string_view reference) const {

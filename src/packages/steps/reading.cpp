@@ -246,7 +246,7 @@ void add_demand(Package& package, Bindings& names, const Step& step) {
   if (!requirement) return;
   std::string consequence = step["consequence"].text();
   if (step["stops_import"].flag()) consequence = trim(import_will_fail(package.name) + " " + consequence);
-  package.demands.push_back({*requirement, consequence});
+  package.demands.push_back({*requirement, consequence, step["feature"].flag()});
 }
 
 void set_broken_gpus(Package& package, Bindings& /*names*/, const Step& step) {
@@ -302,7 +302,7 @@ std::span<const ReadStepKind> read_step_kinds() {
       {"compiles", "compiler tool roots:texts? files:texts? programs:texts? elsewhere:texts?", add_compile_tool},
       {"preload_tip", "text package?", set_preload_tip},
       {"same_cuda", "parts:number", set_same_cuda},
-      {"demands", "requirement consequence? stops_import:flag?", add_demand},
+      {"demands", "requirement consequence? stops_import:flag? feature:flag?", add_demand},
       {"fails_on", "gpus:texts consequence", set_broken_gpus},
       {"override", "variable value?", set_override},
       {"front", "", set_front},
@@ -315,6 +315,10 @@ CudnnRule cudnn_rule_of(const Bindings& names, const Description& description) {
   const Value* rule = find_where(description.cudnn_rules, [&](const Value& each) { return names.allows(each); });
   if (!rule || (*rule)["is"].text() == "same_major") return CudnnRule::same_major;
   return (*rule)["is"].text() == "same_minor" ? CudnnRule::same_minor : CudnnRule::minor_at_least;
+}
+
+bool is_marked(const ReaderContext& reader, const Description& description) {
+  return !marked_entry(reader, description).empty();
 }
 
 std::optional<Package> read_described(const ReaderContext& reader, const Description& description) {

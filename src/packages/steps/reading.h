@@ -8,6 +8,8 @@ namespace cuwhy {
 
 /// The described package, if the site folder holds it.
 std::optional<Package> read_described(const ReaderContext& reader, const Description& description);
+/// Whether the site folder has one of the description's markers.
+bool is_marked(const ReaderContext& reader, const Description& description);
 /// By the first of its description's `cudnn_rules` that applies.
 CudnnRule cudnn_rule_of(const Bindings& names, const Description& description);
 
