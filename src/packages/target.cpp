@@ -32,7 +32,8 @@ std::optional<Package> by_its_binaries(const ReaderContext& reader, const Descri
 std::optional<Package> read_in(const ReaderContext& reader, const Description& description) try {
   if (!is_marked(reader, description)) return by_its_binaries(reader, description);
   std::optional<Package> package = read_described(reader, description);
-  if (!package || package->backend != Backend::unknown || package->is_front) return package;
+  if (!package || package->backend != Backend::unknown || package->is_front || !package->binaries.empty())
+    return package;
   std::optional<Package> guessed = by_its_binaries(reader, description);
   return guessed ? guessed : package;
 } catch (const NotRecorded& gap) {
