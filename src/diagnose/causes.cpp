@@ -98,8 +98,7 @@ bool is_beyond_this_jetpack(const Pair& pair) {
 bool cannot_be_imported_anyway(const Pair& pair) { return pair.is_same_package() && !is_beyond_this_jetpack(pair); }
 
 bool cpu_wheel_has_won(const Pair& pair) {
-  const bool matters = pair.cause.severity == Severity::error || pair.symptom.severity != Severity::note;
-  return matters && pair.symptom.package == pair.cause.library;
+  return pair.cause.severity == Severity::error && pair.symptom.package == pair.cause.library;
 }
 
 bool is_in_contested_file(const Pair& pair) {

@@ -31,7 +31,8 @@ void add_left_out(const Context& context, Coverage& coverage) {
 std::string gap_in(const LoadedPackage& loaded) {
   const Package& package = loaded.package;
   if (package.load_is_guessed) return "no description, so only its binaries";
-  if (package.is_front && package.description->name.empty()) return "no description, so only its requirements";
+  if (package.is_front && package.description->name.empty())
+    return "no description, so only its requirements and imports";
   if (package.is_front || package.is_without_cuda() || !package.unfit.empty()) return "";
   if (package.backend == Backend::unknown && package.description->compiles.entries().empty())
     return "its build is unknown";

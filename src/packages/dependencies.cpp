@@ -90,9 +90,14 @@ std::string distribution_of_module(const Machine& machine, const std::string& mo
   return owner ? owner->name : normalized_name(top);
 }
 
-std::string module_of(const Files& files, const Distribution& distribution) {
-  const std::string own = replace_all(distribution.name, "-", "_");
-  Strings modules = top_modules(files, distribution);
+std::string module_of(const Machine& machine, const Distribution& distribution) {
+  std::string own = replace_all(distribution.name, "-", "_");
+  Strings modules = top_modules(machine.files(), distribution);
+  // The record of an editable install lists none of its files.
+  const auto holds_it = [&](const std::string& site) {
+    return machine.is_editable_site(site) && machine.files().is_folder(path::join(site, own));
+  };
+  if (modules.empty() && std::ranges::any_of(machine.site_folders(), holds_it)) return own;
   if (const auto* same = find_where(modules, [&](const std::string& each) { return lower(each) == own; })) return *same;
   std::erase_if(modules,
                 [](const std::string& each) { return matches_any({"_*", "test*", "example*", "doc*"}, each); });

@@ -25,6 +25,6 @@ bool is_required_by_another(const Machine& machine, const Package& package);
 /// The name of the distribution that a module comes from, or would.
 std::string distribution_of_module(const Machine& machine, const std::string& module);
 /// What a program imports to use the distribution; empty if its files do not tell.
-std::string module_of(const Files& files, const Distribution& distribution);
+std::string module_of(const Machine& machine, const Distribution& distribution);
 
 }  // namespace cuwhy

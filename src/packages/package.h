@@ -45,6 +45,7 @@ struct Demand {
   Requirement requirement;
   std::string consequence;
   bool is_for_feature = false;
+  bool must_be_installed = false;
 };
 
 /// GPUs on which it fails, although its PTX ought to run there.

@@ -165,14 +165,16 @@ std::vector<Package> packages_of_environment(const Machine& machine, bool deep, 
 std::vector<Package> with_frameworks_behind(const Machine& machine, const Package& front, const Target& target,
                                             Unread* unread) {
   std::vector<Package> all = packages_of_environment(machine, target.deep, unread);
-  std::erase_if(all, [](const Package& each) { return each.is_front; });
-  if (all.empty() && !target.with_fronts && (!unread || unread->empty()))
+  std::erase_if(all, [&](const Package& each) { return each.name == front.name; });
+  if (std::ranges::all_of(all, &Package::is_front) && !target.with_fronts && (!unread || unread->empty()))
     throw Error(format("{} does not use CUDA itself, and no framework is installed beside it", front.name));
   Strings required;
   for (const Dependency& each : dependencies_of(machine, front)) required.push_back(canonical_name(each.name()));
   std::vector<Package> packages = all;
   std::erase_if(packages, [&](const Package& each) { return !has(required, each.name); });
-  if (packages.empty()) packages = all;
+  if (std::ranges::all_of(packages, &Package::is_front)) {
+    std::ranges::copy_if(all, std::back_inserter(packages), [](const Package& each) { return !each.is_front; });
+  }
   packages.insert(packages.begin(), front);
   return packages;
 }
@@ -183,7 +185,7 @@ Package named_distribution(const Machine& machine, const Distribution& distribut
                   .version = distribution.version,
                   .path = distribution.folder,
                   .site = distribution.site,
-                  .module = module_of(machine.files(), distribution),
+                  .module = module_of(machine, distribution),
                   .distribution = distribution};
   package.is_front = !has(catalog::table("search")["have_cuda_builds"].texts(), distribution.name);
   if (package.is_front) return package;

@@ -197,7 +197,7 @@ std::optional<Package> read_undescribed(const ReaderContext& reader, const Distr
                   .version = distribution.version,
                   .path = path::join(reader.site, replace_all(distribution.name, "-", "_")),
                   .site = reader.site,
-                  .module = module_of(files, distribution),
+                  .module = module_of(reader.machine, distribution),
                   .distribution = distribution,
                   .platform = platform_of(files, distribution)};
   if (!files.exists(package.path)) package.path = path::parent(users.front());

@@ -160,9 +160,12 @@ ModuleNames ModuleNames::of(std::string_view code, bool is_package) {
     }
     add_words(text, names);
   });
-  for (std::string_view rest = code; contains(rest, "global ");) {
-    rest = after(rest, "global ");
-    add_words(before(rest, "\n"), names);
+  for (std::size_t at = code.find("global "); at != std::string_view::npos; at = code.find("global ", at + 1)) {
+    const std::string_view line = trim(before(before(code.substr(code.rfind('\n', at) + 1), "\n"), "#"));
+    const Strings items = words(after(line, "global "), ",");
+    // Prose may start with that word too, and must not get into a snapshot.
+    const auto is_one_word = [](const std::string& item) { return words(item).size() == 1; };
+    if (line.starts_with("global ") && std::ranges::all_of(items, is_one_word)) add_words(line, names);
   }
   names.registers_modules = contains(code, "sys.modules");
   if (names.registers_modules && is_package) add_words(code, names);
@@ -187,13 +190,12 @@ std::string module_outline(std::string_view code, bool is_package) {
     std::string& line = kept[each.line - 1];
     line += line.empty() ? import_line(each) : ", " + each.module;
   }
-  if (!names.is_open || names.registers_modules)
-    kept.push_back(format("({}) = ()", join({names.all.begin(), names.all.end()}, ", ")));
+  // The names of a package that registers modules come from its strings too, which may be secrets.
+  if (!names.is_open) kept.push_back(format("({}) = ()", join({names.all.begin(), names.all.end()}, ", ")));
   if (imports.changes_path) kept.emplace_back("sys.path");
-  if (names.is_open) kept.emplace_back("globals()");
-  if (names.registers_modules) kept.emplace_back("sys.modules");
   if (imports.adds_finder) kept.emplace_back("sys.meta_path");
-  if (names.is_redirecting) kept.emplace_back("__path__.sort()");
+  if (names.is_open) kept.emplace_back("globals()");
+  if (names.is_redirecting || names.registers_modules) kept.emplace_back("__path__.sort()");
   return join(kept, "\n") + "\n";
 }
 

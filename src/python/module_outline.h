@@ -35,7 +35,7 @@ struct ModuleNames {
   static ModuleNames words_of(std::string_view code);
 };
 
-/// Code with the same imports and names, and nothing else of the original.
+/// Code with the same imports that may define at least the same names. It has none of the strings and comments.
 std::string module_outline(std::string_view code, bool is_package);
 
 }  // namespace cuwhy

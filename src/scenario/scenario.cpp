@@ -42,7 +42,8 @@ LoadedPackage load_import(Package package, const Machine& machine, const std::op
 std::optional<Process> after_import(const Package& package, const Machine& machine,
                                     const std::optional<Process>& earlier) {
   LoadedPackage loaded = load_import(package, machine, earlier, {.with_late_loads = false});
-  return loaded.process ? std::move(loaded.process) : earlier;
+  if (!loaded.process) return earlier;
+  return std::move(loaded.process);
 }
 
 /// The processes that lists of imports leave, so that a host is imported once for all its extensions.

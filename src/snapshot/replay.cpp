@@ -125,7 +125,7 @@ class ReplayedSource : public Source {
     const Listing* listing = listing_for(context(), entry(path), pattern);
     if (!listing && !pattern.empty() && pattern.find_first_of("*?") == std::string::npos)
       lacks_place(format("whether {} exists", path::join(path, pattern)), path::join(path, pattern));
-    if (!listing) contents_->lacks(format("what the folder {} holds", path));
+    if (!listing) lacks_place(format("what the folder {} holds", path), path);
     return *listing;
   }
 

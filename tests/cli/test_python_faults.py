@@ -7,8 +7,9 @@ import sys
 import fake_packages as packages
 import pytest
 from fake_elf import calls, gpu_code, holds, library
-from fake_machine import CONDA_SITE, HOME, SITE, text_of
+from fake_machine import CONDA_SITE, HOME, SITE, replay, text_of
 from fake_packages import MODULE, wheel
+from snapshot_files import parts_of
 
 
 def app(code, *requires, **more):
@@ -172,9 +173,10 @@ def test_an_editable_install(torch, by_finder):
     source = f"{HOME}/src/vision"
     pointers = {"__editable__.torchvision-0.18.1.pth": f"{source}\n"}
     if by_finder:
+        finder = f"import sys\nMAPPING: dict[str, str] = {{'torchvision': '{source}/torchvision'}}\n"
         pointers = {
             "__editable__.torchvision-0.18.1.pth": "import __editable___torchvision_0_18_1_finder\n",
-            "__editable___torchvision_0_18_1_finder.py": f"import sys\nMAPPING: dict[str, str] = {{'torchvision': '{source}/torchvision'}}\n",
+            "__editable___torchvision_0_18_1_finder.py": finder,
         }
     torch.put(SITE, wheel("torchvision", "0.18.1", pointers))
     torch.assert_finds("error", "package-incomplete", "editable install, and its source folder is gone")
@@ -211,3 +213,29 @@ def test_the_build_whose_python_files_won_decides(box):
     )
     box.put(SITE, for_gpu | for_cpu)
     box.assert_finds("error", "packages-overwritten", "now are faiss-cpu's", "install faiss-gpu-cu12 alone")
+
+
+def test_torch_moves_within_its_cuda_and_with_its_companions(torch):
+    torch.put(
+        SITE,
+        transformers("Disabling PyTorch because PyTorch >= 2.6 is") | packages.torch_extension("torchvision", "0.18.1"),
+    )
+    torch.put(SITE, app("", "transformers", "torch"))
+    for target in ([], ["app"]):
+        finding = torch.assert_finds("error", "requirement-unmet", given=target)
+        assert finding["fix"]["commands"][0].endswith("install 'torch>=2.6,<2.11' torchvision")
+
+
+def test_the_imports_of_a_named_editable_install_are_followed(box):
+    box.put(SITE, wheel("app", "1.0", {"__editable__.app-1.0.pth": f"{HOME}/src\n"}) | wheel("helper", "2.1", HELPER))
+    box.write(f"{HOME}/src/app/__init__.py", "import helper.gone")
+    box.assert_finds("error", "requirement-unmet", "helper.gone", given=["app"])
+
+
+def test_a_snapshot_has_no_string_or_comment_of_a_module(box):
+    registering = 'import sys\nfrom . import inner\nKEY = "sk_SECRET"  # SECRET\nsys.modules["x"] = sys\n'
+    inner = '# the global password is SECRET\nTEXT = """\nglobal key is SECRET\n"""\nimport helper.gone\n'
+    box.put(SITE, app(registering, **{"app/inner.py": inner}) | wheel("helper", "2.1", HELPER))
+    file = box.snapshot("app")
+    assert b"SECRET" not in b"".join(parts_of(file))
+    assert "helper.gone" in replay(file, "check").stdout

@@ -100,7 +100,7 @@ def test_an_extension_for_another_cuda_major_is_not_cured_with_a_runtime(torch):
 def test_the_torch_that_moved_under_vllm_is_moved_back(torch):
     module = library("_C.so", calls("_ZN3c104GoneEv"), ["libc10.so"])
     torch.put(SITE, wheel("vllm", "0.9.0", {"vllm/__init__.py": "", "vllm/_C.abi3.so": module}, ["torch==2.7.0"]))
-    finding = torch.assert_finds("error", "companion-mismatch", "requires torch==2.7.0, and that is 2.3.1")
+    finding = torch.assert_finds("error", "companion-mismatch", "requires torch==2.7.0, but torch is 2.3.1")
     assert script(finding["fix"]).endswith("install torch==2.7.0 vllm==0.9.0")
 
 

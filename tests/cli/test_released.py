@@ -10,7 +10,8 @@ from released_machines import FAULTS, HOME_MARK, RELEASED, essence, live_with
 from snapshot_files import parts_of, write_parts
 
 SNAPSHOTS = sorted(RELEASED.glob("*/*.cuwhy"))
-# Findings that the release lacked. It took importing torch first to cure this one, but torch loads no part of cuDNN then.
+# Findings that the release lacked.
+# It held that importing torch first cures this one, but that loads no part of cuDNN.
 CORRECTED = {"every_package_on_an_old_driver": ["error", "library-not-on-path", "ctranslate2"]}
 
 

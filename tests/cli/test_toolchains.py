@@ -67,6 +67,7 @@ def test_triton_that_came_with_torch_matters_only_if_it_is_used(torch):
 def test_a_compiler_variable_is_taken_unchecked(builder):
     builder.put(SITE, triton())
     builder.assert_healthy()
+    builder.assert_finds("error", "toolchain-missing", given=["--env", "CC=gcc -m64"])
     builder.env["CC"] = "/opt/gone/gcc"
     assert script(builder.assert_finds("error", "toolchain-missing", "CC=/opt/gone/gcc")["fix"]) == "unset CC"
 

@@ -189,7 +189,7 @@ std::optional<Finding> extension_mismatch(const Machine& machine, const LoadedPa
   const std::optional<Requirement> wanted = unmet_host_requirement(machine, package, host);
   if (finding && wanted)
     finding->evidence.push_back(
-        format("It requires {}{}, and that is {}.", host.name, wanted->specifier.text(), host.version));
+        format("It requires {0}{1}, but {0} is {2}.", host.name, wanted->specifier.text(), host.version));
   if (!finding) finding = by_cuda_labels(package, host);
   if (!finding && wanted) finding = by_requirement(loaded, host, *wanted);
   if (!finding) return std::nullopt;

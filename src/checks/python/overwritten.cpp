@@ -70,7 +70,8 @@ bool has_lost_gpu(const Context& context, const Distribution& kept, const Distri
   if (!has_gpu(context) || gpu_rank(kept) == gpu_rank(other) || clash.winner == &kept) return false;
   // A build for the CPU is often left out of the report. It matters only where a CUDA build was asked for by name.
   const std::string family = family_of(kept.name);
-  if (gpu_rank(kept) < 2 && !context.find(family)) return false;
+  const bool is_about_another = std::ranges::any_of(context.packages, &LoadedPackage::named);
+  if (!context.find(family) && (gpu_rank(kept) < 2 || is_about_another)) return false;
   const std::optional<Package> package = find_described(*context.machine, family);
   if (!package || has_no_cuda_build_here(*context.machine, *package)) return false;
   return package->is_without_cuda() || clash.winner == &other;

@@ -40,7 +40,7 @@ Finding unmet_error(const Machine& machine, const Package& package, const Depend
   if (unmet.found)
     finding.advice.push_back(
         format("If another package needs {}, the two need separate environments.", unmet.found->version));
-  finding.remedies = {InstallWheels{.install = {unmet.wanted()}, .resolves = true}};
+  finding.remedies = {wheels_to_meet(machine, *unmet.requirement)};
   if (unmet.found) blame_hiding_copy(machine, unmet, finding);
   return finding;
 }
@@ -67,7 +67,8 @@ std::optional<Finding> undeclared_need(const Machine& machine, const Package& pa
     finding.advice = {format("Install {}.", usual)};
     finding.remedies = {InstallWheels{.install = {usual}, .resolves = true}};
   } else {
-    finding.advice = {format("Install releases of {} and {} that are from the same time.", importer, owner)};
+    finding.advice = {
+        format("Upgrade {}, or else install the release of {} that it was written for.", importer, owner)};
   }
   return finding;
 }
@@ -108,7 +109,7 @@ bool is_far_behind(const Machine& machine, const Package& package, const Depende
   if (found >= first_year || found >= unmet.requirement->specifier.floor().major() || unmet.name() == "numpy")
     return false;
   return canonical_name(unmet.user->name) == package.name &&
-         machine.imports_of(package.module).packages.contains(module_of(machine.files(), *unmet.found));
+         machine.imports_of(package.module).packages.contains(module_of(machine, *unmet.found));
 }
 
 void add_proven(const Machine& machine, const Package& package, const std::vector<Dependency>& unmet,
@@ -129,20 +130,28 @@ void add_proven(const Machine& machine, const Package& package, const std::vecto
   }
 }
 
-void add_demands(const Machine& machine, const Package& package, Findings& findings) {
+void add_demands(const Machine& machine, const Package& package, const std::vector<Dependency>& unmet,
+                 Findings& findings) {
   for (const Demand& demand : package.demands) {
-    const Distribution* found = machine.distribution(demand.requirement.name);
-    if (!found || !PythonVersion::parse(found->version) || demand.requirement.specifier.allows(found->version))
-      continue;
-    const std::string wanted = demand.requirement.name + demand.requirement.specifier.text();
-    Finding finding =
-        error_about(package, found->name,
-                    format("{} is {}, but {} needs {}", found->name, found->version, package.title(), wanted));
+    const std::string& name = demand.requirement.name;
+    const Distribution* found = machine.distribution(name);
+    const bool suits =
+        found && (!PythonVersion::parse(found->version) || demand.requirement.specifier.allows(found->version));
+    if (suits || (!found && !demand.must_be_installed)) continue;
+    const std::string wanted = name + demand.requirement.specifier.text();
+    Finding finding = error_about(
+        package, name,
+        format("{} is {}, but {} needs {}", name, found ? found->version : "not installed", package.title(), wanted));
     finding.evidence = {format("That follows from the code of {}, whatever its requirements say.", package.name)};
     finding.consequence = demand.consequence;
     if (demand.is_for_feature) finding.severity = Severity::warning;
-    finding.advice = {format("Install {}, or a release of {} that takes {}.", wanted, package.name, found->version)};
-    finding.remedies = {InstallWheels{.install = {wanted}, .resolves = true}};
+    // Its own pin is the surer choice.
+    const Dependency* pin = find_where(
+        unmet, [&](const Dependency& each) { return each.name() == name && each.requirement->specifier.pin(); });
+    const InstallWheels wheels = wheels_to_meet(machine, pin ? *pin->requirement : demand.requirement);
+    finding.advice = {
+        format("Install {}, or a release of {} that does not need it.", wheels.install.front(), package.name)};
+    finding.remedies = {wheels};
     findings.push_back(std::move(finding));
   }
 }
@@ -170,7 +179,7 @@ Findings check_requirements(const Context& context) {
   for (const LoadedPackage& loaded : context.packages) {
     const Package& package = loaded.package;
     std::vector<Dependency> unmet = unmet_dependencies(machine, package);
-    add_demands(machine, package, findings);
+    add_demands(machine, package, unmet, findings);
     if (machine.python() && is_suspect(loaded, unmet)) add_proven(machine, package, unmet, findings);
     std::erase_if(unmet, [&](const Dependency& each) {
       // conda goes by its own records, whose names and bounds differ from these.

@@ -53,13 +53,18 @@ void check_common_modules(const Context& context, const Python& python, Findings
   const auto is_here = [&](const SiteFolder& site) { return files.real(site.path) == files.real(here); };
   const LoadedPackage* user =
       find_where(context.packages, [](const LoadedPackage& each) { return !each.package.site.empty(); });
+  if (const LoadedPackage* primary =
+          find_where(context.packages, [](const LoadedPackage& each) { return each.package.description->is_primary; }))
+    user = primary;
   if (!user || std::ranges::any_of(python.sites, is_here)) return;
   for (const std::string& module : catalog::table("python")["always_imported"].texts()) {
     const std::string file = module_in(files, here, module);
     // Modules of a package are not run from its own folder.
-    if (!file.empty() && !files.exists(here + "/__init__.py") && !files.exists(here + "/os.py"))
-      findings.push_back(
-          hidden_by(user->package, file, format("the {} that {} imports", module, user->package.name), false));
+    if (file.empty() || files.exists(here + "/__init__.py") || files.exists(here + "/os.py")) continue;
+    findings.push_back(hidden_by(user->package, file,
+                                 format("the module {}, which {} may import", module, user->package.name), false));
+    // The list was tried on the primary package alone.
+    if (!user->package.description->is_primary) findings.back().severity = Severity::warning;
   }
 }
 

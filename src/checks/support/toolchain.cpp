@@ -27,7 +27,7 @@ std::optional<Toolchain> Toolchain::of(const Context& context, const LoadedPacka
 std::string Toolchain::program(const std::string& command) const {
   const Files& files = machine().files();
   // A variable may hold a launcher and flags, as in "ccache gcc".
-  const std::string name(before(trim(command), " "));
+  const std::string name(contains(command, "/") && files.is_file(command) ? command : before(trim(command), " "));
   if (name.empty() || contains(name, "/")) return files.is_file(name) ? name : "";
   const std::string own = format("{}/bin/{}", machine().python()->prefix, name);
   return machine().python()->has_activation() && files.is_file(own) ? own : files.which(name);

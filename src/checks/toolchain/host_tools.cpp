@@ -32,7 +32,8 @@ void look_for_compiler(const Toolchain& toolchain, std::string_view key, Lacks& 
   const Files& files = toolchain.machine().files();
   const std::string& variable = tool["variable"].text();
   const std::string command = toolchain.compiler(key);
-  const std::string file = toolchain.program(command);
+  const bool is_one_name = tool["is_one_name"].flag() && contains(command, " ") && !files.is_file(command);
+  const std::string file = is_one_name ? "" : toolchain.program(command);
   if (command.empty()) {
     lacks.add(key, format("{} is not set, and PATH has no {}.", variable, join(tool["programs"].texts(), " or ")));
   } else if (file.empty()) {

@@ -32,6 +32,16 @@ std::string first_match(const Files& files, const std::string& folder, const Str
   return "";
 }
 
+/// The name that the wheel gave a module which is gone.
+std::string lost_module(const Machine& machine, const Package& package, const std::string& stem) {
+  const std::vector<RecordedFile> rows =
+      package.distribution ? recorded_libraries(machine.files(), *package.distribution) : std::vector<RecordedFile>{};
+  for (const RecordedFile& row : rows) {
+    if (std::string file = path::join(package.site, row.path); file.starts_with(stem + ".")) return file;
+  }
+  return stem + (machine.is_windows() ? ".pyd" : ".so");
+}
+
 /// The extension module that this Python would import. If all are for other Pythons, the package is unfit.
 std::string module_file(const Machine& machine, Package& package, const std::string& stem) {
   const std::string name = path::name(stem);
@@ -44,7 +54,7 @@ std::string module_file(const Machine& machine, Package& package, const std::str
   if (!own.empty()) return own;
 
   std::string other = first_match(machine.files(), path::parent(stem), {name + ".*so", name + ".*pyd"});
-  if (other.empty()) return stem + (machine.is_windows() ? ".pyd" : ".so");
+  if (other.empty()) return lost_module(machine, package, stem);
   package.platform = catalog::platform_of(other);
   const std::string_view system = machine.is_windows() ? "Windows" : "Linux";
   if (python) package.unfit = format("{} is not for Python {} on {}", path::name(other), python->version, system);
@@ -246,7 +256,7 @@ void add_demand(Package& package, Bindings& names, const Step& step) {
   if (!requirement) return;
   std::string consequence = step["consequence"].text();
   if (step["stops_import"].flag()) consequence = trim(import_will_fail(package.name) + " " + consequence);
-  package.demands.push_back({*requirement, consequence, step["feature"].flag()});
+  package.demands.push_back({*requirement, consequence, step["feature"].flag(), step["installed"].flag()});
 }
 
 void set_broken_gpus(Package& package, Bindings& /*names*/, const Step& step) {
@@ -302,7 +312,7 @@ std::span<const ReadStepKind> read_step_kinds() {
       {"compiles", "compiler tool roots:texts? files:texts? programs:texts? elsewhere:texts?", add_compile_tool},
       {"preload_tip", "text package?", set_preload_tip},
       {"same_cuda", "parts:number", set_same_cuda},
-      {"demands", "requirement consequence? stops_import:flag? feature:flag?", add_demand},
+      {"demands", "requirement consequence? stops_import:flag? feature:flag? installed:flag?", add_demand},
       {"fails_on", "gpus:texts consequence", set_broken_gpus},
       {"override", "variable value?", set_override},
       {"front", "", set_front},

@@ -25,7 +25,7 @@ std::string describe(const Probe& probe) {
 }
 
 void write_probe(Page& page, const Probe& probe) {
-  const Span mark = probe.is_bad()                           ? Span{"✗ ", Tone::error}
+  const Span mark = probe.is_bad() && !probe.is_incidental   ? Span{"✗ ", Tone::error}
                     : probe.outcome == Probe::Outcome::works ? Span{"✓ ", Tone::good}
                                                              : Span{"! ", Tone::warning};
   page.line({mark, {"probe: " + probe.package, Tone::strong}, {" " + describe(probe)}});

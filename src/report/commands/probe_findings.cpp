@@ -2,6 +2,7 @@
 #include "report/commands/probe_findings.h"
 
 #include "base/format.h"
+#include "catalog/embedded.h"
 #include "checks/support/unmet.h"
 #include "logs/confirm.h"
 #include "report/commands/explanation.h"
@@ -31,7 +32,7 @@ std::optional<Dependency> unmet_in_output(const Context& context, const Probe& p
   const std::string ending = replace_all(lower(join(probe.last_lines, "\n")), "-", "_");
   const Strings mentioned = words(ending, " \n/\\.'\",:()<>=");
   for (const Dependency& each : unmet_dependencies(*context.machine, context.find(probe.package)->package)) {
-    const std::string module = each.found ? lower(module_of(context.files(), *each.found)) : "";
+    const std::string module = each.found ? lower(module_of(*context.machine, *each.found)) : "";
     if (has(mentioned, replace_all(each.name(), "-", "_")) || has(mentioned, module)) return each;
   }
   return std::nullopt;
@@ -45,6 +46,14 @@ Finding unexplained_import(const Context& context, const Probe& probe) {
                   .evidence = {probe.last_lines.empty() ? format("Python ended with status {}.", probe.status)
                                                         : probe.last_lines.back()},
                   .advice = {"cuwhy does not know this fault. The end of its traceback is below."}};
+  const std::string absent(before(after(finding.evidence.front(), "No module named '"), "'"));
+  if (const std::string& usual = catalog::table("python")["taken_for_granted"][absent].text(); !usual.empty()) {
+    finding.code = Code::requirement_unmet;
+    finding.summary = format("{} imports {}, which is not installed", probe.package, absent);
+    finding.advice = {format("Install {}.", usual)};
+    finding.remedies = {InstallWheels{.install = {usual}, .resolves = true}};
+    return finding;
+  }
   const std::optional<Dependency> unmet = unmet_in_output(context, probe);
   if (!unmet) return finding;
   finding.code = Code::requirement_unmet;
@@ -52,7 +61,7 @@ Finding unexplained_import(const Context& context, const Probe& probe) {
   finding.library = unmet->name();
   finding.consequence = format("Importing {} fails there.", probe.package);
   finding.advice = {format("Install {}.", unmet->wanted())};
-  finding.remedies = {InstallWheels{.install = {unmet->wanted()}, .resolves = true}};
+  finding.remedies = {wheels_to_meet(*context.machine, *unmet->requirement)};
   return finding;
 }
 
