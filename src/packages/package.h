@@ -57,7 +57,8 @@ struct BrokenGpus {
 /// How a program can make it use NVIDIA's wheels without any path.
 struct PreloadTip {
   std::string text;
-  std::string package;  ///< If set, the tip is to import that one first.
+  std::string package;       ///< If set, the tip is to import that one first.
+  bool is_followed = false;  ///< The package does so itself.
 };
 
 /// A variable that makes it choose another of its binaries.
