@@ -224,3 +224,12 @@ def test_an_extension_cannot_count_on_what_torch_opens_only_when_it_is_used(torc
     module = library("_C.so", calls(TORCH_SYMBOL), ["libc10.so", "libcudnn_ops_infer.so.8"])
     torch.put(SITE, wheel("sgl-kernel", "0.3", {"sgl_kernel/__init__.py": "", "sgl_kernel/common_ops.so": module}))
     torch.assert_finds("error", "library-not-on-path", "libcudnn_ops_infer.so.8")
+
+
+def test_a_plugin_may_count_on_the_package_that_offers_it(box):
+    box.put(SITE, acme(["libengine.so"]))
+    box.put(
+        SITE,
+        wheel("engine", "1.0", {"engine.libs/libengine.so": library("libengine.so")}, ["acme-cu12; extra == 'gpu'"]),
+    )
+    box.assert_healthy("acme")

@@ -18,6 +18,13 @@ Strings provided_files(const Machine& machine, const Distribution& root) {
       if (const Distribution* other = machine.distribution(requirement.name)) add_once(reached, other);
     }
   }
+  // A plugin is loaded by the distribution that offers it as an extra, after that one's own libraries.
+  for (const Distribution& each : machine.distributions()) {
+    const auto is_root = [&](const Requirement& requirement) { return requirement.name == root.name; };
+    if (std::ranges::none_of(machine.requirements(each), is_root)) continue;
+    for (const RecordedFile& row : recorded_libraries(machine.files(), each))
+      found.push_back(path::join(each.site, row.path));
+  }
   return found;
 }
 
