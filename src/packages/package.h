@@ -57,8 +57,7 @@ struct BrokenGpus {
 /// How a program can make it use NVIDIA's wheels without any path.
 struct PreloadTip {
   std::string text;
-  std::string package;       ///< If set, the tip is to import that one first.
-  bool is_followed = false;  ///< The package does so itself.
+  std::string package;  ///< If set, the tip is to import that one first.
 };
 
 /// A variable that makes it choose another of its binaries.
@@ -98,8 +97,9 @@ struct Package {
   std::optional<BrokenGpus> broken_gpus;
   std::size_t same_cuda_parts = 0;  ///< It refuses a host whose CUDA differs in so many parts.
 
-  std::string program;                ///< What the process starts from, if not Python.
-  std::string host;                   ///< The package that must be imported first.
+  std::string program;        ///< What the process starts from, if not Python.
+  std::string host;           ///< The package that must be imported first.
+  std::string imports_first;  ///< Another package that its own import imports, though it is no extension of that.
   const Steps* load_steps = nullptr;  ///< Null if it has nothing to load. On Windows its description may have others.
   NamedValues values;
   bool load_is_guessed = false;  ///< Its Python code may load things in ways that cuwhy does not know.

@@ -70,7 +70,8 @@ std::vector<Scenario> one_scenario_each(const Machine& machine, const std::vecto
                                         std::vector<UnreadPackage>& unread) {
   std::vector<Scenario> scenarios;
   for (const Package& package : packages) {
-    const auto is_host = [&](const auto& each) { return each.name == package.host; };
+    const std::string& first = package.host.empty() ? package.imports_first : package.host;
+    const auto is_host = [&](const auto& each) { return each.name == first; };
     if (const UnreadPackage* host = find_where(unread, is_host)) {
       unread.push_back({package.name, host->gap});
       continue;
@@ -78,7 +79,7 @@ std::vector<Scenario> one_scenario_each(const Machine& machine, const std::vecto
     Scenario& scenario = scenarios.emplace_back();
     if (const Package* host = find_where(packages, is_host)) {
       scenario.imports.push_back(*host);
-    } else if (std::optional<Package> installed = find_described(machine, package.host)) {
+    } else if (std::optional<Package> installed = find_described(machine, first)) {
       scenario.imports.push_back(std::move(*installed));
     }
     scenario.imports.push_back(package);

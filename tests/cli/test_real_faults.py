@@ -174,7 +174,7 @@ def test_importing_torch_first_is_advised_only_if_torch_loads_what_is_lacking(to
     torch.remove(f"{SITE}/ctranslate2.libs/libcudnn*")
     core = "libctranslate2-1a2b3c4d.so.4"
     torch.write(f"{SITE}/ctranslate2.libs/{core}", library(core, packages.holds("libcublas.so.12")))
-    torch.assert_finds("note", "library-not-on-path", "ctranslate2 imports it", given=["ctranslate2"])
+    torch.assert_healthy("ctranslate2")  # this release imports torch itself
     torch.path(f"{SITE}/ctranslate2-4.4.0.dist-info").rename(torch.path(f"{SITE}/ctranslate2-4.9.4.dist-info"))
     torch.assert_finds("warning", "library-not-on-path", "import torch before ctranslate2", given=["ctranslate2"])
 

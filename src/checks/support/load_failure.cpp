@@ -236,11 +236,7 @@ void allow_for_preloading(const Machine& machine, const Package& package, const 
   };
   const bool helps = tip.package.empty() ? std::ranges::all_of(failures, in_wheels)
                                          : load_once_imported(machine, tip.package, package, failures);
-  if (helps && package.preload_tip.is_followed) {
-    finding.severity = Severity::note;
-    finding.consequence =
-        format("That does no harm while {} is installed: {} imports it, which loads them.", tip.package, package.name);
-  } else if (helps && !tip.text.empty()) {
+  if (helps && !tip.text.empty()) {
     finding.severity = std::max(finding.severity, Severity::warning);
     finding.consequence += format(" It works as it is if you {}.", tip.text);
   } else if (helps && package.load_is_guessed) {

@@ -244,7 +244,11 @@ void add_compile_tool(Package& package, Bindings& names, const Step& step) {
 }
 
 void set_preload_tip(Package& package, Bindings& /*names*/, const Step& step) {
-  package.preload_tip = {step["text"].text(), step["package"].text(), step["itself"].flag()};
+  package.preload_tip = {step["text"].text(), step["package"].text()};
+}
+
+void set_import(Package& package, Bindings& /*names*/, const Step& step) {
+  package.imports_first = step["package"].text();
 }
 
 void set_same_cuda(Package& package, Bindings& /*names*/, const Step& step) {
@@ -310,7 +314,8 @@ std::span<const ReadStepKind> read_step_kinds() {
       {"named_libraries", "file stems:texts", add_named_libraries},
       {"required_libraries", "", add_required_libraries},
       {"compiles", "compiler tool roots:texts? files:texts? programs:texts? elsewhere:texts?", add_compile_tool},
-      {"preload_tip", "text package? itself:flag?", set_preload_tip},
+      {"preload_tip", "text package?", set_preload_tip},
+      {"imports", "package", set_import},
       {"same_cuda", "parts:number", set_same_cuda},
       {"demands", "requirement consequence? stops_import:flag? feature:flag? installed:flag?", add_demand},
       {"fails_on", "gpus:texts consequence", set_broken_gpus},
