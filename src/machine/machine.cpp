@@ -7,14 +7,14 @@ Machine::Machine(std::shared_ptr<const Source> source, std::string python, const
       wanted_python_(std::move(python)),
       assumed_(assumed),
       providers_(std::make_shared<ProviderMemo>()),
-      walks_(std::make_shared<std::map<Strings, ImportWalk>>()) {}
+      memo_(std::make_shared<PythonMemo>()) {}
 
 Machine::Machine(std::shared_ptr<const Source> source, const Machine& original)
     : files_(std::move(source)),
       wanted_python_(original.wanted_python_),
       assumed_(original.assumed_),
       providers_(original.providers_),
-      walks_(original.walks_),
+      memo_(original.memo_),
       system_(original.system_),
       hardware_(original.hardware_) {}
 
@@ -63,9 +63,15 @@ const Distribution* Machine::distribution(std::string_view pattern) const {
 }
 
 const std::vector<Requirement>& Machine::requirements(const Distribution& distribution) const {
-  if (!requirements_.contains(distribution.folder))
-    requirements_[distribution.folder] = requirements_of(files_, distribution);
-  return requirements_.at(distribution.folder);
+  if (!memo_->requirements.contains(distribution.folder))
+    memo_->requirements[distribution.folder] = requirements_of(files_, distribution);
+  return memo_->requirements.at(distribution.folder);
+}
+
+const std::vector<RecordedFile>& Machine::libraries(const Distribution& distribution) const {
+  if (!memo_->libraries.contains(distribution.folder))
+    memo_->libraries[distribution.folder] = recorded_libraries(files_, distribution);
+  return memo_->libraries.at(distribution.folder);
 }
 
 bool Machine::is_editable_site(const std::string& site) const {
@@ -77,8 +83,8 @@ bool Machine::is_editable_site(const std::string& site) const {
 const ImportWalk& Machine::imports_of(const std::string& module) const {
   Strings key = site_folders();
   key.push_back(module);
-  if (!walks_->contains(key)) (*walks_)[key] = walk_imports(files_, *python(), module);
-  return walks_->at(key);
+  if (!memo_->walks.contains(key)) memo_->walks[key] = walk_imports(files_, *python(), module);
+  return memo_->walks.at(key);
 }
 
 MarkerEnvironment Machine::marker_environment() const {

@@ -55,6 +55,8 @@ class Machine {
   const Distribution* distribution(std::string_view pattern) const;
   /// Those of its METADATA, read once.
   const std::vector<Requirement>& requirements(const Distribution& distribution) const;
+  /// Those of its RECORD, read once.
+  const std::vector<RecordedFile>& libraries(const Distribution& distribution) const;
   /// Whether a .pth file or an editable install has put that folder on the path.
   bool is_editable_site(const std::string& site) const;
   /// What importing a module is sure to import in turn. There must be a Python.
@@ -73,9 +75,13 @@ class Machine {
   std::string wanted_python_;
   Assumed assumed_;
   std::shared_ptr<ProviderMemo> providers_;
-  /// Shared with the machines on which fixes are tried, since no fix changes Python code.
-  std::shared_ptr<std::map<Strings, ImportWalk>> walks_;
-  mutable std::map<std::string, std::vector<Requirement>> requirements_;
+  /// Shared with the machines on which fixes are tried, since no fix changes these files where they stay.
+  struct PythonMemo {
+    std::map<Strings, ImportWalk> walks;
+    std::map<std::string, std::vector<Requirement>> requirements;
+    std::map<std::string, std::vector<RecordedFile>> libraries;
+  };
+  std::shared_ptr<PythonMemo> memo_;
   Lazy<System> system_;
   Lazy<std::optional<Python>> python_;
   Lazy<std::vector<Distribution>> distributions_;

@@ -25,9 +25,8 @@ bool is_met(const Machine& machine, const Dependency& dependency) {
   });
 }
 
-}  // namespace
-
-std::vector<Dependency> dependencies_of(const Machine& machine, const Package& package) {
+/// What the distribution `last` requires in turn is left out.
+std::vector<Dependency> dependencies_up_to(const Machine& machine, const Package& package, const std::string& last) {
   using Chosen = std::pair<const Distribution*, std::string>;
   std::vector<Chosen> pending;
   std::set<Chosen> seen;
@@ -49,6 +48,7 @@ std::vector<Dependency> dependencies_of(const Machine& machine, const Package& p
       if (!requirement.marker.evaluate(environment).value_or(false) || !taken.insert(&requirement).second) continue;
       const Distribution* found = machine.distribution(requirement.name);
       all.push_back({user, &requirement, found});
+      if (requirement.name == last) continue;
       choose(found, "");
       for (const std::string& extra : requirement.extras) choose(found, extra);
     }
@@ -56,10 +56,16 @@ std::vector<Dependency> dependencies_of(const Machine& machine, const Package& p
   return all;
 }
 
+}  // namespace
+
+std::vector<Dependency> dependencies_of(const Machine& machine, const Package& package) {
+  return dependencies_up_to(machine, package, "");
+}
+
 std::vector<Dependency> unmet_dependencies(const Machine& machine, const Package& package) {
   // pip would bring what a wheel requires that is only tried out.
   if (!package.distribution || machine.files().is_packed(package.distribution->metadata_file())) return {};
-  std::vector<Dependency> all = dependencies_of(machine, package);
+  std::vector<Dependency> all = dependencies_up_to(machine, package, package.host);
   std::erase_if(all, [&](const Dependency& each) { return is_met(machine, each); });
   return all;
 }

@@ -17,7 +17,8 @@ struct Dependency {
 
 /// Nearest first. Extras count where a requirement names them; which the user chose is not recorded anywhere.
 std::vector<Dependency> dependencies_of(const Machine& machine, const Package& package);
-/// Those that are not met. Another build of a described package meets one, as onnxruntime-gpu does for onnxruntime.
+/// Those that are not met, without its host's own.
+/// Another build of a described package meets one, as onnxruntime-gpu does for onnxruntime.
 std::vector<Dependency> unmet_dependencies(const Machine& machine, const Package& package);
 /// Whether a plain install of some other installed distribution brings this package.
 bool is_required_by_another(const Machine& machine, const Package& package);

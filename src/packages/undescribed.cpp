@@ -124,7 +124,7 @@ Strings sites_for(const ReaderContext& reader) {
 
 Strings files_of(const ReaderContext& reader, const Distribution& distribution, bool thorough) {
   constexpr std::size_t sample = 6;
-  std::vector<RecordedFile> rows = recorded_libraries(reader.files(), distribution);
+  std::vector<RecordedFile> rows = reader.machine.libraries(distribution);
   std::ranges::stable_sort(rows, std::greater{}, &RecordedFile::size);
   if (!thorough && rows.size() > sample) rows.resize(sample);
   Strings paths;

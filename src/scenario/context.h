@@ -5,6 +5,7 @@
 
 #include "findings/finding.h"
 #include "loader/process.h"
+#include "packages/dependencies.h"
 #include "packages/target.h"
 
 namespace cuwhy {
@@ -17,7 +18,11 @@ struct LoadedPackage {
   std::size_t first_request = 0;     ///< Earlier requests are theirs.
   ObjectId first_object = 0;
   bool named = false;  ///< The user asked about it.
+  Lazy<std::vector<Dependency>> unmet_once{};
 
+  const std::vector<Dependency>& unmet(const Machine& machine) const {
+    return unmet_once.get([&] { return unmet_dependencies(machine, package); });
+  }
   /// Empty if there is no process.
   const Graph& graph() const;
   /// Its own requests that failed and that it cannot do without.

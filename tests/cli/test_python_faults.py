@@ -139,11 +139,16 @@ def test_extras_and_markers_decide_what_is_required(torch):
 OLD, NEW = "numpy.core._multiarray_umath", "numpy._core._multiarray_umath"
 
 
+def asking_for(*modules):
+    weak = "__attribute__((weak)) void PyImport_ImportModule(void);"  # the fake Python defines nothing
+    return holds(*modules) + weak + "void start(void) { PyImport_ImportModule(); }"
+
+
 @pytest.mark.parametrize(
     ("numpy", "asks", "fails"), [("2.1.3", [OLD], True), ("2.1.3", [NEW, OLD], False), ("1.26.4", [OLD], False)]
 )
 def test_numpy_2_under_a_build_for_numpy_1(torch, numpy, asks, fails):
-    module = library("_C.so", holds(*asks), ["libtorch_python.so"], runpath="$ORIGIN/lib")
+    module = library("_C.so", asking_for(*asks), ["libtorch_python.so"], runpath="$ORIGIN/lib")
     torch.put(SITE, wheel("numpy", numpy, {}) | {f"torch/_C{MODULE}": module})
     if fails:
         torch.assert_finds("error", "numpy-mismatch", "numpy is 2.1.3, but torch 2.3.1 was built for NumPy 1")
@@ -154,7 +159,8 @@ def test_numpy_2_under_a_build_for_numpy_1(torch, numpy, asks, fails):
 def test_a_dependency_that_was_built_for_numpy_1_is_blamed(box):
     box.put(SITE, app("import tables.core") | wheel("numpy", "2.0.0", {}))
     box.put(
-        SITE, wheel("tables", "3.8", {"tables/__init__.py": "", f"tables/core{MODULE}": library("core.so", holds(OLD))})
+        SITE,
+        wheel("tables", "3.8", {"tables/__init__.py": "", f"tables/core{MODULE}": library("core.so", asking_for(OLD))}),
     )
     box.assert_finds("error", "numpy-mismatch", "tables 3.8 was built for NumPy 1", given=["app"])
 

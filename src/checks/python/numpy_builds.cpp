@@ -12,7 +12,9 @@ namespace {
 
 bool is_for_numpy_1(const Files& files, const std::string& file) {
   const BinaryPtr binary = catalog::may_use_numpy(path::name(file)) ? files.binary(file) : nullptr;
-  if (!binary) return false;
+  // Searching its strings is slow, and most binaries import no module at all.
+  const auto imports_modules = [](const Import& each) { return each.name.starts_with("PyImport_Import"); };
+  if (!binary || std::ranges::none_of(binary->imports(), imports_modules)) return false;
   const Strings& texts = binary->literals().marks;
   return has(texts, "numpy.core._multiarray_umath") && !has(texts, "numpy._core._multiarray_umath");
 }
@@ -24,8 +26,7 @@ Strings modules_of(const Machine& machine, const LoadedPackage& loaded) {
   for (ObjectId id = loaded.first_object; id < objects.size(); ++id) {
     if (!objects[id].unloaded && objects[id].need == Need::required) modules.push_back(objects[id].path);
   }
-  if (is_suspect(loaded, unmet_dependencies(machine, loaded.package)))
-    append(modules, machine.imports_of(loaded.package.module).extensions);
+  if (is_suspect(loaded, loaded.unmet(machine))) append(modules, machine.imports_of(loaded.package.module).extensions);
   return modules;
 }
 

@@ -178,7 +178,7 @@ Findings check_requirements(const Context& context) {
   std::vector<const Requirement*> told;
   for (const LoadedPackage& loaded : context.packages) {
     const Package& package = loaded.package;
-    std::vector<Dependency> unmet = unmet_dependencies(machine, package);
+    std::vector<Dependency> unmet = loaded.unmet(machine);
     add_demands(machine, package, unmet, findings);
     if (machine.python() && is_suspect(loaded, unmet)) add_proven(machine, package, unmet, findings);
     std::erase_if(unmet, [&](const Dependency& each) {

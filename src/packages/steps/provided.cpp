@@ -12,8 +12,7 @@ Strings provided_files(const Machine& machine, const Distribution& root) {
   Strings found;
   for (std::size_t next = 0; next < reached.size(); ++next) {
     const Distribution& each = *reached[next];
-    for (const RecordedFile& row : recorded_libraries(machine.files(), each))
-      found.push_back(path::join(each.site, row.path));
+    for (const RecordedFile& row : machine.libraries(each)) found.push_back(path::join(each.site, row.path));
     for (const Requirement& requirement : machine.requirements(each)) {
       if (const Distribution* other = machine.distribution(requirement.name)) add_once(reached, other);
     }
@@ -22,8 +21,7 @@ Strings provided_files(const Machine& machine, const Distribution& root) {
   for (const Distribution& each : machine.distributions()) {
     const auto is_root = [&](const Requirement& requirement) { return requirement.name == root.name; };
     if (std::ranges::none_of(machine.requirements(each), is_root)) continue;
-    for (const RecordedFile& row : recorded_libraries(machine.files(), each))
-      found.push_back(path::join(each.site, row.path));
+    for (const RecordedFile& row : machine.libraries(each)) found.push_back(path::join(each.site, row.path));
   }
   return found;
 }
