@@ -15,6 +15,7 @@ class Lazy {
     return *value_;
   }
 
+  bool is_known() const { return value_.has_value(); }
   void set(T value) { value_ = std::move(value); }
 
  private:

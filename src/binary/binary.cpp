@@ -133,19 +133,30 @@ bool Binary::looks_up_own_functions() const {
   return knows_exports() && or_empty([&] { return file_->looks_up_own_functions(); });
 }
 
+Literals Binary::search_literals(const Suffices& suffices) const {
+  Strings texts = marks() && !marks()->text.empty() ? Strings{marks()->text} : Strings{};
+  if (catalog::may_use_numpy(name_)) texts.emplace_back(catalog::numpy_mark);
+  Literals found =
+      or_empty([&] { return read_literals(*ranges_, file_->constant_data(), header_.format, texts, suffices); });
+  // A PE file's tables lie among its strings.
+  std::erase_if(found.library_names, [&](const std::string& name) {
+    return header_.format == Format::pe &&
+           (name == header_.soname || has(header_.needed, name) || has(header_.delay_loaded, name));
+  });
+  return found;
+}
+
 const Literals& Binary::literals() const {
   read_stream_once();
-  return literals_.get([&] {
-    Strings texts = marks() && !marks()->text.empty() ? Strings{marks()->text} : Strings{};
-    if (catalog::may_use_numpy(name_)) texts.emplace_back(catalog::numpy_mark);
-    Literals found = or_empty([&] { return read_literals(*ranges_, file_->constant_data(), header_.format, texts); });
-    // A PE file's tables lie among its strings.
-    std::erase_if(found.library_names, [&](const std::string& name) {
-      return header_.format == Format::pe &&
-             (name == header_.soname || has(header_.needed, name) || has(header_.delay_loaded, name));
-    });
-    return found;
-  });
+  return literals_.get([&] { return search_literals({}); });
+}
+
+const Literals& Binary::literals_until(const Suffices& suffices) const {
+  const bool can_stop_early = file_ && !ranges_->is_sequential() && header_.format == Format::elf;
+  if (!can_stop_early || literals_.is_known()) return literals();
+  if (!suffices(first_literals_)) first_literals_ = search_literals(suffices);
+  if (suffices(first_literals_)) return first_literals_;
+  return literals_.get([&] { return first_literals_; });  // the search went to the end
 }
 
 const Release& Binary::release() const {
@@ -216,11 +227,12 @@ Version Binary::read_variable(const std::string& symbol) const {
 Release Binary::read_release() const {
   Release release;
   if (!marks()->text.empty()) {
-    for (const std::string& text : literals().marks) {
-      const Version version = dotted(after(text, marks()->text));
-      if (version.size() < 2 || release.version) continue;
-      release = {version, Version::parse(after(text, "+cuda"))};
-    }
+    const auto version_in = [&](const std::string& text) { return dotted(after(text, marks()->text)); };
+    const auto mark_in = [&](const Literals& found) {
+      return find_where(found.marks, [&](const std::string& text) { return version_in(text).size() >= 2; });
+    };
+    if (const std::string* mark = mark_in(literals_until(mark_in)))
+      release = {version_in(*mark), Version::parse(after(*mark, "+cuda"))};
   }
   for (const std::string& variable : marks()->variables) {
     if (!release.version) release.version = read_variable(variable);

@@ -40,6 +40,8 @@ class Binary {
   virtual bool looks_up_own_functions() const;
 
   virtual const Literals& literals() const;
+  /// The same, or only the first of them if they suffice. Valid until the next call.
+  const Literals& literals_until(const Suffices& suffices) const;
   virtual const Release& release() const;
   virtual const VersionInfo& version_info() const;
   virtual const BuildConstants& build_constants() const;
@@ -51,6 +53,7 @@ class Binary {
   const Located* located(const std::string& symbol) const;
   Version read_number(const std::string& function, bool stored, const catalog::Numbering& numbering) const;
   Version read_variable(const std::string& symbol) const;
+  Literals search_literals(const Suffices& suffices) const;
   Release read_release() const;
   void read_stream_once() const;
 
@@ -63,6 +66,7 @@ class Binary {
   mutable bool stream_read_ = false;
   Lazy<std::vector<Import>> imports_;
   Lazy<Literals> literals_;
+  mutable Literals first_literals_;
   Lazy<Release> release_;
   Lazy<VersionInfo> version_info_;
   Lazy<BuildConstants> build_constants_;

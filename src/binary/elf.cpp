@@ -1,5 +1,6 @@
 // ELF symbols, looked up through the file's own hash table as the loader does, so that a library with
 // half a million exports costs a few page reads.
+#include <list>
 #include <set>
 
 #include "base/lazy.h"
@@ -70,6 +71,7 @@ class ElfFile : public ObjectFile {
     if (!is_at_hand(symbols_, count * symbol_size()) || !is_at_hand(versions_, count * 2)) return {};
     elf_.ranges().expect_dense({symbols_, count * symbol_size()});
     NameAllowance allowance(elf_.ranges().size());
+    const bool is_stream = elf_.ranges().is_sequential();
     std::vector<Import> found;
     found.reserve(std::min(count, most_usual_imports));
     for (std::uint32_t index = 1; index < count; ++index) {
@@ -79,11 +81,13 @@ class ElfFile : public ObjectFile {
       count_name_read();
       Import& wanted = found.emplace_back();
       wanted.name = allowance.spend(elf_.string(symbol.name));
+      if (is_stream) wanted.name = copied_names_.emplace_back(wanted.name);
       wanted.hash = Import::hash_of(wanted.name);
       wanted.weak = symbol.is_weak();
       wanted.index = index;
-      wanted.version = version ? allowance.spend(version->name) : "";
-      wanted.file = version ? allowance.spend(version->file) : "";
+      if (!version) continue;
+      wanted.version = allowance.spend(version->name);
+      wanted.file = allowance.spend(version->file);
     }
     return found;
   }
@@ -106,8 +110,8 @@ class ElfFile : public ObjectFile {
 
   Binding binding(const Import& symbol) override {
     const auto& [at_load, on_call] = relocated();
-    if (at_load.contains(symbol.index)) return Binding::at_load;
-    return on_call.contains(symbol.index) ? Binding::on_first_call : Binding::never;
+    if (std::ranges::binary_search(at_load, symbol.index)) return Binding::at_load;
+    return std::ranges::binary_search(on_call, symbol.index) ? Binding::on_first_call : Binding::never;
   }
 
   bool looks_up_own_functions() override {
@@ -155,9 +159,10 @@ class ElfFile : public ObjectFile {
   std::vector<Extent> fatbins() const override { return sections_named({".nv_fatbin"}); }
 
  private:
+  /// Sorted indexes of symbols.
   struct Relocated {
-    std::set<std::uint32_t> at_load;
-    std::set<std::uint32_t> on_call;
+    std::vector<std::uint32_t> at_load;
+    std::vector<std::uint32_t> on_call;
   };
 
   const Relocated& relocated() const {
@@ -283,7 +288,7 @@ class ElfFile : public ObjectFile {
     return std::nullopt;
   }
 
-  void add_relocated(std::set<std::uint32_t>& indexes, ElfLayout::Tag table, ElfLayout::Tag size,
+  void add_relocated(std::vector<std::uint32_t>& indexes, ElfLayout::Tag table, ElfLayout::Tag size,
                      unsigned words) const {
     const auto offset = elf_.table(table);
     if (!offset) return;
@@ -293,8 +298,10 @@ class ElfFile : public ObjectFile {
     const Bytes entries = elf_.at(*offset, elf_.value(size));
     for (std::uint64_t at = 0; at + entry_size <= entries.size(); at += entry_size) {
       const auto index = static_cast<std::uint32_t>(entries.number(at + w, w) >> (w == 8 ? 32U : 8U));
-      if (index != 0) indexes.insert(index);
+      if (index != 0) indexes.push_back(index);
     }
+    std::ranges::sort(indexes);
+    indexes.erase(std::unique(indexes.begin(), indexes.end()), indexes.end());
   }
 
   std::vector<Extent> sections_named(const Strings& names) const {
@@ -317,6 +324,7 @@ class ElfFile : public ObjectFile {
   std::uint64_t symbols_ = 0;
   std::uint64_t versions_ = 0;
   mutable std::uint64_t names_read_ = 0;
+  std::list<std::string> copied_names_;  ///< Of the imports, where the file is not mapped.
   Lazy<GnuHash> gnu_hash_;
   Lazy<Relocated> relocated_;
 };

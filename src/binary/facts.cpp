@@ -26,11 +26,4 @@ std::uint32_t Import::hash_of(std::string_view name) {
   return hash;
 }
 
-Import Import::of(std::string name) {
-  Import symbol;
-  symbol.hash = hash_of(name);
-  symbol.name = std::move(name);
-  return symbol;
-}
-
 }  // namespace cuwhy

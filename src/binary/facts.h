@@ -74,20 +74,19 @@ struct Header {
   std::vector<VersionNeed> version_needs;
 };
 
+/// Its texts belong to the Binary that gave it, or else to whoever made it.
 struct Import {
-  std::string name;  ///< "#12" for a DLL's export that is asked for by number.
-  std::string version;
-  std::string file;  ///< The library that `version` is asked of; on Windows, the DLL that must export it.
+  std::string_view name;  ///< "#12" for a DLL's export that is asked for by number.
+  std::string_view version;
+  std::string_view file;  ///< The library that `version` is asked of; on Windows, the DLL that must export it.
   bool weak = false;
   std::uint32_t index = 0;
   std::uint32_t hash = 0;
 
   /// An unversioned lookup of `name`.
-  static Import of(std::string name);
+  static Import of(std::string_view name) { return {.name = name, .hash = hash_of(name)}; }
   static std::uint32_t hash_of(std::string_view name);
 };
-
-/// The import is valid only during the call.
 
 /// When the loader must find an import.
 enum class Binding : std::uint8_t { at_load, on_first_call, never };
@@ -97,6 +96,9 @@ struct Literals {
   Strings library_names;
   Strings marks;  ///< Those that start with one of the catalog's marks for this library.
 };
+
+/// Whether the strings found so far are all that a reader needs.
+using Suffices = std::function<bool(const Literals&)>;
 
 /// A library's own version, and the CUDA that it was built with.
 struct Release {

@@ -12,7 +12,8 @@
 namespace cuwhy {
 namespace {
 
-constexpr std::uint64_t window_size = limits::mib;
+constexpr std::uint64_t window_size = 128 * limits::kib;  // it stays in the processor's cache for each needle
+constexpr std::uint64_t most_of_loader = limits::mib;
 constexpr std::uint64_t longest_literal = 512;
 constexpr std::size_t most_literals = 2000;
 
@@ -112,7 +113,8 @@ void read_loader_string(std::string_view text, std::string_view previous, bool& 
 
 }  // namespace
 
-Literals read_literals(Ranges& ranges, const std::vector<Extent>& data, Format format, const Strings& marks) {
+Literals read_literals(Ranges& ranges, const std::vector<Extent>& data, Format format, const Strings& marks,
+                       const Suffices& suffices) {
   std::set<std::string> names;
   Literals literals;
   for (const Extent& section : data) {
@@ -121,6 +123,7 @@ Literals read_literals(Ranges& ranges, const std::vector<Extent>& data, Format f
       const std::uint64_t lead = std::min(start - section.offset, longest_literal);
       const std::string_view window =
           ranges.peek({start - lead, lead + std::min(window_size + longest_literal, section.end() - start)});
+      const std::size_t known = names.size() + literals.marks.size();
       const auto each_hit = [&](std::string_view needle, auto take) {
         for (std::size_t at = find_fast(window, needle, lead); at < lead + window_size;
              at = find_fast(window, needle, at + 1))
@@ -143,26 +146,29 @@ Literals read_literals(Ranges& ranges, const std::vector<Extent>& data, Format f
           if (!text.empty() && literals.marks.size() < most_literals) literals.marks.emplace_back(text);
         });
       }
+      if (names.size() + literals.marks.size() == known) continue;
+      literals.library_names.assign(names.begin(), names.end());
+      if (suffices && suffices(literals)) return literals;
     }
   }
-  literals.library_names.assign(names.begin(), names.end());
   return literals;
 }
 
 LoaderTraits read_loader_traits(Ranges& ranges, const std::vector<Extent>& data) {
-  ranges.expect_dense({0, std::min(ranges.size(), window_size)});
+  ranges.expect_dense({0, std::min(ranges.size(), most_of_loader)});
   LoaderTraits traits;
   bool list_ended = false;
   for (const Extent& section : data) {
     std::string_view previous;
-    for (std::string_view rest = ranges.peek({section.offset, std::min(section.size, window_size)}); !rest.empty();) {
+    for (std::string_view rest = ranges.peek({section.offset, std::min(section.size, most_of_loader)});
+         !rest.empty();) {
       const std::string_view text = rest.substr(0, rest.find('\0'));
       rest.remove_prefix(std::min(rest.find_first_not_of('\0', text.size()), rest.size()));
       if (!text.empty()) read_loader_string(text, previous, list_ended, traits);
       previous = text;
     }
   }
-  const std::string_view whole = ranges.peek({0, std::min(ranges.size(), window_size)});
+  const std::string_view whole = ranges.peek({0, std::min(ranges.size(), most_of_loader)});
   const auto holds = [&](std::string_view text) { return find_fast(whole, text, 0) != std::string_view::npos; };
   traits.knows_hwcaps = holds("glibc-hwcaps");
   traits.takes_programs = !whole.empty() && !holds("position-independent executable");

@@ -1,4 +1,6 @@
 // What a Windows PE file imports and exports, looked up as Windows's loader does.
+#include <list>
+
 #include "base/format.h"
 #include "binary/allowance.h"
 #include "binary/object_file.h"
@@ -60,10 +62,11 @@ class PeFile : public ObjectFile {
       for (std::uint64_t at = list.entries; found.size() < most_dll_imports; at += width) {
         const std::uint64_t entry = word_at(at);
         if (entry == 0) break;
-        Import& symbol = found.emplace_back(
-            Import::of((entry & by_ordinal) != 0 ? format("#{}", entry & 0xFFFFU)
-                                                 : allowance.copy(pe_.string(entry - list.base + hint_size))));
-        symbol.file = allowance.copy(list.dll);
+        const std::string& name = import_names_.emplace_back(
+            (entry & by_ordinal) != 0 ? format("#{}", entry & 0xFFFFU)
+                                      : allowance.copy(pe_.string(entry - list.base + hint_size)));
+        Import& symbol = found.emplace_back(Import::of(name));
+        symbol.file = allowance.spend(list.dll);
         symbol.index = index;
       }
     }
@@ -152,7 +155,7 @@ class PeFile : public ObjectFile {
   }
 
   /// The names are sorted by their bytes, and the loader relies on that.
-  std::optional<std::uint64_t> slot_of(const std::string& name) const {
+  std::optional<std::uint64_t> slot_of(std::string_view name) const {
     if (const auto ordinal = name.starts_with('#') ? parse_number(name.substr(1)) : std::nullopt)
       return *ordinal - exports_.first_ordinal;
     std::uint64_t low = 0;
@@ -173,7 +176,7 @@ class PeFile : public ObjectFile {
   }
 
   /// Zero unless it is exported.
-  std::uint64_t address_of(const std::string& name) const {
+  std::uint64_t address_of(std::string_view name) const {
     const auto slot = slot_of(name);
     return slot && *slot < exports_.count ? pe_.u32(exports_.addresses + *slot * 4) : 0;
   }
@@ -195,6 +198,7 @@ class PeFile : public ObjectFile {
   PeLayout pe_;
   Header header_;
   std::vector<ImportList> lists_;
+  std::list<std::string> import_names_;
   ExportTable exports_;
 };
 

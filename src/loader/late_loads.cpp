@@ -18,8 +18,13 @@ Need need_named(std::string_view name) {
 Strings names_opened(const Value& rule, const Binary& opener) {
   const bool is_dll = opener.header().format == Format::pe;
   Strings names = rule["opens"].texts();
-  for (const std::string& pattern : rule["named"].texts()) {
-    for (const std::string& literal : opener.literals().library_names) {
+  const Strings patterns = rule["named"].texts();
+  // Only a pattern without wildcards is ever among the names.
+  const auto has_all = [&](const Literals& found) {
+    return std::ranges::all_of(patterns, [&](const std::string& each) { return has(found.library_names, each); });
+  };
+  for (const std::string& pattern : patterns) {
+    for (const std::string& literal : opener.literals_until(has_all).library_names) {
       // A bare name beside a versioned one is only its fallback.
       const bool superseded =
           std::ranges::any_of(names, [&](const std::string& name) { return name.starts_with(literal + "."); });

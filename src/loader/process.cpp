@@ -46,7 +46,7 @@ void add_moved_symbols(std::vector<Unresolved>& missing, const Graph& graph, Obj
   if (!missing.empty() && missing.front().symbol.empty()) return;
   const Binary& binary = *graph.objects[object].binary;
   for (const Import& symbol : binary.imports()) {
-    const ObjectId provider = symbol.version.empty() ? no_object : named(symbol.file);
+    const ObjectId provider = symbol.version.empty() ? no_object : named(std::string(symbol.file));
     const auto defines = [&](ObjectId id) { return graph.objects[id].binary->defines(symbol); };
     const auto end = std::ranges::find(scope, provider);
     if (end == scope.end() || defines(provider) || std::any_of(scope.begin(), end, defines)) continue;
@@ -55,7 +55,7 @@ void add_moved_symbols(std::vector<Unresolved>& missing, const Graph& graph, Obj
         std::ranges::any_of(missing, [&](const Unresolved& each) { return each.symbol == symbol.name; });
     if (binding == Binding::never || listed) continue;
     const bool deferred = binding == Binding::on_first_call && lazy && !binary.header().binds_now;
-    missing.push_back({object, symbol.name, symbol.version, provider, deferred});
+    missing.push_back({object, std::string(symbol.name), std::string(symbol.version), provider, deferred});
   }
 }
 

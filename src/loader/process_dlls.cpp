@@ -15,13 +15,10 @@ namespace {
 /// An export may be passed on to another DLL, as "OTHER.function", and from there again.
 constexpr int most_forwards = 8;
 
-/// The import that a forwarder stands for.
-Import forwarded(const std::string& forwarder) {
-  const std::size_t dot = forwarder.rfind('.');
-  Import next = Import::of(forwarder.substr(dot + 1));
-  next.file = forwarder.substr(0, dot);
-  if (!contains(next.file, ".")) next.file += ".dll";
-  return next;
+/// The DLL that a forwarder names.
+std::string dll_of(const std::string& forwarder) {
+  const std::string dll = forwarder.substr(0, forwarder.rfind('.'));
+  return contains(dll, ".") ? dll : dll + ".dll";
 }
 
 }  // namespace
@@ -85,14 +82,17 @@ void Process::follow_imports(ObjectId id, const ExportVisitor& visit) const {
   const BinaryPtr binary = graph_.objects[id].binary;
   for (Import symbol : binary->imports()) {
     if (binary->binding(symbol) != Binding::at_load) continue;
+    std::string dll(symbol.file);
+    std::string name;
     for (int left = most_forwards; left != 0; --left) {
-      const ObjectId provider = loaded(symbol.file);
+      const ObjectId provider = loaded(dll);
       if (provider == no_object || is_windows_own(provider)) break;
       const std::string forwarder = graph_.objects[provider].binary->forwarder(symbol);
-      const std::optional<Import> next = forwarder.empty() ? std::nullopt : std::optional(forwarded(forwarder));
-      visit(symbol, provider, next ? next->file : "");
-      if (!next) break;
-      symbol = *next;
+      dll = forwarder.empty() ? "" : dll_of(forwarder);
+      visit(symbol, provider, dll);
+      if (forwarder.empty()) break;
+      name = forwarder.substr(forwarder.rfind('.') + 1);
+      symbol = Import::of(name);
     }
   }
 }
@@ -109,7 +109,8 @@ std::vector<Unresolved> Process::missing_exports(ObjectId id) const {
   std::vector<Unresolved> missing;
   if (is_windows_own(id)) return missing;
   follow_imports(id, [&](const Import& symbol, ObjectId provider, const std::string& /*passed_to*/) {
-    if (!graph_.objects[provider].binary->defines(symbol)) missing.push_back({id, symbol.name, "", provider});
+    if (!graph_.objects[provider].binary->defines(symbol))
+      missing.push_back({id, std::string(symbol.name), "", provider});
   });
   return missing;
 }

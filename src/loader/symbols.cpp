@@ -45,11 +45,12 @@ std::vector<Unresolved> unresolved_in(const Graph& graph, ObjectId object, const
   std::vector<ObjectId> order = graph.objects[object].dependencies;
   bool has_whole_scope = false;
   std::vector<BinaryPtr> providers;
-  std::vector<std::pair<std::string, ObjectId>> asked_files;
-  const auto asked_of = [&](const std::string& file) {
-    const auto* known = find_where(asked_files, [&](const auto& each) { return each.first == file; });
-    if (!known) known = &asked_files.emplace_back(file, has(order, named(file)) ? named(file) : no_object);
-    return known->second;
+  std::vector<std::pair<std::string_view, ObjectId>> asked_files;
+  const auto asked_of = [&](std::string_view file) {
+    if (const auto* known = find_where(asked_files, [&](const auto& each) { return each.first == file; }))
+      return known->second;
+    const ObjectId id = named(std::string(file));
+    return asked_files.emplace_back(file, has(order, id) ? id : no_object).second;
   };
   const auto look_up = [&](const Import& symbol) {
     if (symbol.weak) return;
@@ -71,7 +72,8 @@ std::vector<Unresolved> unresolved_in(const Graph& graph, ObjectId object, const
       std::rotate(order.begin(), found, found + 1);
     } else if (const Binding binding = binary->binding(symbol); binding != Binding::never) {
       const bool deferred = binding == Binding::on_first_call && lazy && !binary->header().binds_now;
-      missing.push_back({object, symbol.name, symbol.version, named(symbol.file), deferred});
+      missing.push_back(
+          {object, std::string(symbol.name), std::string(symbol.version), named(std::string(symbol.file)), deferred});
     }
   };
   for (const Import& symbol : binary->imports()) look_up(symbol);

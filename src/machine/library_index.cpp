@@ -1,5 +1,7 @@
 #include "machine/library_index.h"
 
+#include <ranges>
+
 #include "base/path.h"
 #include "catalog/embedded.h"
 #include "catalog/libraries.h"
@@ -132,6 +134,11 @@ void LibraryIndex::walk(const std::string& root, std::int64_t depth) {
   for (; depth >= 0 && !level.empty(); --depth) {
     Strings next;
     Strings links;
+    Strings real_folders;
+    for (const std::string& folder : level | std::views::take(std::max<std::int64_t>(allowed, 0))) {
+      if (files_->is_folder(folder)) real_folders.push_back(files_->real(folder));
+    }
+    files_->source()->expect_listings(real_folders);
     for (const std::string& folder : level) {
       // What turns out to be no folder has cost a lookup too.
       if (--allowed < 0) return;

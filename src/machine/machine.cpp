@@ -53,9 +53,14 @@ Strings Machine::site_folders() const {
 const std::vector<Distribution>& Machine::distributions() const {
   return distributions_.get([&] {
     std::vector<Distribution> all;
-    for (const std::string& site : site_folders()) append(all, distributions_in(files_, site));
+    for (const std::string& site : site_folders()) append(all, distributions_in(site));
     return all;
   });
+}
+
+const std::vector<Distribution>& Machine::distributions_in(const std::string& site) const {
+  if (!distributions_by_site_.contains(site)) distributions_by_site_[site] = cuwhy::distributions_in(files_, site);
+  return distributions_by_site_.at(site);
 }
 
 const Distribution* Machine::distribution(std::string_view pattern) const {
@@ -71,15 +76,15 @@ const Distribution* Machine::distribution(std::string_view pattern) const {
 }
 
 const std::vector<Requirement>& Machine::requirements(const Distribution& distribution) const {
-  if (!memo_->requirements.contains(distribution.folder))
-    memo_->requirements[distribution.folder] = requirements_of(files_, distribution);
-  return memo_->requirements.at(distribution.folder);
+  if (const auto known = memo_->requirements.find(distribution.folder); known != memo_->requirements.end())
+    return known->second;
+  return memo_->requirements.emplace(distribution.folder, requirements_of(files_, distribution)).first->second;
 }
 
 const std::vector<RecordedFile>& Machine::libraries(const Distribution& distribution) const {
-  if (!memo_->libraries.contains(distribution.folder))
-    memo_->libraries[distribution.folder] = recorded_libraries(files_, distribution);
-  return memo_->libraries.at(distribution.folder);
+  if (const auto known = memo_->libraries.find(distribution.folder); known != memo_->libraries.end())
+    return known->second;
+  return memo_->libraries.emplace(distribution.folder, recorded_libraries(files_, distribution)).first->second;
 }
 
 bool Machine::is_editable_site(const std::string& site) const {

@@ -56,6 +56,8 @@ class Machine {
   Strings site_folders() const;
   /// Of every site folder, in the order of sys.path.
   const std::vector<Distribution>& distributions() const;
+  /// Of any folder, listed once.
+  const std::vector<Distribution>& distributions_in(const std::string& site) const;
   /// The first whose name matches, or null.
   const Distribution* distribution(std::string_view pattern) const;
   /// Those of its METADATA, read once.
@@ -90,8 +92,8 @@ class Machine {
   /// Shared with the machines on which fixes are tried, since no fix changes these files where they stay.
   struct PythonMemo {
     std::map<Strings, ImportWalk> walks;
-    std::map<std::string, std::vector<Requirement>> requirements;
-    std::map<std::string, std::vector<RecordedFile>> libraries;
+    std::unordered_map<std::string, std::vector<Requirement>> requirements;
+    std::unordered_map<std::string, std::vector<RecordedFile>> libraries;
   };
   std::shared_ptr<PythonMemo> memo_;
   std::shared_ptr<std::map<std::type_index, std::any>> other_memos_;
@@ -100,6 +102,7 @@ class Machine {
   Lazy<std::optional<Project>> project_;
   Lazy<std::vector<Distribution>> distributions_;
   Lazy<std::map<std::string_view, const Distribution*>> distributions_by_name_;
+  mutable std::map<std::string, std::vector<Distribution>> distributions_by_site_;
   Lazy<Hardware> hardware_;
   Lazy<LibraryIndex> library_index_;
   mutable std::vector<std::unique_ptr<LoaderSetup>> setups_;

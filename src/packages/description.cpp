@@ -7,7 +7,6 @@
 #include "catalog/embedded.h"
 #include "catalog/package_index.h"
 #include "catalog/shape.h"
-#include "packages/steps/validation.h"
 
 namespace cuwhy {
 namespace {
@@ -182,7 +181,6 @@ Description Description::parse(const std::string& name, const Value& table) {
   for (const std::string& other : others) {
     if (catalog::package_called(other) != other) throw Error(format("{}: {} has no description", file, other));
   }
-  validate_steps(description, file);
   return description;
 }
 

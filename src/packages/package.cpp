@@ -83,17 +83,18 @@ Strings linked_names(const Header& header) {
 }
 
 std::optional<Distribution> ReaderContext::distribution(const Strings& patterns) const {
-  std::vector<Distribution> present = distributions_in(files(), site);
+  std::vector<const std::vector<Distribution>*> lists;
+  // An editable install keeps its record in the environment, away from its files.
+  if (machine.is_editable_site(site)) lists.push_back(&machine.distributions());
+  lists.push_back(&machine.distributions_in(site));
   // An unpacked wheel may keep its package in NAME.data/purelib, two folders below its record.
   if (path::parent(site).ends_with(".data"))
-    append(present, distributions_in(files(), path::parent(path::parent(site))));
-  // An editable install keeps its record in the environment, away from its files.
-  if (machine.is_editable_site(site))
-    present.insert(present.begin(), machine.distributions().begin(), machine.distributions().end());
+    lists.push_back(&machine.distributions_in(path::parent(path::parent(site))));
   for (const std::string& pattern : patterns) {
-    const Distribution* found =
-        find_where(present, [&](const Distribution& each) { return glob_match(pattern, each.name); });
-    if (found) return *found;
+    const auto matches = [&](const Distribution& each) { return glob_match(pattern, each.name); };
+    for (const std::vector<Distribution>* list : lists) {
+      if (const Distribution* found = find_where(*list, matches)) return *found;
+    }
   }
   return std::nullopt;
 }

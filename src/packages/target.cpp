@@ -111,13 +111,18 @@ void add_undescribed(std::vector<Package>& packages, const Machine& machine, con
   Strings passed_over = catalog::table("search")["not_users"].texts();
   append(passed_over, catalog::of_all_packages(&catalog::IndexedPackage::parts));
   std::unordered_set<std::string> seen;
+  std::vector<const Distribution*> others;
   for (const std::string& site : sites) {
-    for (const Distribution& distribution : distributions_in(machine.files(), site)) {
+    for (const Distribution& distribution : machine.distributions_in(site)) {
       const std::string& name = distribution.name;
-      if (!catalog::package_called(name).empty() || matches_any(passed_over, name) || !seen.insert(name).second)
-        continue;
-      add_package(packages, name, unread, [&] { return read_undescribed({machine, site, deep}, distribution, false); });
+      if (catalog::package_called(name).empty() && !matches_any(passed_over, name) && seen.insert(name).second)
+        others.push_back(&distribution);
     }
+  }
+  expect_undescribed(machine, others);
+  for (const Distribution* other : others) {
+    add_package(packages, other->name, unread,
+                [&] { return read_undescribed({machine, other->site, deep}, *other, false); });
   }
 }
 

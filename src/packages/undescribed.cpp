@@ -185,6 +185,13 @@ Strings libraries_below(const Files& files, const std::string& folder) {
   return found;
 }
 
+void expect_undescribed(const Machine& machine, const std::vector<const Distribution*>& distributions) {
+  Strings samples;
+  for (const Distribution* each : distributions)
+    append(samples, if_recorded([&] { return files_of({machine, each->site}, *each, false); }));
+  machine.files().expect_binaries(samples);
+}
+
 std::optional<Package> read_undescribed(const ReaderContext& reader, const Distribution& distribution, bool thorough) {
   const Files& files = reader.files();
   const auto matters = [](const Header& header) { return uses_cuda(header) || is_extension(header); };

@@ -21,5 +21,7 @@ std::string_view namesake_host(std::string_view distribution);
 bool is_32_bit_twin(const std::string& file);
 /// The shared libraries below a folder, in the order in which they are listed.
 Strings libraries_below(const Files& files, const std::string& folder);
+/// Tells the source which binaries read_undescribed will open first for these.
+void expect_undescribed(const Machine& machine, const std::vector<const Distribution*>& distributions);
 
 }  // namespace cuwhy

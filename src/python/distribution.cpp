@@ -18,6 +18,37 @@ RecordedFile row_at(std::string_view record, std::size_t at) {
   return row;
 }
 
+/// A row's only dots are those of its path, and few are followed by a library's extension.
+bool pick_library_rows(std::string_view rows, std::string& kept) {
+  for (std::size_t dot = rows.find('.'); dot != std::string_view::npos; dot = rows.find('.', dot + 1)) {
+    const std::string_view rest = rows.substr(dot);
+    if (!rest.starts_with(".so") && !rest.starts_with(".dll") && !rest.starts_with(".DLL") && !rest.starts_with(".pyd"))
+      continue;
+    const std::string_view row = before(rows.substr(rows.rfind('\n', dot) + 1), "\n");
+    kept.append(row).append("\n");
+    dot += before(rest, "\n").size() - 1;
+  }
+  return true;
+}
+
+bool pick_requirements(std::string_view metadata, std::string& kept) {
+  for (; !metadata.empty(); metadata = after(metadata, "\n")) {
+    const std::string_view line = before(metadata, "\n");
+    if (line.empty() || line == "\r") return false;  // then comes the description
+    if (line.starts_with("Requires-Dist")) kept.append(line).append("\n");
+  }
+  return true;
+}
+
+constexpr LineFilter library_rows{pick_library_rows, 16 * limits::mib};
+constexpr LineFilter requirement_lines{pick_requirements, 64 * limits::kib};
+
+std::string picked(const LineFilter& filter, std::string_view text) {
+  std::string kept;
+  filter.pick(text, kept);
+  return kept;
+}
+
 }  // namespace
 
 std::vector<Distribution> distributions_in(const Files& files, const std::string& site) {
@@ -42,15 +73,17 @@ void expect_records(const Files& files, const std::vector<Distribution>& distrib
     records.push_back(files.real(each.folder) + "/RECORD");
     metadata.push_back(files.real(each.folder) + "/METADATA");
   }
-  files.source()->expect_reads(records, 4 * limits::mib);
-  files.source()->expect_reads(metadata, 64 * limits::kib);
+  // The last go first, and the libraries are needed first.
+  files.source()->expect_excerpts(metadata, requirement_lines);
+  files.source()->expect_excerpts(records, library_rows);
 }
 
 std::vector<Requirement> requirements_of(const Files& files, const Distribution& distribution) {
-  const std::string whole = files.head(distribution.metadata_file());
-  const std::string_view metadata = before(whole, "\n\n");  // then comes the description
+  const std::string file = distribution.metadata_file();
+  std::optional<std::string> metadata = files.excerpt(file);
+  if (!metadata) metadata = picked(requirement_lines, files.head(file, requirement_lines.most));
   std::vector<Requirement> requirements;
-  for (const std::string& text : records::fields(metadata, "Requires-Dist", ':')) {
+  for (const std::string& text : records::fields(*metadata, "Requires-Dist", ':')) {
     if (auto requirement = Requirement::parse(text)) requirements.push_back(std::move(*requirement));
   }
   return requirements;
@@ -80,30 +113,18 @@ std::vector<RecordedFile> rows_of_record(std::string_view record) {
 }
 
 std::vector<RecordedFile> recorded_libraries(const Files& files, const Distribution& distribution) {
-  const std::string record = files.text(distribution.folder + "/RECORD");
-  std::vector<RecordedFile> rows;
-  // Only the lines that may name a library are taken apart.
-  std::vector<std::size_t> places;
-  std::vector<std::size_t> dlls;
-  for (std::string_view rest = record; !rest.empty(); rest = after(rest, "\n")) {
-    const std::string_view line = before(rest, "\n");
-    if (const std::string_view file = before(line, ",");
-        file.ends_with(".py") || file.ends_with(".pyc") || file.ends_with(".h"))
-      continue;
-    const std::size_t start = record.size() - rest.size();
-    if (contains(line, ".so")) places.push_back(start);
-    if (contains(line, ".dll") || contains(line, ".DLL") || contains(line, ".pyd")) dlls.push_back(start);
-  }
-  const bool windows = files.is_windows() || (!dlls.empty() && matches_any({"*-win_*", "*-win32*"},
-                                                                           files.head(distribution.folder + "/WHEEL")));
-  if (windows) places = dlls;
-  for (const std::size_t at : places) {
-    RecordedFile row = row_at(record, at);
-    const std::string name = path::name(row.path);
-    const bool is_library = windows ? matches_any({"*.dll", "*.pyd"}, lower(name))
-                                    : name.ends_with(".so") || Version::parse_whole(after(name, ".so."));
-    if (is_library) rows.push_back(std::move(row));
-  }
+  const std::string file = distribution.folder + "/RECORD";
+  std::optional<std::string> record = files.excerpt(file);
+  if (!record) record = picked(library_rows, files.text(file));
+  std::vector<RecordedFile> rows = rows_of_record(*record);
+  const auto is_dll = [](const RecordedFile& row) { return matches_any({"*.dll", "*.pyd"}, lower(row.path)); };
+  const bool windows =
+      files.is_windows() || (std::ranges::any_of(rows, is_dll) &&
+                             matches_any({"*-win_*", "*-win32*"}, files.head(distribution.folder + "/WHEEL")));
+  std::erase_if(rows, [&](const RecordedFile& row) {
+    if (windows) return !is_dll(row);
+    return !row.path.ends_with(".so") && !Version::parse_whole(after(path::name(row.path), ".so."));
+  });
   return rows;
 }
 

@@ -12,10 +12,11 @@ namespace {
 
 /// Empty unless it is a variable's name. Metadata from before PEP 508 has dots for underscores.
 std::string variable_called(std::string_view word) {
-  static const Strings names{"python_version",      "python_full_version",    "os_name",
-                             "sys_platform",        "platform_release",       "platform_system",
-                             "platform_version",    "platform_machine",       "platform_python_implementation",
-                             "implementation_name", "implementation_version", "extra"};
+  static const Strings names{"python_version",      "python_full_version",   "os_name",
+                             "sys_platform",        "platform_release",      "platform_system",
+                             "platform_version",    "platform_machine",      "platform_python_implementation",
+                             "implementation_name", "implementation_version"};
+  if (word == "extra") return "extra";  // by far the commonest
   if (word == "python_implementation") return "platform_python_implementation";
   std::string name = replace_all(word, ".", "_");
   return has(names, name) ? name : "";
@@ -62,11 +63,13 @@ class Marker::Parser {
   std::optional<Marker> joined(Kind kind, int depth) {
     Marker marker;
     marker.kind_ = kind;
-    do {
+    for (bool goes_on = true; goes_on;) {
       std::optional<Marker> term = kind == Kind::any ? joined(Kind::all, depth) : simple(depth);
       if (!term) return std::nullopt;
+      goes_on = take_word(kind == Kind::any ? "or" : "and");
+      if (!goes_on && marker.terms_.empty()) return term;
       marker.terms_.push_back(std::move(*term));
-    } while (take_word(kind == Kind::any ? "or" : "and"));
+    }
     return marker;
   }
 
@@ -123,17 +126,17 @@ std::optional<Marker> Marker::parse(std::string_view text) { return Parser(text)
 
 std::optional<bool> Marker::compare(const MarkerEnvironment& environment) const {
   const auto is_extra = [](const Operand& operand) { return operand.is_variable && operand.text == "extra"; };
-  if (is_extra(left_) && !right_.is_variable && relation_ == "==" && environment.contains("extra") &&
-      environment.at("extra").empty())
-    return right_.text.empty();
-  Strings sides;
-  for (const Operand* operand : {&left_, &right_}) {
-    const auto found = environment.find(operand->text);
-    if (operand->is_variable && found == environment.end()) return std::nullopt;
-    const std::string& value = operand->is_variable ? found->second : operand->text;
-    sides.push_back(is_extra(left_) || is_extra(right_) ? normalized_name(value) : value);
-  }
-  return compare_texts(sides[0], relation_, sides[1]);
+  const auto value_of = [&](const Operand& operand) -> const std::string* {
+    if (!operand.is_variable) return &operand.text;
+    const auto found = environment.find(operand.text);
+    return found == environment.end() ? nullptr : &found->second;
+  };
+  const std::string* left = value_of(left_);
+  const std::string* right = value_of(right_);
+  if (!left || !right) return std::nullopt;
+  if (!is_extra(left_) && !is_extra(right_)) return compare_texts(*left, relation_, *right);
+  if (left->empty() && relation_ == "==") return right->empty();
+  return compare_texts(normalized_name(*left), relation_, normalized_name(*right));
 }
 
 std::optional<bool> Marker::evaluate(const MarkerEnvironment& environment) const {

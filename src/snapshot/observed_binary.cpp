@@ -11,6 +11,8 @@ Import import_of(const Symbol& symbol) {
   return wanted;
 }
 
+Symbol symbol_of(const Import& wanted) { return {std::string(wanted.name), std::string(wanted.version)}; }
+
 /// A DLL may pass an export on under another name, which the loader then looks for.
 void add_forwarded(const Binary& binary, std::set<Symbol>& symbols) {
   std::vector<Symbol> more;
@@ -41,7 +43,7 @@ class Table {
     for (const Import& symbol : binary.imports()) {
       SymbolId id = first_named_.at(symbol.name);
       while ((*symbols_)[id].version != symbol.version) ++id;
-      linkage.imports.push_back({id, symbol.file, symbol.weak, binary.binding(symbol)});
+      linkage.imports.push_back({id, std::string(symbol.file), symbol.weak, binary.binding(symbol)});
     }
     linkage.uses_own_static_tls = binary.uses_own_static_tls();
     linkage.looks_up_own_functions = binary.looks_up_own_functions();
@@ -83,7 +85,7 @@ ObservedBinary::ObservedBinary(BinaryPtr real) : Binary(real->header(), {}, {}),
 
 void ObservedBinary::note(const Import& symbol) const {
   is_linked_ = true;
-  if (symbol.index == 0) asked_.insert({symbol.name, symbol.version});
+  if (symbol.index == 0) asked_.insert(symbol_of(symbol));
 }
 
 const std::vector<Import>& ObservedBinary::imports() const {
@@ -123,7 +125,7 @@ void describe_all(const std::vector<std::shared_ptr<const ObservedBinary>>& bina
     symbols.insert(binary->asked_.begin(), binary->asked_.end());
     for (const Import& symbol : binary->real_->imports()) {
       // Checks also ask for a missing symbol without its version.
-      if (symbols.insert({symbol.name, symbol.version}).second) symbols.insert({symbol.name, ""});
+      if (symbols.insert(symbol_of(symbol)).second) symbols.insert({std::string(symbol.name), ""});
     }
   }
   for (const auto& binary : binaries) {

@@ -259,6 +259,15 @@ BinaryPtr Files::binary(std::string_view path) const {
   return place && place.info.kind == FileKind::file ? source_->binary(place.path).value : nullptr;
 }
 
+void Files::expect_binaries(const Strings& paths) const {
+  Strings in_real_folders;
+  for (const std::string& each : paths) {
+    const std::string folder = path::parent(each);
+    if (is_recorded(folder) && is_folder(folder)) in_real_folders.push_back(path::join(real(folder), path::name(each)));
+  }
+  source_->expect_binaries(in_real_folders);
+}
+
 std::string Files::which(std::string_view name) const {
   if (is_windows()) {
     for (const std::string& folder : path_list("PATH")) {

@@ -101,6 +101,12 @@ class Files {
   std::string text_with(std::string_view path, std::string_view line) const;
   /// False where text_with would throw.
   bool has_lines_like(std::string_view path, std::string_view line) const;
+  /// As Source::excerpt.
+  std::optional<std::string> excerpt(std::string_view path) const {
+    return is_file(path) ? source_->excerpt(real(path)) : std::nullopt;
+  }
+  /// Tells the source that these are about to be opened.
+  void expect_binaries(const Strings& paths) const;
   /// Only the start of a text.
   std::string head(std::string_view path, std::uint64_t most = 64 * limits::kib) const;
   /// Null if it is not a readable file.

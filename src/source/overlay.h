@@ -31,6 +31,9 @@ class Overlay : public Source {
   Answer<std::string> read(const std::string& path, std::uint64_t most) const override;
   Answer<BinaryPtr> binary(const std::string& path) const override;
   const ProcessContext& context() const override { return context_; }
+  std::optional<std::string> excerpt(const std::string& path) const override {
+    return is_covered(path) ? std::nullopt : below_->excerpt(path);
+  }
   bool lists_in_part() const override { return below_->lists_in_part(); }
   void confirm_unset(const std::string& variable) const override { below_->confirm_unset(variable); }
   void confirm_kept(const std::string& path, std::string_view line) const override {

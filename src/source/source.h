@@ -69,6 +69,13 @@ struct FolderEntry {
   FileKind kind = FileKind::file;
 };
 
+/// Picks from a long text the few lines that a reader needs.
+struct LineFilter {
+  /// Appends to `kept` from a run of whole lines. False if no later line matters.
+  bool (*pick)(std::string_view lines, std::string& kept) = nullptr;
+  std::uint64_t most = 0;  ///< How many bytes of the text count.
+};
+
 using Variables = std::map<std::string, std::string>;
 using BinaryPtr = std::shared_ptr<const Binary>;
 
@@ -112,8 +119,12 @@ class Source {
   virtual Answer<std::vector<FolderEntry>> list_some(const std::string& path, const std::string& /*pattern*/) const {
     return list(path);
   }
-  /// A hint that these files will soon be read, or as much of each as `most`.
-  virtual void expect_reads(const Strings& /*paths*/, std::uint64_t /*most*/) const {}
+  /// Hints of what will soon be asked, which a disk may then read ahead.
+  virtual void expect_listings(const Strings& /*paths*/) const {}
+  virtual void expect_binaries(const Strings& /*paths*/) const {}
+  virtual void expect_excerpts(const Strings& /*paths*/, const LineFilter& /*filter*/) const {}
+  /// The lines of an expected text that its filter kept. Nothing if the text must be read as usual.
+  virtual std::optional<std::string> excerpt(const std::string& /*path*/) const { return std::nullopt; }
   /// Whether list_some may give less than list.
   virtual bool lists_in_part() const { return false; }
   /// Throws NotRecorded if the context lacks this variable although it may be set.

@@ -88,7 +88,8 @@ std::string saved(std::string_view input) {
 void ask_everything(const Binary& binary) {
   std::vector<Import> symbols = binary.imports();
   for (const Import& symbol : symbols) binary.binding(symbol);
-  for (const std::string& name : binary.exported_names().value_or(Strings{})) symbols.push_back(Import::of(name));
+  const Strings exported = binary.exported_names().value_or(Strings{});
+  for (const std::string& name : exported) symbols.push_back(Import::of(name));
   for (const char* name : {"cudnnGetVersion", "common", "#1"}) symbols.push_back(Import::of(name));
   for (const Import& symbol : symbols) {
     if (binary.defines(symbol)) binary.forwarder(symbol);

@@ -35,7 +35,8 @@ Value exports_asked_of(const Binary& binary, const std::string& questions) {
 Value::Map described(const Binary& binary, const std::string& file) {
   const Header& header = binary.header();
   const Value imports = Value::each(binary.imports(), [&](const Import& symbol) {
-    return Strings{symbol.file, symbol.name, binary.binding(symbol) == Binding::at_load ? "linked" : "late"};
+    return Strings{std::string(symbol.file), std::string(symbol.name),
+                   binary.binding(symbol) == Binding::at_load ? "linked" : "late"};
   });
   const Value gpu_code = Value::each(binary.gpu_code().counts, [](const GpuCode::Count& count) {
     return Value::List{count.architecture.text(), count.entries};

@@ -81,7 +81,8 @@ Strings answers_of(const Binary& binary) {
   const Header& header = binary.header();
   Strings answers{header.damage.value_or(Damage{}).reason, header.soname, header.runpath.value_or("")};
   append(answers, header.needed);
-  for (const Import& symbol : binary.imports()) answers.push_back(symbol.name + "@" + symbol.version);
+  for (const Import& symbol : binary.imports())
+    answers.push_back(std::string(symbol.name).append("@").append(symbol.version));
   append(answers, binary.literals().library_names);
   append(answers, Strings{binary.release().version.text(), binary.release().cuda.text()});
   append(answers, counts_of(binary.gpu_code()));

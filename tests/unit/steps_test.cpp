@@ -5,6 +5,7 @@
 #include "diagnose/registry.h"
 #include "memory_machine.h"
 #include "packages/steps/reading.h"
+#include "packages/steps/validation.h"
 #include "scenario/scenario.h"
 
 namespace cuwhy {
@@ -13,8 +14,11 @@ namespace {
 Description described(const std::string& name, const std::string& read, const std::string& load,
                       const std::string& more = "") {
   const std::string head = "source = 'a test'\ndate = '2026-12'\norder = 1\ndistributions = []\n";
-  return Description::parse(name, catalog::parse_toml(head + "markers = ['" + name + "']\n" + more + "\nread = [" +
-                                                      read + "]\nload.linux = [" + load + "]"));
+  const std::string steps = "\nread = [" + read + "]\nload.linux = [" + load + "]";
+  Description description =
+      Description::parse(name, catalog::parse_toml(head + "markers = ['" + name + "']\n" + more + steps));
+  validate_steps(description, "data/packages/" + name + ".toml");
+  return description;
 }
 
 class LoadSteps : public InMemory {
@@ -225,6 +229,7 @@ TEST(Descriptions, EachIsValidAndAgreesWithTheIndex) {
     const auto index = catalog::package_index();
     const auto row = std::ranges::find(index, name, &catalog::IndexedPackage::name);
     ASSERT_NE(row, index.end()) << name;
+    EXPECT_NO_THROW(validate_steps(description_of(name), std::string(file.name)));
     EXPECT_EQ(words(row->markers), description_of(name).markers);
     EXPECT_EQ(words(row->aliases), catalog::parse_toml(file.text)["aliases"].texts());
     for (const std::string& alias : words(row->aliases)) EXPECT_EQ(catalog::package_called(alias), name);

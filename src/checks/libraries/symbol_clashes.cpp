@@ -86,7 +86,7 @@ std::optional<Finding> captured_calls(const Context& context, const LoadedPackag
     if (winner == meant || winner >= loaded.first_object || !context.arrival_of(winner)) {
       ++kept;
     } else {
-      taken.push_back(symbol.name);
+      taken.emplace_back(symbol.name);
       captor = winner;
     }
   }

@@ -43,6 +43,10 @@ Answer<BinaryPtr> AccountDisk::binary(const std::string& path) const {
   return allows(path, right_to_read) ? DiskSource::binary(path) : Answer<BinaryPtr>{Presence::unreadable};
 }
 
+std::optional<std::string> AccountDisk::excerpt(const std::string& path) const {
+  return allows(path, right_to_read) ? DiskSource::excerpt(path) : std::nullopt;
+}
+
 bool AccountDisk::may_write(const std::string& path) const { return allows(path, right_to_read | right_to_write); }
 
 }  // namespace cuwhy

@@ -21,6 +21,7 @@ class AccountDisk : public DiskSource {
   Answer<std::vector<FolderEntry>> list(const std::string& path) const override;
   Answer<std::string> read(const std::string& path, std::uint64_t most) const override;
   Answer<BinaryPtr> binary(const std::string& path) const override;
+  std::optional<std::string> excerpt(const std::string& path) const override;
   bool may_write(const std::string& path) const override;
 
  private:

@@ -1,10 +1,8 @@
 #include "source/disk/disk_source.h"
 
-#include <atomic>
-#include <thread>
-
 #include "base/limits.h"
 #include "base/path.h"
+#include "base/unicode.h"
 #include "source/host/host.h"
 
 namespace cuwhy {
@@ -16,33 +14,19 @@ auto remembered(Cache& cache, const Key& key, Compute compute) {
   return found != cache.end() ? found->second : cache.emplace(key, compute()).first->second;
 }
 
-/// Calls `work` with each number below `count`, on several threads, since on a network's disk each call mostly waits.
-template <class Work>
-void overlapped(std::size_t count, Work work) {
-  constexpr std::size_t most_threads = 8;
-  constexpr std::size_t calls_per_thread = 24;
-  std::atomic<std::size_t> next = 0;
-  const auto take_turns = [&] {
-    try {
-      for (std::size_t index = next++; index < count; index = next++) work(index);
-    } catch (const std::bad_alloc&) {
-      next = count;
-    }
-  };
-  std::vector<std::jthread> threads;
-  try {
-    while (threads.size() + 1 < std::min(most_threads, count / calls_per_thread)) threads.emplace_back(take_turns);
-  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): under a limit, fewer threads do the work
-  }
-  take_turns();
-}
+/// Elsewhere an automounter may make a folder that no listing shows.
+bool is_among_packages(std::string_view path) { return contains(path, "-packages/"); }
 
 }  // namespace
 
 Answer<FileInfo> DiskSource::status(const std::string& path) const {
   return remembered(statuses_, path, [&] {
-    const std::optional<Answer<FileInfo>> listed = status_by_listing(path);
-    return listed ? *listed : host::status(root_ + path);
+    if (const std::optional<FileInfo>& info = opened(path).info) return Answer<FileInfo>::of(*info);
+    if (const std::optional<Answer<FileInfo>> listed = status_by_listing(path)) return *listed;
+    const Answer<FileInfo> info = host::status(root_ + path);
+    // One miss is seldom alone, and the listing answers the others.
+    if (info.presence == Presence::absent && is_among_packages(path)) DiskSource::list(path::parent(path));
+    return info;
   });
 }
 
@@ -57,9 +41,8 @@ std::optional<Answer<FileInfo>> DiskSource::status_by_listing(const std::string&
     if (entry->kind != FileKind::folder) return std::nullopt;
     return Answer<FileInfo>::of({.kind = FileKind::folder, .executable = true});
   }
-  // Elsewhere an automounter may make a folder that no listing shows.
   const bool is_at_work = listing->first == context_.working_folder && !path::is_root(listing->first);
-  if (!contains(path, "-packages/") && !contains(name, ".so") && !is_at_work) return std::nullopt;
+  if (!is_among_packages(path) && !contains(name, ".so") && !is_at_work) return std::nullopt;
   const auto [names, is_new] = lower_names_.try_emplace(listing->first);
   for (std::size_t index = 0; is_new && index < entries.size(); ++index)
     names->second.insert(lower(entries[index].name));
@@ -67,30 +50,80 @@ std::optional<Answer<FileInfo>> DiskSource::status_by_listing(const std::string&
   return names->second.contains(lower(name)) ? std::nullopt : std::optional(Answer<FileInfo>{});
 }
 
-void DiskSource::expect_reads(const Strings& paths, std::uint64_t most) const {
-  constexpr std::uint64_t most_held = 32 * limits::mib;
-  Strings wanted = paths;
-  std::erase_if(wanted, [&](const std::string& path) { return statuses_.contains(path); });
-  std::vector<std::optional<std::pair<FileInfo, std::string>>> found(wanted.size());
-  std::atomic<std::uint64_t> held = 0;
-  overlapped(wanted.size(), [&](std::size_t index) {
-    if (held >= most_held) return;
-    found[index] = host::read_regular(root_ + wanted[index], most);
-    if (found[index]) held += found[index]->second.capacity();
-  });
-  for (std::size_t index = 0; index < wanted.size(); ++index) {
-    if (!found[index]) continue;
-    statuses_.emplace(wanted[index], Answer<FileInfo>::of(found[index]->first));
-    read_ahead_.emplace(wanted[index], std::move(found[index]->second));
-  }
+DiskSource::Opened DiskSource::open_binary(const std::string& path) {
+  auto file = host::map_regular(path);
+  if (!file) return {};
+  return {.info = file->first, .binary = std::make_shared<Binary>(std::move(file->second), path::name(path))};
 }
+
+/// The text passes through one small buffer, since fresh memory costs more than the reading does.
+DiskSource::Opened DiskSource::open_text(const std::string& path, const LineFilter& filter) {
+  constexpr std::size_t most_kept = 256 * limits::kib;
+  std::optional<std::string> kept = "";
+  std::string unfinished;
+  bool reads_on = true;
+  const std::optional<FileInfo> info = host::read_regular(path, filter.most, [&](std::string_view piece) {
+    const std::size_t first_end = piece.find('\n') + 1;
+    const std::size_t last_end = piece.rfind('\n') + 1;
+    if (first_end != 0) {
+      unfinished += piece.substr(0, first_end);
+      // It may be UTF-16, or start with a byte order mark.
+      const bool needs_decoding = contains(unfinished, {"\0", 1}) || !is_utf8(unfinished) || unfinished[0] == '\xEF';
+      reads_on = filter.pick(unfinished, *kept) && filter.pick(piece.substr(first_end, last_end - first_end), *kept);
+      unfinished.clear();
+      if (needs_decoding) kept.reset();
+    }
+    unfinished += piece.substr(last_end);
+    if (kept && kept->size() + unfinished.size() > most_kept) kept.reset();
+    return kept && reads_on;
+  });
+  if (!info) return {};
+  if (kept && reads_on && info->size > filter.most) kept.reset();
+  if (kept && reads_on) filter.pick(unfinished, *kept);
+  return {info, kept};
+}
+
+const DiskSource::Opened& DiskSource::opened(const std::string& path) const {
+  static const Opened nothing;
+  const auto found = expected_files_.find(path);
+  return found == expected_files_.end() ? nothing : found->second.get();
+}
+
+void DiskSource::expect_listings(const Strings& paths) const {
+  for (const std::string& path : paths) {
+    if (listings_.contains(path) || expected_listings_.contains(path)) continue;
+    expected_listings_[path] = read_ahead_.add([whole = root_ + path] { return host::list(whole); });
+  }
+  read_ahead_.start();
+}
+
+void DiskSource::expect_binaries(const Strings& paths) const {
+  for (const std::string& path : paths) {
+    if (binaries_.contains(path) || expected_files_.contains(path)) continue;
+    expected_files_[path] = read_ahead_.add([whole = root_ + path] { return open_binary(whole); });
+  }
+  read_ahead_.start();
+}
+
+void DiskSource::expect_excerpts(const Strings& paths, const LineFilter& filter) const {
+  for (const std::string& path : paths) {
+    if (expected_files_.contains(path)) continue;
+    expected_files_[path] = read_ahead_.add([whole = root_ + path, filter] { return open_text(whole, filter); });
+  }
+  read_ahead_.start();
+}
+
+std::optional<std::string> DiskSource::excerpt(const std::string& path) const { return opened(path).excerpt; }
 
 Answer<std::string> DiskSource::symlink_target(const std::string& path) const {
   return remembered(links_, path, [&] { return host::symlink_target(root_ + path); });
 }
 
 Answer<std::vector<FolderEntry>> DiskSource::list(const std::string& path) const {
-  return remembered(listings_, path, [&] { return host::list(root_ + path); });
+  return remembered(listings_, path, [&] {
+    const auto expected = expected_listings_.extract(path);
+    return expected ? expected.mapped().get() : host::list(root_ + path);
+  });
 }
 
 Answer<std::string> DiskSource::read(const std::string& path, std::uint64_t most) const {
@@ -101,11 +134,7 @@ Answer<std::string> DiskSource::read(const std::string& path, std::uint64_t most
   // Each trial of a fix reads the packages' records again.
   constexpr std::uint64_t small = 8 * limits::kib;
   constexpr std::size_t most_kept = 4096;
-  auto ahead = read_ahead_.extract(path);
-  const bool is_at_hand = ahead && ahead.mapped().size() >= std::min(most, status(path).value.size);
-  if (is_at_hand && ahead.mapped().size() > most) ahead.mapped().resize(most);
-  Answer<std::string> content =
-      is_at_hand ? Answer<std::string>::of(std::move(ahead.mapped())) : host::read(root_ + path, most);
+  Answer<std::string> content = host::read(root_ + path, most);
   if (content && content.value.size() < std::min(most, small) && small_files_.size() < most_kept)
     small_files_.emplace(path, content.value);
   return content;
@@ -113,6 +142,7 @@ Answer<std::string> DiskSource::read(const std::string& path, std::uint64_t most
 
 Answer<BinaryPtr> DiskSource::binary(const std::string& path) const {
   return remembered(binaries_, path, [&]() -> Answer<BinaryPtr> {
+    if (const BinaryPtr& ready = opened(path).binary) return Answer<BinaryPtr>::of(ready);
     auto ranges = host::map(root_ + path);
     if (!ranges) return {ranges.presence};
     return Answer<BinaryPtr>::of(std::make_shared<Binary>(std::move(ranges.value), path::name(path)));

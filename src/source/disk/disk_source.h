@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "source/disk/read_ahead.h"
 #include "source/source.h"
 
 namespace cuwhy {
@@ -19,24 +20,40 @@ class DiskSource : public Source {
   Answer<std::string> read(const std::string& path, std::uint64_t most) const override;
   Answer<BinaryPtr> binary(const std::string& path) const override;
   const ProcessContext& context() const override { return context_; }
-  void expect_reads(const Strings& paths, std::uint64_t most) const override;
+  void expect_listings(const Strings& paths) const override;
+  void expect_binaries(const Strings& paths) const override;
+  void expect_excerpts(const Strings& paths, const LineFilter& filter) const override;
+  std::optional<std::string> excerpt(const std::string& path) const override;
   bool may_write(const std::string& path) const override;
   bool is_barred(const std::string& path) const override;
   std::optional<std::string> ask(const Strings& command) const override;
 
  private:
+  /// What reading ahead learnt of a file: nothing unless it is a regular one that can be read.
+  struct Opened {
+    std::optional<FileInfo> info{};
+    std::optional<std::string> excerpt{};
+    BinaryPtr binary{};
+  };
+  using Listing = Answer<std::vector<FolderEntry>>;
+
+  static Opened open_binary(const std::string& path);
+  static Opened open_text(const std::string& path, const LineFilter& filter);
+  const Opened& opened(const std::string& path) const;
   std::optional<Answer<FileInfo>> status_by_listing(const std::string& path) const;
 
   std::string root_;
   ProcessContext context_;
   mutable std::unordered_map<std::string, Answer<FileInfo>> statuses_;
   mutable std::unordered_map<std::string, Answer<std::string>> links_;
-  mutable std::unordered_map<std::string, Answer<std::vector<FolderEntry>>> listings_;
+  mutable std::unordered_map<std::string, Listing> listings_;
   mutable std::unordered_map<std::string, std::unordered_set<std::string>> lower_names_;  ///< Of some listings.
   mutable std::unordered_map<std::string, std::string> small_files_;
-  mutable std::unordered_map<std::string, std::string> read_ahead_;  ///< The starts of files, until they are read.
   mutable std::unordered_map<std::string, Answer<BinaryPtr>> binaries_;
   mutable std::map<Strings, std::optional<std::string>> outputs_;
+  mutable std::unordered_map<std::string, std::shared_future<Opened>> expected_files_;
+  mutable std::unordered_map<std::string, std::shared_future<Listing>> expected_listings_;
+  mutable ReadAhead read_ahead_;
 };
 
 }  // namespace cuwhy

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -26,6 +27,16 @@ namespace {
 /// Without blocking, in case a FIFO has taken a file's place.
 int open_to_read(const std::string& path, int flags = 0) {
   return open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | flags);
+}
+
+/// Before 2.39, glibc's fstat goes by way of a lookup of the empty path, which is slower.
+bool read_status(const Descriptor& file, Status& info) {
+  if (file.number() < 0) return false;
+#if defined(__x86_64__) || defined(__aarch64__)
+  return syscall(SYS_fstat, file.number(), &info) == 0;
+#else
+  return fstat(file.number(), &info) == 0;
+#endif
 }
 
 /// Which file lies where in memory. It is never destroyed, because mappings may outlive any other static object.
@@ -104,6 +115,15 @@ Answer<std::string> read_open(const Descriptor& file, const Status& info, std::u
   return Answer<std::string>::of(std::move(content));
 }
 
+/// Null if it cannot be mapped.
+std::unique_ptr<Ranges> map_open(const Descriptor& file, const Status& info, const std::string& path) {
+  const auto size = static_cast<std::size_t>(info.st_size);
+  void* start = size == 0 ? nullptr : mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number(), 0);
+  if (start == MAP_FAILED && errno == ENOMEM)
+    throw Error(format("cannot map {} into memory; raise the limit of ulimit -v, or else vm.max_map_count", path));
+  return start == MAP_FAILED ? nullptr : std::make_unique<MappedFile>(path, start, size);
+}
+
 }  // namespace
 
 Answer<FileInfo> status(const std::string& path) {
@@ -120,14 +140,20 @@ Answer<std::string> symlink_target(const std::string& path) {
 }
 
 Answer<std::vector<FolderEntry>> list(const std::string& path) {
-  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
-  if (!folder) return {failure()};
+  const Descriptor folder(open_to_read(path, O_DIRECTORY));
+  if (folder.number() < 0) return {failure()};
   std::vector<FolderEntry> entries;
-  while (const dirent* entry = readdir(folder.get())) {
-    const std::string name = entry->d_name;
-    if (name == "." || name == "..") continue;
-    const bool told = entry->d_type != DT_UNKNOWN;
-    entries.push_back({name, told ? kind_of(DTTOIF(entry->d_type)) : status(path::join(path, name)).value.kind});
+  alignas(dirent64) std::array<char, 32 * limits::kib> buffer;  // NOLINT(*-member-init): the kernel fills it
+  for (ssize_t size = 0; (size = getdents64(folder.number(), buffer.data(), buffer.size())) > 0;) {
+    for (ssize_t at = 0; at < size;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(buffer.data() + at);
+      at += entry->d_reclen;
+      const std::string_view name = entry->d_name;
+      if (name == "." || name == "..") continue;
+      const bool told = entry->d_type != DT_UNKNOWN;
+      const FileKind kind = told ? kind_of(DTTOIF(entry->d_type)) : status(path::join(path, name)).value.kind;
+      entries.push_back({std::string(name), kind});
+    }
   }
   std::ranges::sort(entries, {}, &FolderEntry::name);
   return Answer<std::vector<FolderEntry>>::of(std::move(entries));
@@ -136,28 +162,41 @@ Answer<std::vector<FolderEntry>> list(const std::string& path) {
 Answer<std::string> read(const std::string& path, std::uint64_t most) {
   const Descriptor file(open_to_read(path));
   Status info{};
-  if (file.number() < 0 || fstat(file.number(), &info) != 0) return {failure()};
+  if (!read_status(file, info)) return {failure()};
   return read_open(file, info, most);
-}
-
-std::optional<std::pair<FileInfo, std::string>> read_regular(const std::string& path, std::uint64_t most) {
-  const Descriptor file(open_to_read(path, O_NOFOLLOW));
-  Status info{};
-  if (file.number() < 0 || fstat(file.number(), &info) != 0 || !S_ISREG(info.st_mode)) return std::nullopt;
-  Answer<std::string> content = read_open(file, info, most);
-  return content ? std::optional(std::pair(info_of(info), std::move(content.value))) : std::nullopt;
 }
 
 Answer<std::unique_ptr<Ranges>> map(const std::string& path) {
   const Descriptor file(open_to_read(path));
   Status info{};
-  if (file.number() < 0 || fstat(file.number(), &info) != 0) return {failure()};
-  const auto size = static_cast<std::size_t>(info.st_size);
-  void* start = size == 0 ? nullptr : mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number(), 0);
-  if (start == MAP_FAILED && errno == ENOMEM)
-    throw Error(format("cannot map {} into memory; raise the limit of ulimit -v, or else vm.max_map_count", path));
-  if (start == MAP_FAILED) return {Presence::unreadable};
-  return Answer<std::unique_ptr<Ranges>>::of(std::make_unique<MappedFile>(path, start, size));
+  if (!read_status(file, info)) return {failure()};
+  std::unique_ptr<Ranges> ranges = map_open(file, info, path);
+  if (!ranges) return {Presence::unreadable};
+  return Answer<std::unique_ptr<Ranges>>::of(std::move(ranges));
+}
+
+std::optional<FileInfo> read_regular(const std::string& path, std::uint64_t most,
+                                     const std::function<bool(std::string_view)>& take) {
+  const Descriptor file(open_to_read(path, O_NOFOLLOW));
+  Status info{};
+  if (!read_status(file, info) || !S_ISREG(info.st_mode)) return std::nullopt;
+  std::array<char, 32 * limits::kib> buffer;  // NOLINT(*-member-init): the kernel fills it
+  for (std::uint64_t left = std::min(most, static_cast<std::uint64_t>(info.st_size)); left != 0;) {
+    const ssize_t got = ::read(file.number(), buffer.data(), std::min<std::uint64_t>(left, buffer.size()));
+    if (got < 0) return std::nullopt;
+    if (got == 0 || !take({buffer.data(), static_cast<std::size_t>(got)})) break;
+    left -= static_cast<std::uint64_t>(got);
+  }
+  return info_of(info);
+}
+
+std::optional<std::pair<FileInfo, std::unique_ptr<Ranges>>> map_regular(const std::string& path) {
+  const Descriptor file(open_to_read(path, O_NOFOLLOW));
+  Status info{};
+  if (!read_status(file, info) || !S_ISREG(info.st_mode)) return std::nullopt;
+  std::unique_ptr<Ranges> ranges = map_open(file, info, path);
+  if (!ranges) return std::nullopt;
+  return std::pair(info_of(info), std::move(ranges));
 }
 
 void end_on_lost_file(std::function<int(const std::string&)> complain) {

@@ -234,10 +234,22 @@ Answer<std::string> read(const std::string& path, std::uint64_t most) {
   return Answer<std::string>::of(std::move(content));
 }
 
-std::optional<std::pair<FileInfo, std::string>> read_regular(const std::string& path, std::uint64_t most) {
+std::optional<FileInfo> read_regular(const std::string& path, std::uint64_t most,
+                                     const std::function<bool(std::string_view)>& take) {
   const Answer<FileInfo> info = status(path);
-  Answer<std::string> content = info && info.value.kind == FileKind::file ? read(path, most) : Answer<std::string>{};
-  return content ? std::optional(std::pair(info.value, std::move(content.value))) : std::nullopt;
+  if (!info || info.value.kind != FileKind::file) return std::nullopt;
+  const Answer<std::string> content = read(path, most);
+  if (!content) return std::nullopt;
+  take(content.value);
+  return info.value;
+}
+
+std::optional<std::pair<FileInfo, std::unique_ptr<Ranges>>> map_regular(const std::string& path) {
+  const Answer<FileInfo> info = status(path);
+  if (!info || info.value.kind != FileKind::file) return std::nullopt;
+  Answer<std::unique_ptr<Ranges>> ranges = map(path);
+  if (!ranges) return std::nullopt;
+  return std::pair(info.value, std::move(ranges.value));
 }
 
 Answer<std::unique_ptr<Ranges>> map(const std::string& path) {
