@@ -157,7 +157,7 @@ Report answer(const FileRequest& request, const Style& style) {
   const Input stated = taken.empty() ? Input{} : machine_alone(whole.input);
   const Machine& machine = stated.machine ? *stated.machine : *input.machine;
   settings.complete(whole.policy, taken);
-  whole.options.unmended = whole.policy.ignored.value_or(std::vector<Code>{});
+  whole.options.unfixed = whole.policy.ignored.value_or(std::vector<Code>{});
 
   FileVerdict verdict = judge_file(files, file, machine, whole.options);
   append(verdict.remarks, settings.remarks_on(taken));

@@ -83,7 +83,7 @@ void read_target_word(const std::string& word, const Files& files, const HostRoo
                       Input& input) {
   if (is_project_file(word) && !(files.is_recorded(word) && files.is_folder(word)))
     throw Error(
-        format("{0} only describes an environment; cuwhy check {0} judges it, and gives the edits that mend it", word));
+        format("{0} only describes an environment; cuwhy check {0} judges it, and gives the edits that fix it", word));
   input.program = program_named(word, files);
   if (input.program) return;
   const bool is_path = is_path_word(word, files);

@@ -2,7 +2,7 @@
 
 #include "stacks/stack.h"
 
-// The search for releases that work together, for `pick` and for the edits that mend a file.
+// The search for releases that work together, for `pick` and for the edits that fix a file.
 namespace cuwhy {
 
 struct ChoiceRequest {

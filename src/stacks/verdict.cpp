@@ -74,13 +74,13 @@ SourceLine place_of(const Finding& finding, const Stack& stack) {
 }
 
 /// A listing with the edits so far, so that those of a later finding fit them.
-struct Mending {
+struct FixedListing {
   Listing listing;
   Stack stack;
   Findings findings;
 
   /// Puts the edits first in its advice.
-  std::vector<Edit> mend(Finding& finding) {
+  std::vector<Edit> fix(Finding& finding) {
     const Finding* left = find_where(
         findings, [&](const Finding& each) { return each.key() == finding.key() && each.severity != Severity::note; });
     if (!left) {
@@ -106,11 +106,10 @@ class FileJudge {
   void take_listing(Listing listing, const Setting& setting, const Strings& extras) {
     if (options_->resolves) resolve(listing, setting, extras, *machine_);
     const Stack& stack = verdict_.stacks.emplace_back(Stack::of(*machine_, listing, setting));
-    Mending mending{listing, stack, judge(stack)};
-    for (Finding finding : Findings(mending.findings)) {
+    FixedListing fixed{listing, stack, judge(stack)};
+    for (Finding finding : Findings(fixed.findings)) {
       FileVerdict::Spot spot{place_of(finding, stack)};
-      if (finding.severity != Severity::note && !has(options_->unmended, finding.code))
-        spot.edits = mending.mend(finding);
+      if (finding.severity != Severity::note && !has(options_->unfixed, finding.code)) spot.edits = fixed.fix(finding);
       add(std::move(finding), spot);
     }
     add_coverage(stack, verdict_);

@@ -27,7 +27,7 @@ struct FileOptions {
   Version python{};
   Strings extras{};
   bool resolves = false;
-  std::vector<Code> unmended{};  ///< These get no edits, so that the advice on other findings counts on none.
+  std::vector<Code> unfixed{};  ///< These get no edits, so that the advice on other findings counts on none.
 };
 
 /// `files` holds the file, and `machine` is the one that it is judged for.
