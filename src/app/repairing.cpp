@@ -172,7 +172,7 @@ Report Transaction::report(const Survey& survey) const {
   for (const Dependency& each : newly_unmet(*before_, survey)) unmet.push_back(describe(each));
   if (!unmet.empty()) {
     const std::string more =
-        unmet.size() == 1 ? "" : format(", and {} not met either", counted(unmet.size() - 1, "more requirement"));
+        unmet.size() == 1 ? "" : format(" (and {})", counted(unmet.size() - 1, "more unmet requirement"));
     remarks.push_back(format("But now {}{}. The imports still work.", unmet.front(), more));
   }
   for (const Probe& now : survey.probes()) {

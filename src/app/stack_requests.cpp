@@ -189,7 +189,7 @@ Report answer(const PickRequest& request, const Style& style) {
   if (answer.setting.platform == "aarch64")
     answer.remarks.emplace_back(
         "The catalog has read only the wheels for x86-64, so the GPU and the driver are not judged.");
-  answer.remarks.push_back(format("The catalog is a selection of releases, as of {}.",
+  answer.remarks.push_back(format("cuwhy's catalog lists only some releases, and dates from {}.",
                                   catalog::date_of_wheels(cataloged_names(choice.asked.front().name).front())));
   return pick_report(answer, style);
 }

@@ -103,7 +103,7 @@ Coverage coverage_of(const Diagnosis& diagnosis) {
     return each.code == Code::requirement_unmet && each.severity == Severity::note;
   };
   if (std::ranges::any_of(diagnosis.findings, is_unproven))
-    coverage.gaps.push_back({"whether unmet requirements do harm", "--probe tells"});
+    coverage.gaps.push_back({"whether unmet requirements break an import", "add --probe to test that"});
   for (const Skipped& each : diagnosis.skipped) coverage.gaps.push_back({each.topic, "not in the snapshot"});
   for (const Unseen& each : diagnosis.unseen) coverage.gaps.push_back({each.topic, each.reason});
   if (context.program) add_program(context, coverage);

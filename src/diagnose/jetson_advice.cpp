@@ -14,7 +14,8 @@ void advise_other_jetpack(const Machine& machine, const LoadedPackage& loaded, c
   // JetPack 7 can take other releases from PyPI, so the usual advice stands there.
   if (jetson.runs_server_builds()) return;
   finding.advice = {
-      format("{} was not built for this JetPack. Do not link another version to this name.", loaded.package.name)};
+      format("{} was not built for this JetPack. Do not symlink another version to the missing file's name.",
+             loaded.package.name)};
   finding.remedies = {finding.remedies.libraries()};
   if (finding.severity == Severity::error) offer_jetson_build(machine, jetson, loaded.package, finding);
   offer_other_jetpack(loaded, jetson, finding);

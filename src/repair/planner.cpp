@@ -105,7 +105,8 @@ bool borrows(const Machine& machine, const Plan& plan) {
 
 std::string limit_of(const Machine& machine, const Plan& plan) {
   if (plan.variables.empty() || plan.for_image || !machine.python() || machine.is_windows()) return plan.limit;
-  const std::string reach = "only where its variables are set, and so not in a Jupyter kernel, uv run or a bare python";
+  const std::string reach =
+      "it works only in a shell that has this change; Jupyter, uv run or python started elsewhere will not see it";
   return plan.limit.empty() ? reach : format("{}; and {}", reach, plan.limit);
 }
 

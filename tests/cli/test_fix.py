@@ -244,4 +244,4 @@ def test_a_wheel_that_is_only_off_the_path_is_not_installed_again(lacking):
         plans = lacking.json("fix", *options)["plans"]
         assert plans[0]["env"] == {"LD_LIBRARY_PATH": RIGHT}
         assert "pip" not in [plan["via"] for plan in plans]
-        assert "Not with pip: what it would install is there already" in lacking.cuwhy("fix", *options).stdout
+        assert "No pip plan: the packages are already installed" in lacking.cuwhy("fix", *options).stdout

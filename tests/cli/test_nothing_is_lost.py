@@ -229,7 +229,7 @@ def test_a_venv_without_activation_is_not_given_variables(wrong_wheel):
 
 def test_a_plan_of_variables_says_what_it_does_not_reach(live):
     first, second, *_ = answer_of(live.with_right_cudnn_off_path().cuwhy("fix", "--json"))["plans"]
-    assert first["env"] and all(word in first["limit"] for word in ("uv run", "Jupyter", "bare python"))
+    assert first["env"] and all(word in first["limit"] for word in ("uv run", "Jupyter", "elsewhere"))
     assert (second["env"], second["limit"]) == ({}, None)
     live.shell("sh", second["script"])
     assert live.run(live.prefix / "bin/python", "train.py").stdout == "trained\n"

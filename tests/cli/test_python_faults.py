@@ -93,7 +93,7 @@ def test_a_framework_is_not_named_for_its_broken_requirement_to_be_found(tf):
     assert finding["fix"]["commands"][0].endswith("pip install protobuf==4.25.9")
     tf.write(f"{SITE}/google/protobuf/internal/builder.py", "")
     tf.assert_healthy(notes=["requirement-unmet"])
-    assert "whether unmet requirements do harm" in text_of(tf.json("check")["coverage"]["not_checked"])
+    assert "whether unmet requirements break an import" in text_of(tf.json("check")["coverage"]["not_checked"])
 
 
 def test_a_module_that_has_gone_is_found_without_any_pin(box):

@@ -94,7 +94,7 @@ def test_a_system_library_is_named_with_its_package(torch):
 
 def test_an_extension_for_another_cuda_major_is_not_cured_with_a_runtime(torch):
     torch.put(SITE, sgl_kernel("libnvrtc.so.13"))
-    torch.assert_finds("error", "companion-mismatch", "built for CUDA 13, but torch for CUDA 12.3")
+    torch.assert_finds("error", "companion-mismatch", "built for CUDA 13, but torch is built for CUDA 12.3")
 
 
 def test_the_torch_that_moved_under_vllm_is_moved_back(torch):
@@ -206,7 +206,7 @@ def test_tensorflow_has_extensions_too(tf):
         SITE,
         wheel("tensorflow-text", "2.15.0", {"tensorflow_text/__init__.py": "", "tensorflow_text/_ops.so": operators}),
     )
-    tf.assert_finds("error", "companion-mismatch", "built for another tensorflow than 2.12.0")
+    tf.assert_finds("error", "companion-mismatch", "built for another tensorflow version, not 2.12.0")
 
 
 def test_a_library_that_is_named_after_the_hosts_release(torch):

@@ -102,4 +102,4 @@ def test_a_route_that_needs_more_is_refused_and_the_findings_stay(tmp_path):
     result = replay(without_text_of(tmp_path, "truncated_library_after_a_fix", "/.profile"), "fix")
     assert result.returncode == 1
     assert "error[corrupt-library]" in result.stdout
-    assert "Not with pip: the snapshot did not record" in result.stdout
+    assert "No pip plan: the snapshot did not record" in result.stdout

@@ -128,7 +128,8 @@ std::optional<Finding> for_other_cuda(const Context& context, const LoadedPackag
     finding.severity = Severity::warning;
     finding.consequence = "It loads, but puts two CUDA releases in one process, which NVIDIA does not support.";
   } else {
-    finding.consequence = format("{} will also refuse it for its version.", loaded.package.name);
+    finding.consequence =
+        format("{} also needs a different version of cuDNN, and will refuse this one.", loaded.package.name);
   }
   finding.advice.push_back(format("Use {}.{}", wanted(loaded),
                                   failed ? format(" Adding cuBLAS {} would only hide the fault.", short_form) : ""));

@@ -101,8 +101,9 @@ void blame_moved_wheel(const LoadedPackage& loaded, const Object& wrong, Finding
   finding.summary = describe(*unmet);
   // Within a range, the route that installs it chooses.
   const bool is_exact = unmet->requirement->specifier.text().starts_with("==");
-  finding.advice = {format("Install {} again. If another package has moved it, the two need separate environments.",
-                           is_exact ? pinned(machine, *unmet->requirement) : unmet->wanted())};
+  finding.advice = {
+      format("Install {}. If another package needs a different version of it, give that package its own environment.",
+             is_exact ? pinned(machine, *unmet->requirement) : unmet->wanted())};
   finding.remedies = {UseLibraries{.wanted = {wrong.soname()}}};
 }
 
@@ -133,7 +134,8 @@ Finding finding_for(const Files& files, const LoadedPackage& loaded, const Unres
                            format("a wrong {} wins over the right one", wrong.soname()));
   finding.consequence = loaded.consequence(graph.requests[user.request]);
   finding.evidence = {format("{} needs {}.", user.path, wanted_text(missing)),
-                      format("{} lacks it, and is found through {}.", wrong.path, describe_route(loaded, request))};
+                      format("{} lacks it, and is the copy that loads, found through {}.", wrong.path,
+                             describe_route(loaded, request))};
   finding.remedies = {UseLibraries{.wanted = {wrong.soname()}, .copies = copies, .wrong = {wrong.path}}};
   finding.advice = {
       copies.empty() ? format("Install the version of {} that {} was built against.", wrong.soname(), user.file_name())

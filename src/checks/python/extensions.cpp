@@ -25,8 +25,9 @@ std::string abi_hint(const Graph& graph, const Package& host, const std::string&
 }
 
 Finding built_for_another(const LoadedPackage& loaded, const Request& request, const Package& host) {
-  return loaded.finding(Code::companion_mismatch, request,
-                        format("{} was built for another {} than {}", loaded.package.title(), host.name, host.version));
+  return loaded.finding(
+      Code::companion_mismatch, request,
+      format("{} was built for another {} version, not {}", loaded.package.title(), host.name, host.version));
 }
 
 Finding no_build_for_host(const LoadedPackage& loaded, const Request& request, const Package& host) {
@@ -51,9 +52,10 @@ Finding no_build_for_host(const LoadedPackage& loaded, const Request& request, c
 
 Finding built_for_other_cuda(const LoadedPackage& loaded, const Request& request, const Package& host) {
   const std::string name = path::name(request.name);
-  Finding finding = loaded.finding(Code::companion_mismatch, request,
-                                   format("{} is built for CUDA {}, but {} for CUDA {}", loaded.package.title(),
-                                          catalog::cuda_of(name).major(), host.name, host.cuda.value));
+  Finding finding =
+      loaded.finding(Code::companion_mismatch, request,
+                     format("{} is built for CUDA {}, but {} is built for CUDA {}", loaded.package.title(),
+                            catalog::cuda_of(name).major(), host.name, host.cuda.value));
   finding.evidence = {
       format("It links {}, which {} does not bring. Adding that would only hide the fault.", name, host.title())};
   return finding;
@@ -129,9 +131,9 @@ std::optional<Finding> by_cuda_labels(const Package& package, const Package& hos
   Finding finding{.code = Code::companion_mismatch, .package = package.name};
   const std::size_t parts = std::min({package.same_cuda_parts, package.cuda.value.size(), host.cuda.value.size()});
   if (package.cuda.value.first(parts) != host.cuda.value.first(parts)) {
-    finding.summary = format("{} is built for CUDA {}, but {} for CUDA {}", package.title(), package.cuda.value,
-                             host.name, host.cuda.value);
-    finding.evidence = {format("Sources: {} and {}.", package.cuda.source, host.cuda.source)};
+    finding.summary = format("{} is built for CUDA {}, but {} is built for CUDA {}", package.title(),
+                             package.cuda.value, host.name, host.cuda.value);
+    finding.evidence = {format("These versions were read from {} and {}.", package.cuda.source, host.cuda.source)};
     finding.consequence = import_will_fail(package.name);
     return finding;
   }

@@ -53,7 +53,7 @@ Finding built_for_numpy_1(const Machine& machine, const LoadedPackage& loaded, c
                   .package = package.name,
                   .library = numpy.name,
                   .path = file,
-                  .evidence = {format("{} asks only for NumPy 1's C interface.", file)},
+                  .evidence = {format("{} was compiled against NumPy 1 and cannot use NumPy 2.", file)},
                   .consequence = other || own_consequence.empty() ? import_will_fail(package.name) : own_consequence};
   if (const std::optional<std::string> later = other ? std::nullopt : release_for_numpy_2(machine, package)) {
     finding.evidence.emplace_back("Another package requires NumPy 2, so numpy cannot go back.");

@@ -92,7 +92,7 @@ Finding overwritten_files(const Context& context, const Distribution& one, const
   finding.library = family;
   finding.evidence = {format("Both {} {} and {} {} install {}.", one.name, one.version, other.name, other.version,
                              clash.paths.front())};
-  if (clash.winner) finding.evidence.push_back(format("The files there now are {}'s.", clash.winner->name));
+  if (clash.winner) finding.evidence.push_back(format("The files now on disk come from {}.", clash.winner->name));
   const Distribution& kept = preferred_wheel(context, one, other);
   // The right one came last: nothing is wrong until the other is upgraded or removed.
   if (clash.winner == &kept) finding.severity = Severity::note;

@@ -153,7 +153,7 @@ void offer_for_demand(const Machine& machine, const Package& package, const Requ
     offer_wheels(machine, *earlier, finding, format("{}{}", demand.name, demand.specifier.text()));
   } else {
     offer_wheels(machine, wheels_to_meet(machine, pin ? *pin : demand), finding,
-                 format("a release of {} that does not need it", package.name));
+                 format("a release of {} that does not have this requirement", package.name));
   }
 }
 
@@ -169,7 +169,8 @@ void add_demands(const Machine& machine, const Package& package, const std::vect
     Finding finding = error_about(
         package, name,
         format("{} is {}, but {} needs {}", name, found ? found->version : "not installed", package.title(), wanted));
-    finding.evidence = {format("That follows from the code of {}, whatever its requirements say.", package.name)};
+    finding.evidence = {
+        format("The code of {} needs this, even if its declared requirements do not say so.", package.name)};
     finding.consequence = demand.consequence;
     if (demand.is_for_feature) finding.severity = Severity::warning;
     offer_for_demand(machine, package, demand.requirement, unmet, finding);
@@ -183,7 +184,7 @@ Finding unproven(const Package& package, const std::vector<Dependency>& unmet) {
                   .summary = describe(unmet.front()),
                   .package = package.name,
                   .consequence = "The files show no harm from that. To be sure, run cuwhy check --probe."};
-  if (unmet.size() > 1) finding.summary += format("; {} not met either", counted(unmet.size() - 1, "more requirement"));
+  if (unmet.size() > 1) finding.summary += format(" (and {})", counted(unmet.size() - 1, "more unmet requirement"));
   Strings wanted;
   for (const Dependency& each : unmet) {
     if (unmet.size() > 1) finding.evidence.push_back(describe(each) + ".");

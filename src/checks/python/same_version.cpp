@@ -59,7 +59,7 @@ std::optional<Finding> odd_part(const Machine& machine, const Package& package, 
   Finding finding{.code = Code::companion_mismatch,
                   .summary = format("{} is {}, but {} is {}", odd->name, odd->version, main->name, main->version),
                   .package = package.name,
-                  .evidence = {format("Sources: {} and {}.", odd->folder, main->folder)},
+                  .evidence = {format("These versions were read from {} and {}.", odd->folder, main->folder)},
                   .consequence = rule.consequence,
                   .advice = {rule.advice}};
   if (!wheels.install.empty()) finding.remedies.put(wheels);

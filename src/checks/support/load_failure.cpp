@@ -120,7 +120,7 @@ void explain_missing(const Context& context, const LoadedPackage& loaded, const 
     const BinaryPtr binary = files.binary(copy);
     if (!binary || (binary->header().soname != other && !files.is_windows()) || finding.evidence.size() > 3) continue;
     finding.evidence.push_back(other == first ? format("{} has that name, but does not suit {}.", copy, finding.package)
-                                              : format("{} is another version and cannot stand in for it.", copy));
+                                              : format("{} is another version and cannot be used instead.", copy));
   }
   const bool was_deleted = explain_deleted_files(*context.machine, names, finding);
   if (const Value* row = system_library(first); row && !was_deleted) {
@@ -132,8 +132,8 @@ void explain_missing(const Context& context, const LoadedPackage& loaded, const 
     finding.advice.push_back(format("Install {}.", is_its_own ? finding.package + " again" : title_of(loaded, names)));
     return;
   }
-  finding.advice.push_back(format("Install {}. Do not {} another version to this name.", title_of(loaded, names),
-                                  files.is_windows() ? "rename" : "link"));
+  finding.advice.push_back(format("Install {}. Do not {} another version to the missing file's name.",
+                                  title_of(loaded, names), files.is_windows() ? "rename" : "symlink"));
   finding.remedies.put(UseOtherBuild{});
 }
 
@@ -189,7 +189,7 @@ void explain(const Context& context, const LoadedPackage& loaded, const LoaderSe
     const bool from_host = finding.layer == Layer::gpu && (system.is_container || system.is_wsl);
     finding.advice.push_back(from_host ? "Delete it: the host supplies the driver's files, and committing a GPU "
                                          "container leaves empty ones behind."
-                                       : format("Install {} again, after checking that the disk has room.",
+                                       : format("Check that the disk is not full, then reinstall {}.",
                                                 owner.manager.empty() ? "it" : owner.text()));
     if (owner.manager == "pip")
       finding.remedies.put(InstallWheels{.install = {format("{}=={}", owner.package, owner.version)}});
@@ -221,7 +221,7 @@ void explain(const Context& context, const LoadedPackage& loaded, const LoaderSe
     finding.evidence.push_back(describe_bad_entry(*context.machine, first.detail));
     finding.remedies.edit_libraries().bad_entry = first.detail;
   } else {
-    finding.summary = format("{} is installed, but not where the loader looks", what);
+    finding.summary = format("{} is installed, but not in a folder that is searched for libraries", what);
     if (setup.traits.cache_file != loader_cache_path)
       finding.evidence.push_back(format(
           "This loader has a cache of its own, {}, so the system's ldconfig does not help.", setup.traits.cache_file));
@@ -332,8 +332,9 @@ Finding describe_failures(const Context& context, const LoadedPackage& loaded, c
   if (folders.size() == 1 && !first.copies.empty())
     finding.advice.push_back(describe_copy(loaded, first.copies.front()));
   if (folders.size() > 1)
-    finding.advice.push_back(format("Right copies are in {}.",
-                                    common.ends_with("/nvidia") ? "the wheels below " + common : listed(folders)));
+    finding.advice.push_back(format("Matching libraries are already in {}.", common.ends_with("/nvidia")
+                                                                                 ? "the pip packages under " + common
+                                                                                 : listed(folders)));
   explain(context, loaded, setup, failures, names, finding);
   if (finding.code == Code::library_missing) {
     std::vector<const Request*> requests;

@@ -48,7 +48,7 @@ void advise_system_install(const Machine& machine, const std::vector<const Value
     finding.advice.push_back(format("Install {}.", listed(titles)));
     return;
   }
-  finding.advice.push_back(format("Install {} with {}: {}.", listed(titles), (*manager)["name"].text(), names));
+  finding.advice.push_back(format("To get {}, install {} with {}.", listed(titles), names, (*manager)["name"].text()));
   Strings commands = (*manager)["commands"].texts();
   commands.back() += " " + names;
   finding.remedies.put(RunAsRoot{commands});

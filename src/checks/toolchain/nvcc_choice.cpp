@@ -26,18 +26,20 @@ Finding about_toolkit(const Toolchain& toolchain, Code code, std::string summary
     const std::string release = toolchain.cuda() ? format(" {}", toolchain.cuda().first(2)) : "";
     finding.advice = {
         format("Install the CUDA{} toolkit: NVIDIA's cuda-toolkit package, or conda-forge's.", release),
-        variables.empty() ? "Put its bin folder on PATH." : format("Name its folder in {}.", variables.front())};
+        variables.empty() ? "Put its bin folder on PATH." : format("Set {} to its folder.", variables.front())};
   } else if (variables.empty()) {
     finding.advice = {format("Put {}/bin first on PATH.", better)};
   } else {
-    finding.advice = {format("{} has an nvcc that fits: name it in {}.", better, variables.front())};
+    finding.advice = {
+        format("{} has a suitable nvcc (the CUDA compiler). Set {} to that folder.", better, variables.front())};
     finding.remedies = {SetVariable{variables.front(), better}};
   }
   return finding;
 }
 
 std::string describe_root(const Toolchain& toolchain) {
-  return format("It takes its toolkit, {}, from {}.", toolchain.root(), toolchain.root_origin());
+  return format("It looks for the CUDA toolkit in {}, a path that it takes from {}.", toolchain.root(),
+                toolchain.root_origin());
 }
 
 Finding no_nvcc(const Toolchain& toolchain) {

@@ -109,7 +109,7 @@ InstallPlan offer_archive(const InstallRequest& request) {
     append(action.adds, download.adds);
     action.undo.push_back(command_line({"rm", "-r", folder}));
   }
-  action.summary = format("puts NVIDIA's own download, with headers, into {}", listed(folders));
+  action.summary = format("downloads the libraries and headers from NVIDIA into {}", listed(folders));
   return {action, "",
           std::ranges::any_of(request.items, &Item::is_cudnn) ? Strings{cudnn_downloads_note()} : Strings{}};
 }

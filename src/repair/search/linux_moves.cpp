@@ -85,10 +85,11 @@ Move symlinks_in_search_path(const Machine& machine, const Strings& chosen, cons
     const std::string link = path::join(folder, path::name(file));
     const Resolved& present = machine.files().resolve(link);
     if (present || present.is_symlink) return {};
-    const Action action{.kind = Action::Kind::symlink,
-                        .summary = format("links the right libraries into {}, which is searched anyway", folder),
-                        .path = link,
-                        .target = file};
+    const Action action{
+        .kind = Action::Kind::symlink,
+        .summary = format("puts symlinks to the matching libraries in {}, a folder that is already searched", folder),
+        .path = link,
+        .target = file};
     move.push_back(file_action(machine, action, {command_line(linking)}, command_line(removing)));
   }
   return move;

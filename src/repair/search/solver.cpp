@@ -150,7 +150,7 @@ std::optional<Solver::State> Solver::with_install(State state, const Finding& fi
   if (state.items.size() == ordered) return std::nullopt;
   state.install = route.offer({diagnosis_->context.machine, state.items, for_build_, &diagnosis_->context});
   if (state.install.action && !for_build_ && only_renews(*state.install.action, finding.remedies.libraries()))
-    state.install = InstallPlan::refused("what it would install is there already");
+    state.install = InstallPlan::refused("the packages are already installed");
   if (state.install.action) return state;
   if (refusal_.empty()) refusal_ = state.install.refusal;
   return std::nullopt;
@@ -160,7 +160,7 @@ void Solver::note_rival(const State& state, const Finding& broken) {
   const auto is_for_it = [&](const Item& item) { return item.user->package.name == broken.package; };
   if (!refusal_.empty() || state.items.empty() || broken.package.empty() || std::ranges::any_of(state.items, is_for_it))
     return;
-  refusal_ = format("with {}, {}; {}", describe(state.items.front()), broken.summary,
+  refusal_ = format("installing {} would cause a new fault ({}); {}", describe(state.items.front()), broken.summary,
                     cannot_share(diagnosis_->context, *state.items.front().user, broken.package));
 }
 

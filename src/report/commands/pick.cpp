@@ -122,7 +122,7 @@ Report pick_report(const PickAnswer& answer, const Style& style) {
   const Strings reasons = reasons_of(choice);
   Page page(style);
   page.paragraph(
-      format("{} {}{}.", choice.stack ? "The newest that work together on" : "Nothing in the catalog works on",
+      format("{} {}{}.", choice.stack ? "The newest versions that work together on" : "Nothing in the catalog works on",
              answer.hardware, answer.setting.python ? format(", with Python {}", answer.setting.python) : ""));
   page.gap();
   if (choice.stack) write_pins(page, answer);

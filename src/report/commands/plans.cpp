@@ -17,7 +17,7 @@ std::string next_step(const Machine& machine, const std::vector<Plan>& plans) {
   if (plans.front().for_image)
     return format("Add the lines of one plan to the {}, and check the new image.", plans.front().recipe());
   std::string step =
-      format("Run the commands of {} plan, then cuwhy again to confirm.", plans.size() == 1 ? "the" : "one");
+      format("Run the commands of {} plan, then run cuwhy again to confirm.", plans.size() == 1 ? "the" : "one");
   const bool is_here = machine.files().context().live;
   const Plan* applicable =
       find_where(plans, [&](const Plan& each) { return is_here && obstacle_to_applying(machine, each).empty(); });
@@ -27,10 +27,11 @@ std::string next_step(const Machine& machine, const std::vector<Plan>& plans) {
                                                              "it, add it to the script that starts your program."
                                                            : "");
   }
-  return format(
-      "{} Or add --apply, and cuwhy carries out plan {} and proves it by running.{}", step,
-      applicable - plans.data() + 1,
-      applicable->variables.empty() ? "" : " Its variables are then set whenever the environment is activated.");
+  return format("{} Or add --apply: cuwhy then carries out plan {} and runs the packages to test it.{}", step,
+                applicable - plans.data() + 1,
+                applicable->variables.empty()
+                    ? ""
+                    : " Activating the Python environment will then make the same change to the variables.");
 }
 
 }  // namespace
@@ -52,7 +53,7 @@ std::string describe_trial_and_rights(const Plan& plan) {
 Strings remarks_on(const Plan& plan) {
   Strings remarks = plan.trial() == Trial::untried ? plan.notes : Strings{};
   if (!plan.variables.empty() && !plan.for_image) {
-    remarks.push_back(format("The change holds only in that {}, so start your program there.",
+    remarks.push_back(format("Start your program from the same {}: the change applies only there.",
                              plan.shell == Shell::sh ? "shell" : "window"));
   }
   return remarks;
@@ -117,7 +118,7 @@ Report fix_report(const Diagnosis& diagnosis, const Plans& plans, const Style& s
   }
   if (!plans.refusals.empty()) page.gap();
   for (const Refusal& refusal : plans.refusals)
-    page.paragraph(format("Not with {}: {}.", refusal.via, refusal.reason), 2, {""});
+    page.paragraph(format("No {} plan: {}.", refusal.via, refusal.reason), 2, {""});
   for (const std::string& note : notes) {
     page.gap();
     page.paragraph(note);

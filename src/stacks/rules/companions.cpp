@@ -69,8 +69,8 @@ std::optional<Finding> by_cuda(const Listed& listed, const Package& package, con
                        format("{} has no library for CUDA {}, which {} uses", package.title(), hosts, host.name));
   const std::size_t parts = std::min({std::max<std::size_t>(package.same_cuda_parts, 1), own.size(), hosts.size()});
   if (!choices.empty() || own.first(parts) == hosts.first(parts)) return std::nullopt;
-  return mismatch_of(package,
-                     format("{} is built for CUDA {}, but {} for CUDA {}", package.title(), own, host.title(), hosts));
+  return mismatch_of(package, format("{} is built for CUDA {}, but {} is built for CUDA {}", package.title(), own,
+                                     host.title(), hosts));
 }
 
 /// Whether the package that brings both allows just these two versions.

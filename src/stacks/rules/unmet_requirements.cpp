@@ -124,7 +124,7 @@ void add_demanded(const Stack& stack, const Listed& user, const Value& demand, F
                          demand["requirement"].text()),
        .package = package,
        .library = wanted->name,
-       .evidence = {format("That follows from the code of {}, whatever its requirements say.", package)},
+       .evidence = {format("The code of {} needs this, even if its declared requirements do not say so.", package)},
        .consequence = demand["consequence"].text(),
        .remedies = {is_of_framework
                         ? Remedy(UseOtherBuild{})
