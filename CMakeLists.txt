@@ -65,7 +65,7 @@ foreach(layer IN LISTS layers)
 endforeach()
 
 # Time goes into reading binaries, logs and tables and into the loader's search. The rest is compiled for size.
-foreach(layer catalog system packages findings scenario checks diagnose stacks repair configure report app cli)
+foreach(layer stacks repair configure report app cli)
   target_compile_options(cuwhy_${layer} PRIVATE $<$<CONFIG:Release>:-Os>)
 endforeach()
 set_source_files_properties(src/base/json.cpp src/base/yaml.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)

@@ -108,6 +108,12 @@ bool Binary::defines(const Import& symbol) const {
   return !knows_exports() || or_empty([&] { return file_->defines(symbol); });
 }
 
+void Binary::expect_lookups(std::span<const Import> symbols) const try {
+  if (file_ && !ranges_->is_sequential()) file_->expect_lookups(symbols);
+} catch (const Malformed&) {
+  return;  // the lookups will meet the damage too
+}
+
 std::optional<Strings> Binary::exported_names() const {
   return file_ ? or_empty([&] { return file_->exported_names(); }) : std::nullopt;
 }

@@ -29,6 +29,8 @@ class Binary {
   /// False for a described file and for one inside an archive; then defines() always says yes.
   virtual bool knows_exports() const { return file_ && !ranges_->is_sequential(); }
   virtual bool defines(const Import& symbol) const;
+  /// A hint that defines() will next be asked for some of these, at most `lookups_at_once`.
+  void expect_lookups(std::span<const Import> symbols) const;
   /// Every name that defines() may say yes to; nothing if they cannot be listed.
   std::optional<Strings> exported_names() const;
   virtual Binding binding(const Import& symbol) const;

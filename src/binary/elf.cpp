@@ -1,5 +1,6 @@
 // ELF symbols, looked up through the file's own hash table as the loader does, so that a library with
 // half a million exports costs a few page reads.
+#include <array>
 #include <list>
 #include <set>
 
@@ -75,6 +76,7 @@ class ElfFile : public ObjectFile {
     std::vector<Import> found;
     found.reserve(std::min(count, most_usual_imports));
     for (std::uint32_t index = 1; index < count; ++index) {
+      if (constexpr std::uint32_t ahead = 8; !is_stream && index + ahead < count) prefetch_name(index + ahead);
       const Symbol symbol = symbol_at(index);
       if (!symbol.is_undefined() || symbol.binding == 0 || symbol.name == 0) continue;
       const auto* version = elf_.version_name(version_of(index) & ~hidden_version);
@@ -93,6 +95,31 @@ class ElfFile : public ObjectFile {
   }
 
   [[gnu::flatten]] bool defines(const Import& symbol) override { return find(symbol).has_value(); }
+
+  /// A lookup is five reads, each of which misses the processor's cache and needs the one before. Taking one step for
+  /// all symbols at a time lets those waits overlap.
+  [[gnu::flatten]] void expect_lookups(std::span<const Import> symbols) override {
+    if (symbols_ == 0 || gnu_hash().bucket_count == 0) return;
+    const GnuHash& hash = gnu_hash();
+    std::array<std::pair<std::uint32_t, std::uint64_t>, lookups_at_once> all{};
+    std::size_t count = 0;
+    for (const Import& symbol : symbols.first(std::min(symbols.size(), all.size()))) {
+      if (passes_bloom(hash, symbol.hash)) all[count++] = {symbol.hash, 0};
+    }
+    const auto lookups = std::span(all).first(count);
+    for (const auto& [wanted, index] : lookups) prefetch(bucket_of(hash, wanted));
+    for (auto& [wanted, index] : lookups) {
+      index = std::max(u32(bucket_of(hash, wanted)), hash.first_symbol);
+      prefetch(chain_of(hash, index));
+    }
+    for (auto& [wanted, index] : lookups) {
+      const auto goes_on = [&](std::uint32_t chained) { return (chained ^ wanted) > 1 && (chained & 1U) == 0; };
+      for (const std::uint64_t end = index + 8; index < end && goes_on(u32(chain_of(hash, index)));) ++index;
+      prefetch(symbols_ + index * symbol_size());
+      prefetch(versions_ + index * 2);
+    }
+    for (const auto& [wanted, index] : lookups) prefetch_name(index);
+  }
 
   std::optional<Strings> exported_names() override {
     Strings names;
@@ -185,6 +212,28 @@ class ElfFile : public ObjectFile {
     return versions_ == 0 ? 1 : elf_.at(versions_ + 2 * index, 2).u16(0);
   }
 
+  void prefetch(std::uint64_t offset) const {
+    if (elf_.ranges().has({offset, 1})) __builtin_prefetch(elf_.ranges().peek({offset, 1}).data());
+  }
+  void prefetch_name(std::uint64_t index) const {
+    const std::uint64_t name = elf_.strings().offset + u32(symbols_ + index * symbol_size());
+    for (const std::uint64_t ahead : {0U, 64U, 128U}) prefetch(name + ahead);
+  }
+
+  static std::uint64_t bucket_of(const GnuHash& hash, std::uint32_t wanted) {
+    return hash.buckets + std::uint64_t{wanted % hash.bucket_count} * 4;
+  }
+  static std::uint64_t chain_of(const GnuHash& hash, std::uint64_t index) {
+    return hash.chains + (index - hash.first_symbol) * 4;
+  }
+  bool passes_bloom(const GnuHash& hash, std::uint32_t wanted) const {
+    const bool wide = elf_.word_size() == 8;
+    const unsigned mask = wide ? 63 : 31;
+    const std::uint64_t slot = (wanted >> (wide ? 6U : 5U)) & (hash.bloom_words - 1);
+    const std::uint64_t word = wide ? elf_.at(hash.bloom + slot * 8, 8).u64(0) : u32(hash.bloom + slot * 4);
+    return ((word >> (wanted & mask)) & (word >> ((wanted >> hash.bloom_shift) & mask)) & 1U) != 0;
+  }
+
   /// Past a few hundred names, reading the table page by page would cost more time than it saves bytes.
   void count_name_read() const {
     constexpr std::uint64_t many = 512;
@@ -235,7 +284,7 @@ class ElfFile : public ObjectFile {
     for (std::uint64_t bucket = 0; bucket < hash.bucket_count; ++bucket)
       last = std::max<std::uint64_t>(last, u32(hash.buckets + bucket * 4));
     if (last == 0 || last < hash.first_symbol) return 0;
-    while ((u32(hash.chains + (last - hash.first_symbol) * 4) & 1U) == 0) ++last;
+    while ((u32(chain_of(hash, last)) & 1U) == 0) ++last;
     return last + 1;
   }
 
@@ -257,16 +306,11 @@ class ElfFile : public ObjectFile {
     if (symbols_ == 0) return std::nullopt;
     const GnuHash& hash = gnu_hash();
     if (hash.bucket_count == 0) return find_by_sysv_hash(wanted);
-    const unsigned w = elf_.word_size();
-    const unsigned mask = w * 8 - 1;
-    const std::uint64_t slot = (wanted.hash >> (w == 8 ? 6U : 5U)) & (hash.bloom_words - 1);
-    const std::uint64_t word = elf_.at(hash.bloom + slot * w, w).number(0, w);
-    if (((word >> (wanted.hash & mask)) & (word >> ((wanted.hash >> hash.bloom_shift) & mask)) & 1U) == 0)
-      return std::nullopt;
-    std::uint64_t index = u32(hash.buckets + std::uint64_t{wanted.hash % hash.bucket_count} * 4);
+    if (!passes_bloom(hash, wanted.hash)) return std::nullopt;
+    std::uint64_t index = u32(bucket_of(hash, wanted.hash));
     for (const std::uint64_t end = index + longest_hash_chain; index != 0 && index >= hash.first_symbol && index < end;
          ++index) {
-      const std::uint32_t chained = u32(hash.chains + (index - hash.first_symbol) * 4);
+      const std::uint32_t chained = u32(chain_of(hash, index));
       if (((chained ^ wanted.hash) >> 1U) == 0) {
         if (const auto symbol = matching(index, wanted)) return symbol;
       }

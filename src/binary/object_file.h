@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "binary/facts.h"
@@ -15,6 +16,8 @@ struct Located {
   std::uint64_t address = 0;
 };
 
+inline constexpr std::size_t lookups_at_once = 64;
+
 /// What the readers of strings, code and fatbins need from an executable format. Members may throw Malformed.
 class ObjectFile {
  public:
@@ -23,6 +26,7 @@ class ObjectFile {
   virtual const Header& header() const = 0;
   virtual std::vector<Import> imports() = 0;
   virtual bool defines(const Import& symbol) = 0;
+  virtual void expect_lookups(std::span<const Import> /*symbols*/) {}
   virtual std::optional<Strings> exported_names() { return std::nullopt; }
   virtual Binding binding(const Import& symbol) = 0;
   virtual std::string forwarder(const Import& /*symbol*/) { return ""; }

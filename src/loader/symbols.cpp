@@ -1,5 +1,7 @@
 #include "loader/symbols.h"
 
+#include <ranges>
+
 #include "catalog/glibc.h"
 
 namespace cuwhy {
@@ -76,7 +78,13 @@ std::vector<Unresolved> unresolved_in(const Graph& graph, ObjectId object, const
           {object, std::string(symbol.name), std::string(symbol.version), named(std::string(symbol.file)), deferred});
     }
   };
-  for (const Import& symbol : binary->imports()) look_up(symbol);
+  for (std::span<const Import> rest = binary->imports(); !rest.empty();) {
+    constexpr std::size_t likeliest = 3;
+    const std::span<const Import> batch = rest.first(std::min(rest.size(), lookups_at_once));
+    for (const ObjectId id : order | std::views::take(likeliest)) graph.objects[id].binary->expect_lookups(batch);
+    std::ranges::for_each(batch, look_up);
+    rest = rest.subspan(batch.size());
+  }
   if (missing.empty()) memo[binary] = std::move(providers);
   return missing;
 }

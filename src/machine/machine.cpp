@@ -75,10 +75,25 @@ const Distribution* Machine::distribution(std::string_view pattern) const {
   return found == by_name.end() ? nullptr : found->second;
 }
 
-const std::vector<Requirement>& Machine::requirements(const Distribution& distribution) const {
+const Machine::RequirementMemo& Machine::requirement_memo(const Distribution& distribution) const {
   if (const auto known = memo_->requirements.find(distribution.folder); known != memo_->requirements.end())
     return known->second;
-  return memo_->requirements.emplace(distribution.folder, requirements_of(files_, distribution)).first->second;
+  RequirementMemo memo{requirement_texts(files_, distribution)};
+  return memo_->requirements.emplace(distribution.folder, std::move(memo)).first->second;
+}
+
+const std::vector<Requirement>& Machine::requirements(const Distribution& distribution, Required part) const {
+  const RequirementMemo& memo = requirement_memo(distribution);
+  return memo.parts.at(static_cast<std::size_t>(part)).get([&] { return parse_requirements(memo.texts, part); });
+}
+
+const Strings& Machine::required_names(const Distribution& distribution) const {
+  const RequirementMemo& memo = requirement_memo(distribution);
+  return memo.names.get([&] {
+    Strings names;
+    for (const std::string& text : memo.texts) names.push_back(Requirement::name_in(text));
+    return names;
+  });
 }
 
 const std::vector<RecordedFile>& Machine::libraries(const Distribution& distribution) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <any>
+#include <array>
 #include <map>
 #include <memory>
 #include <optional>
@@ -61,7 +62,9 @@ class Machine {
   /// The first whose name matches, or null.
   const Distribution* distribution(std::string_view pattern) const;
   /// Those of its METADATA, read once.
-  const std::vector<Requirement>& requirements(const Distribution& distribution) const;
+  const std::vector<Requirement>& requirements(const Distribution& distribution, Required part = Required::all) const;
+  /// The names that they start with.
+  const Strings& required_names(const Distribution& distribution) const;
   /// Those of its RECORD, read once.
   const std::vector<RecordedFile>& libraries(const Distribution& distribution) const;
   /// Whether a .pth file or an editable install has put that folder on the path.
@@ -85,6 +88,13 @@ class Machine {
   }
 
  private:
+  struct RequirementMemo {
+    Strings texts;
+    Lazy<Strings> names{};
+    std::array<Lazy<std::vector<Requirement>>, 3> parts{};
+  };
+  const RequirementMemo& requirement_memo(const Distribution& distribution) const;
+
   Files files_;
   std::string wanted_python_;
   Assumed assumed_;
@@ -92,7 +102,7 @@ class Machine {
   /// Shared with the machines on which fixes are tried, since no fix changes these files where they stay.
   struct PythonMemo {
     std::map<Strings, ImportWalk> walks;
-    std::unordered_map<std::string, std::vector<Requirement>> requirements;
+    std::unordered_map<std::string, RequirementMemo> requirements;
     std::unordered_map<std::string, std::vector<RecordedFile>> libraries;
   };
   std::shared_ptr<PythonMemo> memo_;

@@ -12,7 +12,8 @@ namespace {
 
 bool is_met(const Machine& machine, const Dependency& dependency) {
   const auto suits = [&](const Distribution& each) {
-    return !PythonVersion::parse(each.version) || dependency.requirement->specifier.allows(each.version);
+    const Specifier& wanted = dependency.requirement->specifier;
+    return wanted.empty() || wanted.allows(each.version) || !PythonVersion::parse(each.version);
   };
   if (dependency.found && suits(*dependency.found)) return true;
   // An install that was cut off, or conda beside pip, leaves two records of one name.
@@ -44,14 +45,16 @@ std::vector<Dependency> dependencies_up_to(const Machine& machine, const Package
   for (std::size_t next = 0; next < pending.size(); ++next) {
     const Distribution* user = pending[next].first;
     environment["extra"] = pending[next].second;
-    for (const Requirement& requirement : machine.requirements(*user)) {
-      if (!requirement.marker.evaluate(environment).value_or(false) || !taken.insert(&requirement).second) continue;
+    const auto take = [&](const Requirement& requirement) {
+      if (!requirement.marker.evaluate(environment).value_or(false) || !taken.insert(&requirement).second) return;
       const Distribution* found = machine.distribution(requirement.name);
       all.push_back({user, &requirement, found});
-      if (requirement.name == last) continue;
+      if (requirement.name == last) return;
       choose(found, "");
       for (const std::string& extra : requirement.extras) choose(found, extra);
-    }
+    };
+    std::ranges::for_each(machine.requirements(*user, Required::perhaps_without_extras), take);
+    if (!environment["extra"].empty()) std::ranges::for_each(machine.requirements(*user, Required::by_extras), take);
   }
   return all;
 }

@@ -19,11 +19,13 @@ RecordedFile row_at(std::string_view record, std::size_t at) {
 }
 
 /// A row's only dots are those of its path, and few are followed by a library's extension.
-bool pick_library_rows(std::string_view rows, std::string& kept) {
+[[gnu::flatten]] bool pick_library_rows(std::string_view rows, std::string& kept) {
   for (std::size_t dot = rows.find('.'); dot != std::string_view::npos; dot = rows.find('.', dot + 1)) {
     const std::string_view rest = rows.substr(dot);
-    if (!rest.starts_with(".so") && !rest.starts_with(".dll") && !rest.starts_with(".DLL") && !rest.starts_with(".pyd"))
-      continue;
+    const auto is_next = [&](std::string_view extension) {
+      return rest.size() > 2 && rest[1] == extension[1] && rest.starts_with(extension);
+    };
+    if (!is_next(".so") && !is_next(".dll") && !is_next(".DLL") && !is_next(".pyd")) continue;
     const std::string_view row = before(rows.substr(rows.rfind('\n', dot) + 1), "\n");
     kept.append(row).append("\n");
     dot += before(rest, "\n").size() - 1;
@@ -78,15 +80,25 @@ void expect_records(const Files& files, const std::vector<Distribution>& distrib
   files.source()->expect_excerpts(records, library_rows);
 }
 
-std::vector<Requirement> requirements_of(const Files& files, const Distribution& distribution) {
+Strings requirement_texts(const Files& files, const Distribution& distribution) {
   const std::string file = distribution.metadata_file();
   std::optional<std::string> metadata = files.excerpt(file);
   if (!metadata) metadata = picked(requirement_lines, files.head(file, requirement_lines.most));
+  return records::fields(*metadata, "Requires-Dist", ':');
+}
+
+std::vector<Requirement> parse_requirements(const Strings& texts, Required part) {
   std::vector<Requirement> requirements;
-  for (const std::string& text : records::fields(*metadata, "Requires-Dist", ':')) {
+  for (const std::string& text : texts) {
+    const bool is_of_an_extra = contains(text, "extra == ") && !contains(text, " or ");
+    if (part != Required::all && is_of_an_extra != (part == Required::by_extras)) continue;
     if (auto requirement = Requirement::parse(text)) requirements.push_back(std::move(*requirement));
   }
   return requirements;
+}
+
+std::vector<Requirement> requirements_of(const Files& files, const Distribution& distribution) {
+  return parse_requirements(requirement_texts(files, distribution), Required::all);
 }
 
 std::vector<Requirement> nvidia_requirements(const Files& files, const Distribution& distribution,

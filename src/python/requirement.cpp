@@ -60,6 +60,11 @@ std::optional<Requirement> Requirement::parse(std::string_view text) {
   return requirement;
 }
 
+std::string Requirement::name_in(std::string_view text) {
+  Scanner scanner(text);
+  return take_name(scanner);
+}
+
 bool Requirement::may_apply(MarkerEnvironment environment) const {
   environment["extra"] = "";
   return marker.evaluate(environment).value_or(true);

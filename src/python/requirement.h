@@ -15,6 +15,8 @@ struct Requirement {
 
   /// Nothing if the text is no requirement.
   static std::optional<Requirement> parse(std::string_view text);
+  /// Only the name, which is much quicker.
+  static std::string name_in(std::string_view text);
   /// Whether installing the package without extras brings it, for all that the environment tells.
   bool may_apply(MarkerEnvironment environment) const;
 };

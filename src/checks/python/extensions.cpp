@@ -107,7 +107,7 @@ std::optional<Requirement> unmet_host_requirement(const Machine& machine, const 
     return std::nullopt;
   MarkerEnvironment environment = machine.marker_environment();
   environment["extra"] = "";
-  for (const Requirement& requirement : machine.requirements(*package.distribution)) {
+  for (const Requirement& requirement : machine.requirements(*package.distribution, Required::perhaps_without_extras)) {
     if (requirement.name != host.name || !requirement.marker.evaluate(environment).value_or(false)) continue;
     const bool is_same_minor = requirement.specifier.floor().first(2) == host.release().first(2);
     if (!is_same_minor && !requirement.specifier.allows(host.version)) return requirement;

@@ -13,14 +13,13 @@ Strings provided_files(const Machine& machine, const Distribution& root) {
   for (std::size_t next = 0; next < reached.size(); ++next) {
     const Distribution& each = *reached[next];
     for (const RecordedFile& row : machine.libraries(each)) found.push_back(path::join(each.site, row.path));
-    for (const Requirement& requirement : machine.requirements(each)) {
-      if (const Distribution* other = machine.distribution(requirement.name)) add_once(reached, other);
+    for (const std::string& name : machine.required_names(each)) {
+      if (const Distribution* other = machine.distribution(name)) add_once(reached, other);
     }
   }
   // A plugin is loaded by the distribution that offers it as an extra, after that one's own libraries.
   for (const Distribution& each : machine.distributions()) {
-    const auto is_root = [&](const Requirement& requirement) { return requirement.name == root.name; };
-    if (std::ranges::none_of(machine.requirements(each), is_root)) continue;
+    if (!has(machine.required_names(each), root.name)) continue;
     for (const RecordedFile& row : machine.libraries(each)) found.push_back(path::join(each.site, row.path));
   }
   return found;
@@ -48,8 +47,9 @@ class Preloader {
   /// A wheel cannot hold links, so its file's name may be longer or shorter than its SONAME.
   bool answers_to(const std::string& file, const std::string& name) const {
     const Files& files = process_->machine().files();
-    if (lower(path::name(file)) == lower(name)) return files.is_file(file);
-    if (before(path::name(file), ".so") != before(name, ".so")) return false;
+    const std::string_view own = std::string_view(file).substr(file.rfind('/') + 1);
+    if (own.size() == name.size() && lower(own) == lower(name)) return files.is_file(file);
+    if (before(own, ".so") != before(name, ".so")) return false;
     return files.binary(file) && files.binary(file)->header().soname == name;
   }
 
