@@ -183,8 +183,8 @@ Input open_installed_input(const InputRequest& request) {
 }
 
 void keep_until_exit(const Input& input) {
-  static auto* const kept = new std::vector<std::shared_ptr<const Source>>;
-  kept->push_back(input.machine->files().source());
+  static auto* const kept = new std::vector<std::shared_ptr<const Machine>>;
+  kept->push_back(input.machine);
 }
 
 Input open_input_of_command(InputRequest request, const Strings& command,

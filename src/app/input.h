@@ -40,7 +40,7 @@ struct InputRequest {
 };
 
 struct Input {
-  std::unique_ptr<Machine> machine;
+  std::shared_ptr<Machine> machine;
   Target target;
   std::string python;                     ///< Empty for the one on PATH.
   bool is_redirected = false;             ///< The target is not what was typed, but what that has led to.

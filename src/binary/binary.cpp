@@ -139,11 +139,25 @@ bool Binary::looks_up_own_functions() const {
   return knows_exports() && or_empty([&] { return file_->looks_up_own_functions(); });
 }
 
-Literals Binary::search_literals(const Suffices& suffices) const {
+Strings Binary::literal_marks() const {
   Strings texts = marks() && !marks()->text.empty() ? Strings{marks()->text} : Strings{};
   if (catalog::may_use_numpy(name_)) texts.emplace_back(catalog::numpy_mark);
-  Literals found =
-      or_empty([&] { return read_literals(*ranges_, file_->constant_data(), header_.format, texts, suffices); });
+  return texts;
+}
+
+void Binary::expect_literals() const {
+  if (!file_ || ranges_->is_sequential() || literals_.is_known() || expected_literals_.valid()) return;
+  const std::vector<Extent> data = file_->constant_data();
+  if (std::ranges::none_of(data, [](const Extent& each) { return each.size > 4 * limits::mib; })) return;
+  // The search shares only the mapped bytes with this thread.
+  expected_literals_ = std::async(read_literals, std::ref(*ranges_), data, header_.format, literal_marks(), Suffices{});
+}
+
+Literals Binary::search_literals(const Suffices& suffices) const {
+  Literals found = or_empty([&] {
+    if (expected_literals_.valid()) return expected_literals_.get();
+    return read_literals(*ranges_, file_->constant_data(), header_.format, literal_marks(), suffices);
+  });
   // A PE file's tables lie among its strings.
   std::erase_if(found.library_names, [&](const std::string& name) {
     return header_.format == Format::pe &&

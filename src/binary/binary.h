@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <map>
 #include <memory>
 #include <string>
@@ -42,6 +43,8 @@ class Binary {
   virtual bool looks_up_own_functions() const;
 
   virtual const Literals& literals() const;
+  /// A hint that they will be asked for. A long search then starts on another thread.
+  void expect_literals() const;
   /// The same, or only the first of them if they suffice. Valid until the next call.
   const Literals& literals_until(const Suffices& suffices) const;
   virtual const Release& release() const;
@@ -55,6 +58,7 @@ class Binary {
   const Located* located(const std::string& symbol) const;
   Version read_number(const std::string& function, bool stored, const catalog::Numbering& numbering) const;
   Version read_variable(const std::string& symbol) const;
+  Strings literal_marks() const;
   Literals search_literals(const Suffices& suffices) const;
   Release read_release() const;
   void read_stream_once() const;
@@ -74,6 +78,7 @@ class Binary {
   Lazy<BuildConstants> build_constants_;
   Lazy<GpuCode> gpu_code_;
   Lazy<LoaderTraits> loader_traits_;
+  mutable std::future<Literals> expected_literals_;  ///< The last member, so that its thread ends first.
 };
 
 }  // namespace cuwhy

@@ -33,6 +33,8 @@ struct Check {
   std::vector<Code> rules_out{};
   bool (*is_conclusive)(const Context&) = nullptr;
   Scope scope = Scope::stack;
+  /// If set, it is called before any check runs, to start slow reads meanwhile.
+  void (*prepare)(const Context&) = nullptr;
 };
 
 inline bool has_gpu(const Context& context) { return !context.machine->hardware().gpus.empty(); }

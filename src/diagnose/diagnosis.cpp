@@ -56,6 +56,12 @@ Findings merged(Diagnosis& diagnosis, std::span<const Check> checks, const Findi
   return all;
 }
 
+void prepare(const Check& check, const Context& context) try {
+  if (check.prepare) check.prepare(context);
+} catch (const Error&) {
+  return;  // the check meets the same, and then it is reported
+}
+
 }  // namespace
 
 std::string Skipped::sentence() const {
@@ -79,6 +85,7 @@ Diagnosis run_checks(Context context, std::span<const Check> checks) {
   Diagnosis diagnosis{std::move(context)};
   for (const UnreadPackage& package : diagnosis.context.unread)
     diagnosis.skipped.push_back({package.name, package.gap});
+  for (const Check& check : checks) prepare(check, diagnosis.context);
   Findings findings;
   for (const Check& check : checks) {
     diagnosis.ran.push_back(&check);

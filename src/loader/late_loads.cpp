@@ -15,24 +15,36 @@ Need need_named(std::string_view name) {
   return name == "feature" ? Need::feature : Need::required;
 }
 
+/// Whether a string is a whole library's name, and not the start of one or a template for it.
+bool is_whole_name(const std::string& literal, bool is_dll) {
+  if (is_dll) return !contains(literal, "%");
+  return catalog::suffix_of(literal).text() == after(literal, ".so.") && !literal.ends_with('.');
+}
+
 Strings names_opened(const Value& rule, const Binary& opener) {
   const bool is_dll = opener.header().format == Format::pe;
-  Strings names = rule["opens"].texts();
   const Strings patterns = rule["named"].texts();
-  // Only a pattern without wildcards is ever among the names.
-  const auto has_all = [&](const Literals& found) {
-    return std::ranges::all_of(patterns, [&](const std::string& each) { return has(found.library_names, each); });
-  };
-  for (const std::string& pattern : patterns) {
-    for (const std::string& literal : opener.literals_until(has_all).library_names) {
-      // A bare name beside a versioned one is only its fallback.
-      const bool superseded =
-          std::ranges::any_of(names, [&](const std::string& name) { return name.starts_with(literal + "."); });
-      const bool is_whole =
-          is_dll ? !contains(literal, "%")
-                 : catalog::suffix_of(literal).text() == after(literal, ".so.") && !literal.ends_with('.');
-      if (glob_match(pattern, literal) && is_whole && !superseded) add_once(names, literal);
+  const auto add_matches = [&](const std::string& pattern, const Literals& found, Strings& names) {
+    for (const std::string& literal : found.library_names) {
+      if (glob_match(pattern, literal) && is_whole_name(literal, is_dll)) add_once(names, literal);
     }
+  };
+  // A bare name beside a versioned one is only its fallback.
+  const auto is_superseded = [](const std::string& pattern, const Strings& names) {
+    return std::ranges::any_of(names, [&](const std::string& name) { return name.starts_with(pattern + "."); });
+  };
+  // The strings by which a library opens another lie together, so the search ends with the first of them.
+  const auto answers_all = [&](const Literals& found) {
+    Strings names;
+    return std::ranges::all_of(patterns, [&](const std::string& pattern) {
+      const std::size_t known = names.size();
+      add_matches(pattern, found, names);
+      return names.size() > known || is_superseded(pattern, names);
+    });
+  };
+  Strings names = rule["opens"].texts();
+  for (const std::string& pattern : patterns) {
+    if (!is_superseded(pattern, names)) add_matches(pattern, opener.literals_until(answers_all), names);
   }
   if (const std::string& stem = rule["toolkit"].text(); !stem.empty()) {
     const std::string name = (is_dll ? catalog::dll_name : catalog::soname)(stem, opener.release().cuda);

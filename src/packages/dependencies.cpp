@@ -81,7 +81,10 @@ bool is_required_by_another(const Machine& machine, const Package& package) {
     return names_it && each.may_apply(environment);
   };
   return std::ranges::any_of(machine.distributions(), [&](const Distribution& user) {
-    return std::ranges::any_of(machine.requirements(user), is_for_it) && canonical_name(user.name) != package.name;
+    const Strings& names = machine.required_names(user);
+    if (!has(names, package.distribution->name) && !has(names, package.name)) return false;
+    return std::ranges::any_of(machine.requirements(user, Required::perhaps_without_extras), is_for_it) &&
+           canonical_name(user.name) != package.name;
   });
 }
 

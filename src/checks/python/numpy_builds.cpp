@@ -13,15 +13,34 @@
 namespace cuwhy {
 namespace {
 
-/// Its own that load, and then those of other packages that it imports.
-Strings modules_of(const Machine& machine, const LoadedPackage& loaded) {
+Strings own_modules(const LoadedPackage& loaded) {
   Strings modules;
   const std::vector<Object>& objects = loaded.graph().objects;
   for (ObjectId id = loaded.first_object; id < objects.size(); ++id) {
     if (!objects[id].unloaded && objects[id].need == Need::required) modules.push_back(objects[id].path);
   }
+  return modules;
+}
+
+/// Its own that load, and then those of other packages that it imports.
+Strings modules_of(const Machine& machine, const LoadedPackage& loaded) {
+  Strings modules = own_modules(loaded);
   if (is_suspect(loaded, loaded.unmet(machine))) append(modules, machine.imports_of(loaded.package.module).extensions);
   return modules;
+}
+
+/// Null unless that is installed.
+const Distribution* numpy_2(const Machine& machine) {
+  const Distribution* numpy = machine.distribution("numpy");
+  return numpy && Version::parse(numpy->version).major() >= 2 ? numpy : nullptr;
+}
+
+void start_searches(const Context& context) {
+  if (!numpy_2(*context.machine)) return;
+  for (const LoadedPackage& loaded : context.packages) {
+    if (loaded.package.site.empty()) continue;
+    for (const std::string& file : own_modules(loaded)) expect_numpy_search(context.files(), file);
+  }
 }
 
 /// The first release for NumPy 2, if some other package cannot do with NumPy 1.
@@ -67,8 +86,8 @@ Finding built_for_numpy_1(const Machine& machine, const LoadedPackage& loaded, c
 
 Findings check_numpy_builds(const Context& context) {
   const Machine& machine = *context.machine;
-  const Distribution* numpy = machine.distribution("numpy");
-  if (!numpy || Version::parse(numpy->version).major() < 2) return {};
+  const Distribution* numpy = numpy_2(machine);
+  if (!numpy) return {};
   Findings findings;
   for (const LoadedPackage& loaded : context.packages) {
     if (loaded.package.site.empty()) continue;
@@ -84,7 +103,7 @@ Findings check_numpy_builds(const Context& context) {
 }  // namespace
 
 namespace checks {
-Check numpy_builds() { return {"builds for NumPy 1", check_numpy_builds}; }
+Check numpy_builds() { return {.topic = "builds for NumPy 1", .run = check_numpy_builds, .prepare = start_searches}; }
 }  // namespace checks
 
 }  // namespace cuwhy

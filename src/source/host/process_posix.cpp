@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -58,20 +57,6 @@ bool read_until_closed(int descriptor, Deadline deadline, std::string& output) {
   return false;
 }
 
-#ifdef M_ARENA_MAX
-/// A check touches 8 MiB of heap, and in pages of 4 KiB a tenth of its time goes to their faults.
-void start_heap_in_huge_pages() {
-  constexpr std::size_t size = 12 * limits::mib;
-  constexpr std::uintptr_t huge_page = 2 * limits::mib;
-  mallopt(M_MMAP_THRESHOLD, size + huge_page);
-  mallopt(M_TRIM_THRESHOLD, 2 * size);
-  const std::unique_ptr<char, void (*)(void*)> start(static_cast<char*>(std::malloc(size)), std::free);
-  if (!start) return;
-  const std::uintptr_t skipped = -reinterpret_cast<std::uintptr_t>(start.get()) % static_cast<unsigned>(getpagesize());
-  madvise(start.get() + skipped, size - skipped, MADV_HUGEPAGE);
-}
-#endif
-
 }  // namespace
 
 Strings start_program(int count, char** arguments) {
@@ -83,7 +68,6 @@ Strings start_program(int count, char** arguments) {
   pthread_attr_setstacksize(&small_stack, 256 * limits::kib);
   pthread_setattr_default_np(&small_stack);
   pthread_attr_destroy(&small_stack);
-  start_heap_in_huge_pages();
 #endif
   return {arguments + std::min(count, 1), arguments + count};
 }
