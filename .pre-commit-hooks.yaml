@@ -3,8 +3,13 @@
   description: Judges lock files, requirements and Dockerfiles for the stated GPU and driver. Compiles cuwhy once.
   language: python
   entry: cuwhy check
-  files: &judged '(^|/)((uv|poetry|pdm|pixi)\.lock|pylock[^/]*\.toml|[^/]*requirements[^/]*\.txt|environment\.ya?ml|(Docker|Container)file[^/]*|[^/]+\.[Dd]ockerfile)$'
-  exclude: &unjudged '\.(dockerignore|md|py|j2)$'
+  files: &judged |-
+    (?ix)(^|/)(
+      (uv|poetry|pdm|pixi)\.lock | pylock[^/]*\.toml | environment[^/]*\.ya?ml |
+      [^/]*requirements[^/]*\.(txt|in|lock) | requirements/[^/]+\.(txt|in) | constraints[^/]*\.txt |
+      (docker|container)file[^/]* | [^/]+\.(docker|container)file
+    )$
+  exclude: &unjudged '\.(dockerignore|json|md|py|j2)$'
   require_serial: true
 
 - id: cuwhy-system

@@ -64,7 +64,7 @@ foreach(layer IN LISTS layers)
   set(previous cuwhy_${layer})
 endforeach()
 
-# Time goes into reading binaries, logs and tables and into the loader's search. The rest is compiled for size.
+# A check spends little time in these, so they are compiled for size.
 foreach(layer stacks repair configure report app cli)
   target_compile_options(cuwhy_${layer} PRIVATE $<$<CONFIG:Release>:-Os>)
 endforeach()

@@ -5,7 +5,7 @@
 import json
 import os
 import subprocess
-from typing import Annotated, Dict, List, Optional, Sequence
+from typing import Annotated, Any, Dict, List, Optional, Sequence
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -34,14 +34,26 @@ _Env = Annotated[
 _Gpu = Annotated[Optional[str], Field(description="Judge for this GPU, such as H100 or 8.6, and not the machine's.")]
 _Driver = Annotated[Optional[str], Field(description="Judge for this driver, such as 550.54.14.")]
 _Snapshot = Annotated[Optional[str], Field(description="Inspect the machine that `cuwhy snapshot` saved in this file.")]
-_PythonVersion = Annotated[Optional[str], Field(description="Judge what is not installed for this Python, as 3.12.")]
+_PythonVersion = Annotated[Optional[str], Field(description="For pick and for project files: a Python such as 3.12.")]
 _Log = Annotated[Optional[str], Field(description="The error output itself.")]
 _LogFile = Annotated[Optional[str], Field(description="Or a file that holds it: a log, a bug report or a notebook.")]
 _LogOnly = Annotated[bool, Field(description="Set this if the output comes from another machine.")]
 _Library = Annotated[str, Field(description="A name such as libcublasLt.so.12, or just cublasLt.")]
 _Packages = Annotated[Sequence[str], Field(description="Requirements such as torch, vllm or jax<0.8.")]
 
-server = MCPServer(
+
+class _Server(MCPServer[Any]):
+    async def call_tool(self, name: str, arguments: Dict[str, Any], context: Any = None) -> Any:
+        """A misspelt argument would be dropped, and another question answered."""
+        for tool in await self.list_tools():
+            known = tool.input_schema["properties"]
+            unknown = [each for each in arguments if each not in known]
+            if tool.name == name and unknown:
+                raise ToolError("{} has no argument {}; it has {}".format(name, unknown[0], ", ".join(known)))
+        return await super().call_tool(name, arguments, context)
+
+
+server = _Server(
     "cuwhy",
     instructions="Diagnoses CUDA installations by reading files. Start with check, or with explain if there is error "
     "output. Call pick before installing GPU packages. No tool changes anything: a report's fix is for you to run.",
@@ -123,16 +135,21 @@ def pick(
 def _words(names: Sequence[str], options: Dict[str, Optional[str]], env: Optional[Dict[str, str]] = None) -> List[str]:
     """No text of the caller's may become an option. So a value shares its option's word, and is never empty."""
     for name in names:
+        if not name:
+            raise ToolError("a name is empty")
         if name.startswith("-"):
             raise ToolError("{0} looks like an option, and none is taken; write a file as ./{0}".format(name))
     if any(name.partition("=")[0].upper() == "SYSTEMROOT" for name in env or {}):
         raise ToolError("SystemRoot cannot be set, because cuwhy starts the system's tools from there")
-    words = ["--{}={}".format(option, value) for option, value in options.items() if value]
-    return words + ["--env={}={}".format(*each) for each in (env or {}).items()] + list(names)
+    words = ["--{}={}".format(option, os.path.expanduser(value)) for option, value in options.items() if value]
+    return words + ["--env={}={}".format(*each) for each in (env or {}).items()] + [
+        os.path.expanduser(name) for name in names
+    ]
 
 
 def _answer(arguments: List[str], folder: Optional[str], log: Optional[str] = None) -> CallToolResult:
     """The report, and its JSON. A fault of the machine is an answer, not an error of the tool."""
+    folder = folder and os.path.expanduser(folder)
     if folder and not os.path.isdir(folder):
         raise ToolError("there is no folder {}".format(folder))
     report = _output(arguments + ["--color=never"], folder, log)

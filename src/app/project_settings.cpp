@@ -42,7 +42,7 @@ void take_setting(const std::string& key, const Value& value, ProjectSettings& s
 
 ProjectSettings settings_in(const std::string& file, const Value& table) try {
   if (table.kind() != Value::Kind::map) throw Error("it is not a table");
-  ProjectSettings settings{file};
+  ProjectSettings settings{{file}};
   for (const auto& [key, value] : table.entries()) take_setting(key, value, settings);
   assumed_of({.gpu = settings.gpu, .driver = settings.driver});  // so that the complaint names the file
   return settings;
@@ -71,17 +71,27 @@ void fill_setting(std::optional<Setting>& given, const std::optional<Setting>& o
   taken.emplace_back(key);
 }
 
+void fill_from(const ProjectSettings& outer, ProjectSettings& inner) {
+  Strings taken;
+  outer.complete(inner.policy, taken);
+  fill_setting(inner.gpu, outer.gpu, "gpu", taken);
+  fill_setting(inner.driver, outer.driver, "driver", taken);
+  outer.complete(inner.python, taken);
+  if (!taken.empty()) append(inner.files, outer.files);
+}
+
 }  // namespace
 
 ProjectSettings ProjectSettings::around(const Files& files, const std::string& folder) {
+  ProjectSettings all;
   for (std::string place = files.tidy(folder); path::is_absolute(place); place = path::parent(place)) {
     const std::string file = path::join(place, "pyproject.toml");
     if (const Value table = settings_table(files, file); table.kind() != Value::Kind::null)
-      return settings_in(file, table);
+      fill_from(settings_in(file, table), all);
     const std::string checkout = path::join(place, ".git");
     if (path::is_root(place) || !files.is_recorded(checkout) || files.exists(checkout)) break;
   }
-  return {};
+  return all;
 }
 
 void ProjectSettings::complete(Policy& given, Strings& taken) const {
@@ -94,9 +104,15 @@ void ProjectSettings::complete(InputRequest& given, Strings& taken) const {
   fill_setting(given.driver, driver, "driver", taken);
 }
 
+void ProjectSettings::complete(Version& given, Strings& taken) const {
+  if (given || !python) return;
+  given = python;
+  taken.emplace_back("python-version");
+}
+
 Strings ProjectSettings::remarks_on(const Strings& taken) const {
   if (taken.empty()) return {};
-  return {format("[tool.cuwhy] in {} sets {}.", file, listed(taken))};
+  return {format("[tool.cuwhy] in {} sets {}.", listed(files), listed(taken))};
 }
 
 }  // namespace cuwhy

@@ -131,6 +131,19 @@ std::string way_out(const PickRequest& request, const Machine& machine, const Se
   return "";
 }
 
+/// Where there is no GPU, the choice is for the hardware that the project states.
+PickRequest with_projects_hardware(PickRequest request, Strings& remarks) {
+  const Input input = machine_alone(request.input);
+  const Files& files = input.machine->files();
+  if (!files.context().live || !read_hardware(files, input.machine->system(), {}).gpus.empty()) return request;
+  const ProjectSettings settings = ProjectSettings::around(files, files.context().working_folder);
+  Strings taken;
+  settings.complete(request.input, taken);
+  settings.complete(request.python, taken);
+  append(remarks, settings.remarks_on(taken));
+  return request;
+}
+
 }  // namespace
 
 Report answer(const FileRequest& request, const Style& style) {
@@ -149,10 +162,7 @@ Report answer(const FileRequest& request, const Style& style) {
   // To name another machine is to state its hardware and its Python.
   if (inspected.context().live) {
     settings.complete(whole.input, taken);
-    if (settings.python && !whole.options.python) {
-      whole.options.python = settings.python;
-      taken.emplace_back("python-version");
-    }
+    settings.complete(whole.options.python, taken);
   }
   const Input stated = taken.empty() ? Input{} : machine_alone(whole.input);
   const Machine& machine = stated.machine ? *stated.machine : *input.machine;
@@ -165,10 +175,13 @@ Report answer(const FileRequest& request, const Style& style) {
   return under_policy(project_file_report(verdict, machine, style), whole.policy, verdict.findings, ignored);
 }
 
-Report answer(const PickRequest& request, const Style& style) {
+Report answer(const PickRequest& given, const Style& style) {
+  Strings remarks;
+  const PickRequest request = with_projects_hardware(given, remarks);
   const Input input = machine_alone(request.input);
   const Machine& machine = *input.machine;
   PickAnswer answer{.setting = Setting::of(machine, request.python), .hardware = hardware_text(machine)};
+  answer.remarks = remarks;
   if (!answer.setting.python) throw Error("there is no Python on PATH; name one with --python or --python-version");
   if (machine.system().is_jetson && !machine.assumed().any())
     throw Error(

@@ -84,6 +84,9 @@ void read_target_word(const std::string& word, const Files& files, const HostRoo
   if (is_project_file(word) && !(files.is_recorded(word) && files.is_folder(word)))
     throw Error(
         format("{0} only describes an environment; cuwhy check {0} judges it, and gives the edits that fix it", word));
+  if (matches_any({"*.sif", "*.sqsh", "*.sqfs", "*.squashfs"}, word) &&
+      !(files.is_recorded(word) && files.is_folder(word)))
+    throw Error(format("{0} is an image; give it as --image {0}", word));
   input.program = program_named(word, files);
   if (input.program) return;
   const bool is_path = is_path_word(word, files);

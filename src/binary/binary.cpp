@@ -109,7 +109,7 @@ bool Binary::defines(const Import& symbol) const {
 }
 
 void Binary::expect_lookups(std::span<const Import> symbols) const try {
-  if (file_ && !ranges_->is_sequential()) file_->expect_lookups(symbols);
+  if (file_ && ranges_->is_in_memory()) file_->expect_lookups(symbols);
 } catch (const Malformed&) {
   return;  // the lookups will meet the damage too
 }
@@ -146,7 +146,7 @@ Strings Binary::literal_marks() const {
 }
 
 void Binary::expect_literals() const {
-  if (!file_ || ranges_->is_sequential() || literals_.is_known() || expected_literals_.valid()) return;
+  if (!file_ || !ranges_->is_in_memory() || literals_.is_known() || expected_literals_.valid()) return;
   const std::vector<Extent> data = file_->constant_data();
   if (std::ranges::none_of(data, [](const Extent& each) { return each.size > 4 * limits::mib; })) return;
   // The search shares only the mapped bytes with this thread.
@@ -172,7 +172,7 @@ const Literals& Binary::literals() const {
 }
 
 const Literals& Binary::literals_until(const Suffices& suffices) const {
-  const bool can_stop_early = file_ && !ranges_->is_sequential() && header_.format == Format::elf;
+  const bool can_stop_early = file_ && ranges_->is_in_memory() && header_.format == Format::elf;
   if (!can_stop_early || literals_.is_known()) return literals();
   if (!suffices(first_literals_)) first_literals_ = search_literals(suffices);
   if (suffices(first_literals_)) return first_literals_;

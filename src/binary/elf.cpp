@@ -72,18 +72,18 @@ class ElfFile : public ObjectFile {
     if (!is_at_hand(symbols_, count * symbol_size()) || !is_at_hand(versions_, count * 2)) return {};
     elf_.ranges().expect_dense({symbols_, count * symbol_size()});
     NameAllowance allowance(elf_.ranges().size());
-    const bool is_stream = elf_.ranges().is_sequential();
+    const bool is_in_memory = elf_.ranges().is_in_memory();
     std::vector<Import> found;
     found.reserve(std::min(count, most_usual_imports));
     for (std::uint32_t index = 1; index < count; ++index) {
-      if (constexpr std::uint32_t ahead = 8; !is_stream && index + ahead < count) prefetch_name(index + ahead);
+      if (constexpr std::uint32_t ahead = 8; is_in_memory && index + ahead < count) prefetch_name(index + ahead);
       const Symbol symbol = symbol_at(index);
       if (!symbol.is_undefined() || symbol.binding == 0 || symbol.name == 0) continue;
       const auto* version = elf_.version_name(version_of(index) & ~hidden_version);
       count_name_read();
       Import& wanted = found.emplace_back();
       wanted.name = allowance.spend(elf_.string(symbol.name));
-      if (is_stream) wanted.name = copied_names_.emplace_back(wanted.name);
+      if (!is_in_memory) wanted.name = copied_names_.emplace_back(wanted.name);
       wanted.hash = Import::hash_of(wanted.name);
       wanted.weak = symbol.is_weak();
       wanted.index = index;

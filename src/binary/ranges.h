@@ -29,11 +29,13 @@ class Ranges {
   /// Valid until the next call. Throws Malformed past the end of the file.
   std::string_view peek(const Extent& extent) {
     if (!has(extent)) throw_malformed("a record points past the end of the file");
-    return whole_.size() == size_ ? whole_.substr(extent.offset, extent.size) : fetch(extent);
+    return is_in_memory() ? whole_.substr(extent.offset, extent.size) : fetch(extent);
   }
 
+  /// Then what peek gives stays valid, and several threads may call it.
+  bool is_in_memory() const { return whole_.size() == size_; }
   /// Whether going backwards costs another pass over the file.
-  virtual bool is_sequential() const { return whole_.size() != size_; }
+  virtual bool is_sequential() const { return !is_in_memory(); }
   /// Announces a later read, so that a stream keeps these bytes when it passes them.
   virtual void expect(const Extent& /*extent*/) {}
   /// Announces that most of these bytes will be read, so that a disk may read ahead among them.

@@ -2,6 +2,7 @@
 #include "app/stack_requests.h"
 #include "base/format.h"
 #include "cli/input.h"
+#include "cli/output.h"
 #include "report/commands/project_file.h"
 
 namespace cuwhy {
@@ -22,11 +23,22 @@ Report check_files(Options options) {
   if (files.size() > 1 && Page(options.style()).is_document())
     throw Error(format("--format {} takes one file at a time", options.value("--format")));
   const FileOptions of_file{stated_python(options), options.values("--extra"), options.given("--resolve")};
+  const Policy policy = stated_policy(options);
   std::vector<Report> reports;
+  Strings complaints;
   for (const std::string& file : files) {
     options.set("TARGET", {file});
-    reports.push_back(answer(FileRequest{input_request(options), of_file, stated_policy(options)}, options.style()));
+    try {
+      reports.push_back(answer(FileRequest{input_request(options), of_file, policy}, options.style()));
+    } catch (const Error& fault) {
+      // One file that cannot be read must not hide the faults of the others.
+      reports.push_back({"It could not be judged.\n", Value::Map{{"error", fault.what()}}, 2});
+      add_once(complaints, fault.what());
+    }
   }
+  const auto is_unjudged = [](const Report& each) { return each.status == 2; };
+  if (complaints.size() == 1 && std::ranges::all_of(reports, is_unjudged)) throw Error(complaints.front());
+  for (const std::string& complaint : complaints) print_complaint(complaint, options.output_format());
   return files.size() == 1 ? reports.front() : several_files_report(files, reports, options.style());
 }
 

@@ -4,6 +4,7 @@
 #include "base/format.h"
 #include "base/json.h"
 #include "base/unicode.h"
+#include "cli/progress.h"
 #include "report/formats/github.h"
 #include "report/formats/markup.h"
 #include "source/host/host.h"
@@ -56,6 +57,12 @@ void require_suitable_format(const Invocation& invocation) {
   if (command.name != "check" && wanted == OutputFormat::github) throw Error("--format github goes with check");
   if (command.output != Command::Output::graph && wanted == OutputFormat::dot)
     throw Error(format("{} draws no graph; --format dot goes with tree and why", command.name));
+}
+
+void print_complaint(const std::string& message, OutputFormat wanted) {
+  erase_progress_bar();
+  const bool is_for_github = wanted == OutputFormat::github;
+  host::print(host::Channel::error, is_for_github ? github_complaint(message) : "cuwhy: " + printable(message) + "\n");
 }
 
 void print_json(const Value& data) {

@@ -21,7 +21,9 @@ std::optional<Severity> worst(const Findings& findings, Layer layer, const std::
         each.layer == layer || std::ranges::any_of(each.remedies.libraries().wanted, [&](const std::string& name) {
           return layer != Layer::package && layer_of(name) == layer;
         });
-    return each.severity != Severity::note && touches && (layer == Layer::gpu || each.package == package);
+    const bool has_its_files = each.code == Code::packages_overwritten && each.library == package;
+    const bool is_about_it = layer == Layer::gpu || each.package == package || has_its_files;
+    return each.severity != Severity::note && touches && is_about_it;
   });
   return first ? std::optional(first->severity) : std::nullopt;
 }
@@ -97,7 +99,8 @@ std::vector<OverviewRow> overview(const Diagnosis& diagnosis) {
       if (text.empty() && !severity) return;
       const bool is_repeat = std::ranges::count(lines, text, &OverviewRow::text) != 0;
       lines.push_back({title, text.empty() ? "not found by " + name : text, severity});
-      lines.back().is_minor = !severity && (is_minor || is_repeat);
+      lines.back().is_minor = !severity && is_minor;
+      lines.back().is_repeat = !severity && is_repeat;
     };
     add("CUDA", Layer::cuda, cuda_text(loaded));
     const std::vector<LoadedCudnn> cudnns = loaded_cudnn(loaded);

@@ -11,6 +11,7 @@ struct OverviewRow {
   std::optional<Severity> worst;
   bool is_examined = true;  ///< If not, its having no finding says little.
   bool is_minor = false;    ///< A long overview can do without it.
+  bool is_repeat = false;   ///< An earlier row says the same.
 };
 
 std::vector<OverviewRow> overview(const Diagnosis& diagnosis);

@@ -54,7 +54,7 @@ class Section {
 Description::Messages read_messages(const Section& top) {
   const Section table = top.section("messages",
                                     "gpu_failure? cudnn_refusal? compile_failure? numpy_failure? without_cuda? "
-                                    "load_failure? no_build? cpu_build? other_host?");
+                                    "load_failure? import_failure? no_build? cpu_build? other_host?");
   Description::Messages messages;
   const auto take = [&](std::string_view key, std::string& message) {
     if (!table[key].text().empty()) message = table[key].text();
@@ -65,6 +65,7 @@ Description::Messages read_messages(const Section& top) {
   take("without_cuda", messages.without_cuda);
   take("numpy_failure", messages.numpy_failure);
   take("load_failure", messages.load_failure);
+  take("import_failure", messages.import_failure);
   take("no_build", messages.no_build);
   take("cpu_build", messages.cpu_build);
   take("other_host", messages.other_host);

@@ -23,6 +23,7 @@ struct Description {
     std::string numpy_failure;
     std::string load_failure;
     std::string no_build;
+    std::string import_failure{};  ///< For a package whose import survives a load that fails.
     std::string cpu_build;
     std::string other_host;
   };

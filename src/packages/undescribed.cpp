@@ -198,6 +198,7 @@ std::optional<Package> read_undescribed(const ReaderContext& reader, const Distr
   if (!thorough && those_that(files, files_of(reader, distribution, false), matters).empty()) return std::nullopt;
   Strings all = files_of(reader, distribution, true);
   drop_other_pythons(reader.machine, all);
+  files.expect_binaries(all);
   Strings users = those_that(files, all, matters);
   if (users.empty()) return std::nullopt;
   Package package{.name = distribution.name,

@@ -110,6 +110,17 @@ std::string limit_of(const Machine& machine, const Plan& plan) {
   return plan.limit.empty() ? reach : format("{}; and {}", reach, plan.limit);
 }
 
+/// Whether the later plan fixes the same faults, and either by the same commands or by more than are proven to do.
+bool adds_nothing_to(const Plan& earlier, const Plan& later) {
+  const auto holds_all = [](const Strings& whole, const Strings& part) {
+    return std::ranges::all_of(part, [&](const std::string& each) { return has(whole, each); });
+  };
+  if (!holds_all(earlier.solves, later.solves) || !holds_all(later.solves, earlier.solves)) return false;
+  const Strings commands = earlier.commands();
+  if (commands.empty()) return false;
+  return commands == later.commands() || (earlier.is_proven() && holds_all(later.commands(), commands));
+}
+
 /// The order of preference among plans for one cause.
 enum class Rank : std::uint8_t {
   asked_for,
@@ -297,7 +308,14 @@ std::vector<Plan> Planner::best_first(const std::string& first) const {
                       is_chosen ? Rank::asked_for : each.first);
   });
   std::vector<Plan> plans;
-  for (auto& [rank, plan] : sorted) plans.push_back(std::move(plan));
+  for (auto& [rank, plan] : sorted) {
+    Plan* simpler = find_where(plans, [&later = plan](const Plan& earlier) { return adds_nothing_to(earlier, later); });
+    if (!simpler) {
+      plans.push_back(std::move(plan));
+    } else if (simpler->commands() == plan.commands() && plan.is_proven() && !simpler->is_proven()) {
+      *simpler = std::move(plan);
+    }
+  }
   return plans;
 }
 

@@ -38,6 +38,7 @@ std::string LoadedPackage::consequence(const Request& request) const {
   const std::vector<const Request*> chain = graph().chain(request);
   const auto is_late = [&](const Request* step) { return step->edge == Edge::opened && step->how.by != no_object; };
   if (request.how.moment == Moment::import && std::ranges::none_of(chain, is_late)) {
+    if (const std::string& own = package.description->messages.import_failure; !own.empty()) return own;
     return package.load_is_guessed ? format("Importing {} will fail, or else its use of the GPU.", package.name)
                                    : import_will_fail(package.name);
   }

@@ -100,7 +100,7 @@ def test_strict_fails_on_a_machine_without_a_gpu(bare):
         (["r.txt", "--ignore", "E501"], "no finding code E501"),
         (["--strict", "--no-strict"], "not both"),
         (["r.txt", "torch"], "torch is not a project's file"),
-        (["r.txt", "gone.txt"], "there is no file gone.txt"),
+        (["gone.txt"], "there is no file gone.txt"),
         (["r.txt", "r.txt", "--format=html"], "one file at a time"),
     ],
 )
@@ -185,6 +185,33 @@ def test_several_files_are_each_judged_by_their_own_project(project):
     assert re.findall(r"==> (.*) <==", check(project, files, *names, *STATED).stdout) == names
 
 
+def test_a_nearer_table_replaces_only_its_own_keys(project):
+    files = {"pyproject.toml": TABLE, "sub/pyproject.toml": "[tool.cuwhy]\nstrict = true", "sub/r.txt": FOR_CUDA_13}
+    assert codes(check(project, files, "sub/r.txt", "--json")) == ["driver-too-old"]
+
+
+@pytest.mark.skipif(os.path.exists("/proc/driver/nvidia"), reason="a GPU that is here wins")
+def test_pick_chooses_for_the_tables_hardware(project):
+    stated = answer_of(run([CUWHY, "pick", "torch", *STATED, "--json"], cwd=project))
+    put(project, {"pyproject.toml": TABLE})
+    taken = answer_of(run([CUWHY, "pick", "torch", "--json"], cwd=project))
+    assert taken["commands"] == stated["commands"] and "[tool.cuwhy]" in taken["remarks"][0]
+
+
+def test_a_file_that_cannot_be_read_hides_no_other(project):
+    files = {"bad.txt": "a##[error]b\n", "r.txt": MISMATCHED, "all.txt": "-r r.txt\n"}
+    result = check(project, files, *files, *STATED, "--format=github")
+    assert (result.returncode, places(result.stdout)) == (2, [("error", "r.txt", "2")])
+    (complaint,) = annotations(result.stderr)
+    assert complaint["kind"] == "error" and "bad.txt, line 1" in complaint["message"]
+
+
+def test_a_run_that_judged_nothing_is_annotated(project):
+    result = check(project, {"r.txt": "torch==2.99.0\n"}, "r.txt", *STATED, "--format=github")
+    (gap,) = annotations(result.stdout)
+    assert (result.returncode, gap["kind"]) == (0, "warning") and "torch 2.99.0" in gap["message"]
+
+
 def test_an_annotation_has_the_file_the_line_and_the_advice(project):
     files = {"r.txt": MISMATCHED, "w.txt": WARNED}
     result = check(project, files, *files, *STATED, "--format=github")
@@ -235,6 +262,13 @@ def test_the_action_judges_files_with_the_program_from_its_cache(project):
     assert [action("check", project, **inputs, strict=each).returncode for each in ("", "false", "true")] == [0, 0, 1]
 
 
+def test_the_actions_patterns_find_hidden_files_and_pass_over_folders(project):
+    names = [".devcontainer/Dockerfile", ".venv/a/Dockerfile", "Dockerfiles/notes"]
+    put(project, dict.fromkeys(names, DOCKERFILE))
+    result = action("check", project, files="**/Dockerfile*", program=CUWHY, **{"python-version": "3.11"})
+    assert places(result.stdout) == [("error", names[0], "3")]
+
+
 @pytest.mark.parametrize(
     ("inputs", "cause"),
     [
@@ -259,14 +293,15 @@ def test_pre_commit_runs_the_hook_on_the_files_that_it_is_for(project, tmp_path)
     hooks.mkdir()
     shutil.copy(REPOSITORY / ".pre-commit-hooks.yaml", hooks)
     others = {"notes.txt": MISMATCHED, "Dockerfile.dockerignore": "build\n", "pyproject.toml": TABLE}
-    put(project, {"requirements.txt": MISMATCHED, "gpu/Dockerfile": DOCKERFILE} | others)
+    more = {"requirements/gpu.in": SOUND, "constraints.txt": SOUND, "gpu.Containerfile": "FROM python:3.11\n"}
+    put(project, {"requirements.txt": MISMATCHED, "gpu/Dockerfile": DOCKERFILE} | more | others)
     for folder in (hooks, project):
         script = "git init -q && git add . && git -c user.name=Ada -c user.email=ada@example.invalid commit -qm first"
         assert run(["sh", "-c", script], env, cwd=folder).returncode == 0
     command = [sys.executable, "-m", "pre_commit", "try-repo", hooks, "cuwhy-system", "--all-files"]
     result = run(command, env, cwd=project)
     assert result.returncode == 1 and result.stdout.count("error[companion-mismatch]") == 2
-    assert sorted(re.findall(r"==> (.*) <==", result.stdout)) == ["gpu/Dockerfile", "requirements.txt"]
+    assert sorted(re.findall(r"==> (.*) <==", result.stdout)) == sorted(["gpu/Dockerfile", "requirements.txt", *more])
     put(project, {"requirements.txt": SOUND, "gpu/Dockerfile": DOCKERFILE.replace("2.7.0", "2.5.1")})
     result = run(command, env, cwd=project)
     assert result.returncode == 0 and "Passed" in result.stdout

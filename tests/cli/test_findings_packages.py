@@ -239,6 +239,17 @@ def test_a_record_without_the_file_raises_no_alarm(box):
     box.assert_healthy()
 
 
+def test_a_library_that_may_be_in_a_closed_folder_is_not_called_absent(tf):
+    tf.wrapper = UNPRIVILEGED
+    (library,) = (each for each in tf.root.rglob("libcudnn.so.8") if each.exists())
+    tf.path("/opt/cudnn").mkdir(parents=True)
+    library.rename(tf.path("/opt/cudnn/libcudnn.so.8"))
+    tf.path("/opt/cudnn").chmod(0)
+    finding = tf.assert_finds("error", "library-missing", "in no folder that this user may read")
+    tf.path("/opt/cudnn").chmod(0o755)
+    assert "It may be in /opt/cudnn, which this user may not read." in finding["evidence"]
+
+
 def test_unreadable_packages_are_not_called_absent(torch):
     torch.wrapper = UNPRIVILEGED
     torch.path(f"{SITE}/torch").chmod(0)

@@ -106,6 +106,7 @@ def test_nothing_stays_after_a_signal(built, tmp_path, number):
 
 
 PLAIN = [
+    f"A={STUBS} LD_LIBRARY_PATH=$A:/a",
     f"export LD_LIBRARY_PATH={STUBS}:/opt/a",
     f"A=/opt; LD_LIBRARY_PATH={STUBS}:$A/b:${{A}}/'c $A'\\ d # why\n",
     f'export A=/a B=\nexport LD_LIBRARY_PATH="{STUBS}${{A:+:$A}}${{B:+:/b}}:${{B:-"/c d"}}:${{B-/e}}/f${{C+/g}}"',
@@ -131,6 +132,13 @@ def test_variables_are_those_that_sh_gives(base, built, script):
     assert f"{STUBS}:{sourced(line)}" == sourced(script)
 
 
+@pytest.mark.parametrize("home", ["$HOME", "${HOME}", "~"])
+def test_a_path_keeps_the_entries_that_do_not_depend_on_the_host(base, built, home):
+    base.write(f"{STUBS}/libcuda.so.1", packages.driver_stub())
+    base.write(f"{ENV}/90-environment.sh", f"export LD_LIBRARY_PATH={home}/lib:{STUBS}")
+    built().assert_finds("error", "driver-stub", STUBS)
+
+
 def test_a_variable_that_is_not_exported_does_not_count(base, built):
     base.write(f"{ENV}/90-environment.sh", "CUDA_VISIBLE_DEVICES=-1\n")
     built().assert_healthy(*HOST)
@@ -143,11 +151,11 @@ def test_a_variable_that_is_not_exported_does_not_count(base, built):
 )
 def test_what_is_not_plain_is_named_and_changes_nothing(base, built, line):
     base.write(f"{ENV}/99-base.sh", "if true; then A=1; fi\n")
-    assert "plain" not in built().cuwhy("check").stdout
+    assert "cannot follow" not in built().cuwhy("check").stdout
     base.write(f"{ENV}/90-environment.sh", f"#!/bin/sh\nA=1\n{line}\n")
     result = built().cuwhy("check")
     assert result.returncode == 0 and "tensorflow" in result.stdout
-    assert f"{ENV}/90-environment.sh count, and its line 3" in " ".join(result.stdout.split())
+    assert f"cannot follow line 3 of {ENV}/90-environment.sh" in " ".join(result.stdout.split())
 
 
 def test_fixes_are_sections_of_a_definition_file(base, built):
@@ -186,6 +194,7 @@ def test_what_enroot_imported_is_a_docker_image(base, squashed):
 def test_choices(built, squashed):
     image = built(cpu=ARM64)
     image.assert_healthy("--platform", "linux/arm64/v8")
+    image.assert_healthy("--platform", "linux/aarch64")
     assert_refused(image.cuwhy("check", "--platform", "amd64"), "no image for amd64", "linux/arm64")
     assert_refused(image.cuwhy("check", "--tag", "a"), "has no tags")
     assert_refused(Imaged(squashed()).cuwhy("check", "--platform", "amd64"), "does not state its platform")

@@ -92,10 +92,13 @@ def test_bad_input_is_an_error_of_the_tool_and_never_an_option(serve, tmp_path):
         ("check", {"targets": ["a\0b"]}, "null byte"),
         ("check", {"folder": str(tmp_path / "gone")}, "there is no folder"),
         ("needs", {"targets": ["gone.whl"]}, "there is no file gone.whl"),
+        ("check", {"target": "requirements.txt"}, "no argument target"),
+        ("check", {"probe": True}, "no argument probe"),
+        ("check", {"targets": [""]}, "a name is empty"),
         ("explain", {}, "either log or file"),
         ("pick", {"packages": []}, "name a package"),
     ]
-    last = ("check", {"python": "", "probe": True, "env": {"--probe": ""}} | STATED)
+    last = ("check", {"python": "", "env": {"--probe": ""}} | STATED)
     *results, answer = serve([*(each[:2] for each in refused), last], live.env)["results"]
     for (_, _, cause), result in zip(refused, results, strict=True):
         assert result["isError"] and cause in result["content"][0]["text"]

@@ -342,6 +342,28 @@ def test_a_dockerfile(folder, text, expected):
     assert [(each["code"], each["line"]) for each in folder.faults("Dockerfile", text)] == expected
 
 
+@pytest.mark.parametrize(
+    ("steps", "origin"),
+    [
+        ("WORKDIR /app\nCOPY svc/ .\nRUN {pip} r.txt", "svc/r.txt"),
+        ("COPY . /app\nWORKDIR /app\nWORKDIR svc\nRUN {pip} r.txt", "svc/r.txt"),
+        ("COPY . /app\nWORKDIR /app\nRUN cd svc && {pip} r.txt", "svc/r.txt"),
+        ("COPY . /app\nWORKDIR /app\nRUN cd svc\nRUN {pip} r.txt", "r.txt"),
+        ("COPY r.txt /a/\nCOPY svc/r.txt /b/\nRUN {pip} /a/r.txt", "r.txt"),
+        ("COPY r.txt /a/\nCOPY svc/*.txt /a/\nRUN {pip} /a/r.txt", "svc/r.txt"),
+        ("COPY svc/r.txt /tmp/other.txt\nRUN {pip} /tmp/other.txt", "svc/r.txt"),
+        ("RUN --mount=type=bind,source=svc/r.txt,target=/r.txt {pip} /r.txt", "svc/r.txt"),
+        ("FROM scratch AS a\nCOPY . /s\nFROM python:3.11\nCOPY --from=a /s/svc /t\nRUN {pip} /t/r.txt", "svc/r.txt"),
+        ("RUN git clone https://example.invalid/o /o && {pip} /o/r.txt", None),
+        ("RUN git clone https://example.invalid/o && cd o && {pip} r.txt", None),
+    ],
+)
+def test_a_dockerfile_is_judged_by_the_file_that_it_copies(folder, steps, origin):
+    put(folder.path, dict.fromkeys(["r.txt", "svc/r.txt"], "torch==2.5.1\ntorchaudio==2.1.2\n"))
+    faults = folder.faults("Dockerfile", SLIM + steps.format(pip="pip install -r"))
+    assert [each["path"] for each in faults] == ([str(folder.path / origin)] if origin else [])
+
+
 def test_a_dockerfile_brings_in_its_requirements(folder):
     put(folder.path, {"gpu.txt": "torch==2.5.1\ntorchaudio==2.1.2\n"})
     fault = folder.only("Dockerfile", SLIM + "COPY gpu.txt /app/\nRUN pip install -r /app/gpu.txt")

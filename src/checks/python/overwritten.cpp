@@ -100,7 +100,10 @@ Finding overwritten_files(const Context& context, const Distribution& one, const
       format("Uninstall both, then install {} alone. Uninstalling only one deletes the shared files.", kept.name)};
   finding.remedies = {
       InstallWheels{.uninstall = {one.name, other.name}, .install = {format("{}=={}", kept.name, kept.version)}}};
-  if (has_lost_gpu(context, kept, &kept == &one ? other : one, clash)) finding.severity = Severity::error;
+  if (has_lost_gpu(context, kept, &kept == &one ? other : one, clash)) {
+    finding.severity = Severity::error;
+    finding.consequence = format("{} will not be able to use the GPU.", family);
+  }
   finding.contested_files = clash.paths;
   return finding;
 }

@@ -47,6 +47,13 @@ std::string title_of(const LoadedPackage& loaded, const Strings& names) {
   return names.size() == 1 ? format("{} of {}", library->title, of) : of;
 }
 
+/// The names of CUDA's libraries may tell only its major, and then any release of that may be the one that is there.
+std::string title_of_installed(const LoadedPackage& loaded, const Strings& names) {
+  if (names.size() == 1) return names.front();
+  const Version named = catalog::cuda_of(names.front());
+  return named ? format("CUDA {}", named) : title_of(loaded, names);
+}
+
 /// Copying only the real files of a library leaves out the links under which programs ask for it.
 bool explain_missing_links(const Machine& machine, const Strings& names, Finding& finding) {
   for (const std::string& longer : machine.library_index().names(std::string(before(names.front(), ".so")) + ".so.*")) {
@@ -132,8 +139,11 @@ void explain_missing(const Context& context, const LoadedPackage& loaded, const 
     finding.advice.push_back(format("Install {}.", is_its_own ? finding.package + " again" : title_of(loaded, names)));
     return;
   }
-  finding.advice.push_back(format("Install {}. Do not {} another version to the missing file's name.",
-                                  title_of(loaded, names), files.is_windows() ? "rename" : "symlink"));
+  const std::optional<Dependency> wheel = unmet_wheel_for(*context.machine, loaded.package, first);
+  const std::string wanted =
+      wheel && !wheel->found ? format("the pip packages that {} requires", finding.package) : title_of(loaded, names);
+  finding.advice.push_back(format("Install {}. Do not {} another version to the missing file's name.", wanted,
+                                  files.is_windows() ? "rename" : "symlink"));
   finding.remedies.put(UseOtherBuild{});
 }
 
@@ -171,7 +181,7 @@ void explain_executable_stack(const LoaderSetup& setup, const std::string& file,
 void explain(const Context& context, const LoadedPackage& loaded, const LoaderSetup& setup,
              const std::vector<Failure>& failures, const Strings& names, Finding& finding) {
   const Failure& first = failures.front();
-  const std::string what = names.size() == 1 ? names.front() : title_of(loaded, names);
+  const std::string what = title_of_installed(loaded, names);
   const std::string culprit = first.culprit ? first.culprit->path : "";
   const Code code = finding.code;
   if (code == Code::library_missing && explain_missing_links(*context.machine, names, finding)) return;

@@ -5,7 +5,7 @@
 namespace cuwhy {
 
 /// Only the entries of version 1 need the machine, for its installer.
-using OpenMachine = std::function<std::unique_ptr<Machine>()>;
+using OpenMachine = std::function<std::shared_ptr<Machine>()>;
 
 /// What an undo could not make as it was.
 struct Leftovers {

@@ -53,6 +53,7 @@ void write_overview(Page& page, const Diagnosis& diagnosis, const std::vector<Ov
   }
   constexpr std::size_t short_overview = 10;
   std::vector<OverviewRow> shown = rows;
+  if (!page.verbose()) std::erase_if(shown, std::mem_fn(&OverviewRow::is_repeat));
   if (!page.verbose() && rows.size() > short_overview) std::erase_if(shown, std::mem_fn(&OverviewRow::is_minor));
   std::size_t width = 0;
   for (const OverviewRow& status : shown) width = std::max(width, display_width(status.title) + 2);

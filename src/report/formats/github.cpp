@@ -39,6 +39,16 @@ std::string annotation_of(const Value& finding, const std::string& workspace) {
                 command_property(format("cuwhy ({})", finding["code"].text())), command_data(join(message, "\n")));
 }
 
+/// A green run must not pass for more than it is.
+std::string annotation_of_gaps(const Value& coverage) {
+  Strings gaps;
+  for (const Value& gap : coverage["not_checked"].items())
+    add_once(gaps, format("{} ({})", gap["what"].text(), gap["reason"].text()));
+  if (gaps.empty()) return "";
+  return format("::{} title=cuwhy (not checked)::{}\n", coverage["packages"].items().empty() ? "warning" : "notice",
+                command_data("Not checked: " + join(gaps, "; ") + "."));
+}
+
 /// The text quotes the inspected files, which must not command the runner.
 std::string without_commands(const std::string& text) {
   if (!contains(text, "::") && !contains(text, "##[")) return text;
@@ -51,9 +61,13 @@ std::string without_commands(const std::string& text) {
 }  // namespace
 
 std::string github_log(const Report& report, const std::string& workspace) {
-  std::string log = without_commands(report.text);
-  for (const Value& finding : report.data["findings"].items()) log += annotation_of(finding, workspace);
-  return log;
+  Strings annotations;  // two files may include the same third
+  for (const Value& finding : report.data["findings"].items()) add_once(annotations, annotation_of(finding, workspace));
+  return without_commands(report.text) + join(annotations, "") + annotation_of_gaps(report.data["coverage"]);
+}
+
+std::string github_complaint(const std::string& message) {
+  return format("::error title=cuwhy::{}\n", command_data(message));
 }
 
 }  // namespace cuwhy

@@ -38,8 +38,12 @@ std::optional<Answer<FileInfo>> DiskSource::status_by_listing(const std::string&
   const std::string name = path::name(path);
   const auto entry = std::ranges::lower_bound(entries, name, {}, &FolderEntry::name);
   if (entry != entries.end() && entry->name == name) {
-    if (entry->kind != FileKind::folder) return std::nullopt;
-    return Answer<FileInfo>::of({.kind = FileKind::folder, .executable = true});
+    if (entry->kind == FileKind::folder) return Answer<FileInfo>::of({.kind = FileKind::folder, .executable = true});
+    if (entry->kind != FileKind::file || !is_among_packages(path) || !contains(name, ".so")) return std::nullopt;
+    // A package's library is nearly always opened next, and opening it tells its status too.
+    expect_binaries({path});
+    const std::optional<FileInfo>& info = opened(path).info;
+    return info ? std::optional(Answer<FileInfo>::of(*info)) : std::nullopt;
   }
   const bool is_at_work = listing->first == context_.working_folder && !path::is_root(listing->first);
   if (!is_among_packages(path) && !contains(name, ".so") && !is_at_work) return std::nullopt;

@@ -35,9 +35,9 @@ Variables apptainers_variables(const Files& image, const std::string& label, Str
   for (const std::string& script : scripts) {
     if (const std::size_t line = shell.read(image.text(script), format("{} of {}", script, label)))
       remarks.push_back(
-          format("Only the plain assignments of {} count, and its line {} is none. If it changes the Python or "
-                 "the libraries, give the result with --python and --env.",
-                 script, line));
+          format("cuwhy cannot follow line {} of {}. If that changes the Python or the libraries, give the result "
+                 "with --python and --env.",
+                 line, script));
   }
   shell.read("export LD_LIBRARY_PATH", label);  // as Apptainer's own last script does
   return shell.exported();

@@ -163,7 +163,8 @@ std::string in_full(const std::string& platform) {
 }
 
 bool runs_on(const ImageManifest& image, const std::string& platform) {
-  return contains("/" + in_full(image.platform) + "/", "/" + platform + "/");
+  const std::string in_dockers_words = replace_all(replace_all(platform, "aarch64", "arm64"), "x86_64", "amd64");
+  return contains("/" + in_full(image.platform) + "/", "/" + in_dockers_words + "/");
 }
 
 /// Leaves them all if none passes.

@@ -283,7 +283,10 @@ class ImageSource : public Source, public std::enable_shared_from_this<ImageSour
 }  // namespace
 
 Image open_image(const std::string& host_path, const ImageChoice& choice, const Progress& progress) {
-  const std::string real = host::real_path(host_path);
+  std::string real = host::real_path(host_path);
+  // skopeo's and podman's way to name the same files.
+  if (real.empty() && matches_any({"dir:?*", "oci:?*", "oci-archive:?*", "docker-archive:?*"}, host_path))
+    real = host::real_path(std::string(after(host_path, ":")));
   if (real.empty())
     throw Error(format(
         "there is no file or folder {}; --image takes a SIF file or what docker save writes, not an image's name",

@@ -29,6 +29,7 @@ class StartScripts::Reader {
         const std::size_t start = at_;
         command_.push_back({start, part_until(word_ends, false, 0)});
         if (at_ == start) doubt(at_++);  // a redirection
+        note_assignment();
       }
     }
     run(command_, is_sure());
@@ -38,6 +39,9 @@ class StartScripts::Reader {
  private:
   static constexpr std::string_view separators = "\n;&|()";
   static constexpr std::string_view word_ends = "\n;&|() \t<>";
+
+  /// Stands for a value that only the host knows. No script can put it into a variable.
+  static constexpr std::string_view unknown_text{"\0", 1};
 
   struct Part {
     std::string text{};
@@ -64,7 +68,16 @@ class StartScripts::Reader {
   void doubt(std::size_t at) { doubted_ = std::min(doubted_.value_or(at), at); }
   bool is_sure() const { return blocks_ == 0 && brackets_ == 0 && !is_chained_; }
 
+  /// In a command of nothing but assignments, each sees the ones before it.
+  void note_assignment() {
+    has_only_assignments_ = is_assignment(command_.back()) && (command_.size() == 1 || has_only_assignments_);
+    const Part& part = command_.back().part;
+    if (!has_only_assignments_) return just_assigned_.clear();
+    just_assigned_[std::string(before(part.text, "="))] = {std::string(after(part.text, "=")), part.is_plain};
+  }
+
   void end_command() {
+    just_assigned_.clear();
     const bool chains = skip("&&") || skip("||");
     const char letter = chains ? '\n' : text_[at_++];
     const bool was_empty = command_.empty();
@@ -102,14 +115,19 @@ class StartScripts::Reader {
     if (!is_name(name)) return doubt(word.at);
     if (verb == "export" && is_certain) shell_->exported_.insert(name);
     if (verb == "export" && !is_assignment(word)) return;
-    if (!is_certain || !word.part.is_plain) {
+    // Of a list such as /opt/lib:$HOME/lib, the entries that are known still count.
+    Strings entries = split(after(word.part.text, "="), ":");
+    const bool is_partial =
+        std::erase_if(entries, [](const std::string& each) { return contains(each, unknown_text); }) != 0;
+    if (!is_certain || !word.part.is_plain || (is_partial && entries.empty())) {
       // One that was unknown, such as HOME, is no news.
       if (shell_->unknown_.insert(name).second) doubt(word.at);
       return;
     }
+    if (is_partial) doubt(word.at);
     shell_->unknown_.erase(name);
     if (verb != "unset") {
-      shell_->values_[name] = after(word.part.text, "=");
+      shell_->values_[name] = join(entries, ":");
       return;
     }
     shell_->values_.erase(name);
@@ -150,7 +168,7 @@ class StartScripts::Reader {
         add(part, expansion(is_quoted, depth));
       } else {
         const bool is_home = letter == "~" && !is_quoted && (part.text.ends_with('=') || part.text.ends_with(':'));
-        add(part, Part{std::string(letter), !is_home});
+        add(part, is_home ? unknown_text : letter);
       }
     }
     return part;
@@ -172,7 +190,9 @@ class StartScripts::Reader {
     const auto found = shell_->values_.find(name);
     const bool is_set = found != shell_->values_.end();
     Part value{is_set ? found->second : "", is_name(name) && (is_set || !shell_->unknown_.contains(name))};
-    if (!is_braced || skip("}")) return value;
+    if (just_assigned_.contains(name)) value = just_assigned_.at(name);
+    if (!is_braced || skip("}")) return value.is_plain || !is_name(name) ? value : Part{std::string(unknown_text)};
+    if (contains(value.text, unknown_text)) value.is_plain = false;
     const bool has_value = skip(":") ? !value.text.empty() : is_set;
     const bool is_default = skip("-");
     const bool is_known_form = is_default || skip("+");
@@ -187,6 +207,8 @@ class StartScripts::Reader {
   const std::string* label_;
   std::size_t at_ = 0;
   std::vector<Word> command_;
+  std::map<std::string, Part> just_assigned_;
+  bool has_only_assignments_ = false;
   std::size_t blocks_ = 0;
   std::size_t brackets_ = 0;
   bool is_chained_ = false;

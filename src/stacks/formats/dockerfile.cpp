@@ -59,7 +59,8 @@ class DockerfileReader {
 
   void count_inherited(const DockerStage& other) {
     count_words(other.listing.packages.size() + other.listing.gaps.size() + other.listing.contradictions.size() +
-                other.variables.size() + other.system_packages.size() + other.builds_without_nvcc.size());
+                other.variables.size() + other.system_packages.size() + other.builds_without_nvcc.size() +
+                other.copies.size());
   }
 
   void take(const Instruction& instruction) {
@@ -77,7 +78,11 @@ class DockerfileReader {
     if (instruction.keyword == "ARG") declare(words);
     if (instruction.keyword == "ENV") set_variables(words, instruction.line);
     if (instruction.keyword == "COPY" || instruction.keyword == "ADD") copy(words);
+    if (instruction.keyword == "WORKDIR") stage().copies.change_folder(join(words, " "));
     if (instruction.keyword != "RUN") return;
+    count_words(stage().copies.size());
+    copies_in_run_ = stage().copies;
+    for (const std::string& word : words) mount(word);
     is_conditional_ = false;
     for (const ShellCommand& command : commands) run(command, instruction.line);
   }
@@ -128,20 +133,36 @@ class DockerfileReader {
     if (other) count_inherited(*other);
     if (other) append(stage().builds_without_nvcc, other->builds_without_nvcc);
     const std::string all = join(words, " ");
+    const bool is_from_context = from == nullptr;
     if (from && contains(all, "/usr/local/cuda")) stage().image.is_known = false;
     if (other && matches_any({"*venv*", "*-packages*", "*conda*", "*/.local*", "* /install*"}, all)) {
       for (const Listed& listed : other->listing.packages) stage().listing.add(listed);
     }
     std::erase_if(words, [](const std::string& each) { return each.starts_with("--"); });
-    for (std::size_t index = 0; !from && index + 1 < words.size(); ++index) {
-      const bool is_renamed = words.size() == 2 && words.back().ends_with(".txt");
-      copied_[path::name(is_renamed ? words.back() : words[index])] = words[index];
+    for (std::size_t index = 0; index + 1 < words.size(); ++index) {
+      if (is_from_context) stage().copies.add(words[index], words.back());
+      if (!other) continue;
+      count_words(other->copies.size());
+      stage().copies.add_from(other->copies, words[index], words.back());
     }
+  }
+
+  void mount(const std::string& word) {
+    if (!word.starts_with("--mount=")) return;
+    Variables settings{{"type", "bind"}, {"source", "."}};
+    for (const std::string& each : split(after(word, "="), ",")) {
+      const std::string key(before(each, "="));
+      settings[key == "src" ? "source" : has(Strings{"dst", "destination"}, key) ? "target" : key] = after(each, "=");
+    }
+    if (settings["type"] == "bind" && !settings.contains("from"))
+      copies_in_run_.add(settings["source"], settings["target"]);
   }
 
   void run(const ShellCommand& command, std::size_t line) {
     const Strings& words = command.words;
     const std::string all = join(words, " ");
+    if (words.size() > 1 && has(Strings{"cd", "pushd"}, words[words.size() - 2]))
+      copies_in_run_.change_folder(words.back());
     if (has(words, "if") || has(words, "case")) is_conditional_ = true;
     if (has(words, "ln") && contains(all, "stubs/libcuda.so.1") && !stage().stub_link)
       stage().stub_link = at(line + command.lines.front());
@@ -183,20 +204,6 @@ class DockerfileReader {
     if (word.starts_with("python") && python.size() > 1) stage().setting.take_python(python, false);
   }
 
-  /// The file of the build's context that a path in the image is a copy of; empty if that is not known.
-  std::string in_context(const std::string& inside) const {
-    const auto copy = copied_.find(path::name(inside));
-    Strings tails{copy == copied_.end() ? inside : copy->second};
-    for (std::string_view rest = inside; contains(rest, "/");) tails.emplace_back(rest = after(rest, "/"));
-    for (const std::string& tail : tails) {
-      for (const std::string& folder : {context_, path::parent(context_)}) {
-        const std::string file = path::join(folder, trim(tail, "/"));
-        if (file_->files.is_file(file)) return file;
-      }
-    }
-    return "";
-  }
-
   void run_pip(const ShellCommand& command, std::size_t first, std::size_t line) {
     const Strings arguments(command.words.begin() + static_cast<std::ptrdiff_t>(first), command.words.end());
     const SourceLine place = at(line + command.lines[first - 1]);
@@ -214,9 +221,11 @@ class DockerfileReader {
         add_pip_arguments({option, stage().variables[name]}, place, stage().setting, own);
     }
     for (const auto& [name, constrains] : add_pip_arguments(arguments, place, stage().setting, own)) {
-      const std::string included = in_context(name);
+      count_words(copies_in_run_.size());
+      const std::string included = copies_in_run_.origin_of(name, file_->files, context_);
       if (included.empty())
-        own.gaps.emplace_back(contains(name, ":") ? place_text(place) : path::name(name), "not beside the Dockerfile");
+        own.gaps.emplace_back(contains(name, ":") ? place_text(place) : path::name(name),
+                              "not copied from this project");
       Listing constraints;
       if (!included.empty())
         included_ += add_requirements(ProjectFile::open(file_->files, included), stage().setting,
@@ -284,7 +293,7 @@ class DockerfileReader {
   Variables arguments_;
   Variables globals_;
   std::vector<DockerStage> stages_;
-  std::map<std::string, std::string> copied_;
+  DockerCopies copies_in_run_;  ///< With the mounts and the `cd` of the present RUN.
   bool is_conditional_ = false;
   std::size_t words_ = 0;
   std::uint64_t filled_ = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "stacks/formats/docker_copies.h"
 #include "stacks/formats/formats.h"
 
 namespace cuwhy {
@@ -34,6 +35,7 @@ struct DockerStage {
   Listing listing{};
   Setting setting{};
   Variables variables{};
+  DockerCopies copies{};
   std::map<std::string, SourceLine> set_at{};
   std::vector<std::pair<std::string, SourceLine>> system_packages{};
   std::vector<SourceBuild> builds_without_nvcc{};  ///< Also of the stages that it copies from.

@@ -59,15 +59,16 @@ void ProjectFile::fail(std::size_t line, std::string_view cause) const {
 
 bool is_dockerfile(const std::string& path) {
   const std::string name = lower(path::name(path));
-  return matches_any({"dockerfile*", "containerfile*", "*?.dockerfile", "*?_dockerfile"}, name) &&
+  return matches_any({"dockerfile*", "containerfile*", "*?.dockerfile", "*?.containerfile", "*?_dockerfile"}, name) &&
          !matches_any({"*.py", "*.whl"}, name);
 }
 
 bool is_project_file(const std::string& path) {
-  const Strings names{"*?.txt",  "*requirements*.in", "pyproject.toml",    "pylock*.toml",
-                      "uv.lock", "poetry.lock",       "pdm.lock",          "pixi.lock",
-                      "*?.yml",  "*?.yaml",           "requirements*.lock"};
-  return matches_any(names, lower(path::name(path))) || is_dockerfile(path);
+  const Strings names{"*?.txt",  "*requirements*.in", "pyproject.toml",     "pylock*.toml",
+                      "uv.lock", "poetry.lock",       "pdm.lock",           "pixi.lock",
+                      "*?.yml",  "*?.yaml",           "*requirements*.lock"};
+  const bool is_in_their_folder = path.ends_with(".in") && path::name(path::parent(path)) == "requirements";
+  return matches_any(names, lower(path::name(path))) || is_in_their_folder || is_dockerfile(path);
 }
 
 bool is_described(const std::string& distribution) { return !catalog::package_called(distribution).empty(); }
