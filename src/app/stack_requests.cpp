@@ -133,13 +133,14 @@ std::string way_out(const PickRequest& request, const Machine& machine, const Se
 
 /// Where there is no GPU, the choice is for the hardware that the project states.
 PickRequest with_projects_hardware(PickRequest request, Strings& remarks) {
+  if (request.input.gpu) return request;
   const Input input = machine_alone(request.input);
   const Files& files = input.machine->files();
   if (!files.context().live || !read_hardware(files, input.machine->system(), {}).gpus.empty()) return request;
   const ProjectSettings settings = ProjectSettings::around(files, files.context().working_folder);
   Strings taken;
   settings.complete(request.input, taken);
-  settings.complete(request.python, taken);
+  if (!request.input.python) settings.complete(request.python, taken);
   append(remarks, settings.remarks_on(taken));
   return request;
 }

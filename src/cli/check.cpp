@@ -32,14 +32,16 @@ Report check_files(Options options) {
       reports.push_back(answer(FileRequest{input_request(options), of_file, policy}, options.style()));
     } catch (const Error& fault) {
       // One file that cannot be read must not hide the faults of the others.
-      reports.push_back({"It could not be judged.\n", Value::Map{{"error", fault.what()}}, 2});
+      reports.push_back({"It could not be judged.\n", Value::Map{}, 2});
       add_once(complaints, fault.what());
     }
   }
   const auto is_unjudged = [](const Report& each) { return each.status == 2; };
   if (complaints.size() == 1 && std::ranges::all_of(reports, is_unjudged)) throw Error(complaints.front());
   for (const std::string& complaint : complaints) print_complaint(complaint, options.output_format());
-  return files.size() == 1 ? reports.front() : several_files_report(files, reports, options.style());
+  Report all = files.size() == 1 ? reports.front() : several_files_report(files, reports, options.style());
+  if (!complaints.empty()) all.data.set("error", join(complaints, "; "));
+  return all;
 }
 
 Report check(const Options& options) {

@@ -83,7 +83,11 @@ void expect_records(const Files& files, const std::vector<Distribution>& distrib
 Strings requirement_texts(const Files& files, const Distribution& distribution) {
   const std::string file = distribution.metadata_file();
   std::optional<std::string> metadata = files.excerpt(file);
-  if (!metadata) metadata = picked(requirement_lines, files.head(file, requirement_lines.most));
+  if (!metadata) {
+    metadata = files.head(file, requirement_lines.most);
+    // In a snapshot, an empty line stands for each one that was left out, and so does not end the header.
+    if (files.has_lines_like(file, "Metadata-Version: 2.1")) metadata = picked(requirement_lines, *metadata);
+  }
   return records::fields(*metadata, "Requires-Dist", ':');
 }
 

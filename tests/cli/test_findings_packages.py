@@ -149,6 +149,8 @@ def test_a_wheel_for_another_cuda_overwrites_cudnn(torch):
     torch.assert_healthy()
     torch.put(SITE, packages.cudnn_wheel("8.7.0.84", "11.8"))
     torch.assert_finds("error", "packages-overwritten", "nvidia-cudnn-cu11", "nvidia-cudnn-cu12")
+    plans = [tuple(plan["commands"]) for plan in torch.json("fix")["plans"]]
+    assert plans and len(set(plans)) == len(plans)
 
 
 def test_wheels_for_two_majors_whose_files_differ_in_name(torch):
@@ -159,6 +161,7 @@ def test_wheels_for_two_majors_whose_files_differ_in_name(torch):
 def test_the_cpu_onnxruntime_overwrites_the_gpu_one(box):
     box.put(SITE, packages.onnxruntime() | packages.onnxruntime("onnxruntime"))
     box.assert_finds("error", "packages-overwritten", "onnxruntime-gpu", "both")
+    assert "✓ onnxruntime" not in box.cuwhy("check").stdout
 
 
 def test_pythonpath_shadows_the_environment(torch):

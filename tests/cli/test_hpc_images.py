@@ -106,7 +106,7 @@ def test_nothing_stays_after_a_signal(built, tmp_path, number):
 
 
 PLAIN = [
-    f"A={STUBS} LD_LIBRARY_PATH=$A:/a",
+    f"A={STUBS} LD_LIBRARY_PATH=$A:${{A+/a}}",
     f"export LD_LIBRARY_PATH={STUBS}:/opt/a",
     f"A=/opt; LD_LIBRARY_PATH={STUBS}:$A/b:${{A}}/'c $A'\\ d # why\n",
     f'export A=/a B=\nexport LD_LIBRARY_PATH="{STUBS}${{A:+:$A}}${{B:+:/b}}:${{B:-"/c d"}}:${{B-/e}}/f${{C+/g}}"',

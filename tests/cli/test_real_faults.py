@@ -191,7 +191,8 @@ def test_bnb_cuda_version_as_the_fix_and_as_the_fault(torch):
     assert script(torch.assert_finds("error", "companion-mismatch")["fix"]) == "export BNB_CUDA_VERSION=122"
     torch.put(SITE, packages.bitsandbytes("12.3"))
     torch.env["BNB_CUDA_VERSION"] = "121"
-    assert script(torch.assert_finds("error", "companion-mismatch")["fix"]) == "unset BNB_CUDA_VERSION"
+    fault = torch.assert_finds("error", "companion-mismatch", "The import will only log the error")
+    assert script(fault["fix"]) == "unset BNB_CUDA_VERSION"
 
 
 def test_a_module_outside_any_folder_can_be_named(torch):

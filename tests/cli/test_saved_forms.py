@@ -5,7 +5,8 @@ import json
 import fake_packages as packages
 import pytest
 from fake_builds import Disk
-from fake_machine import LIB, run
+from fake_elf import library
+from fake_machine import LIB, SITE, run
 
 
 @pytest.mark.parametrize("line", ["{}\r\n", "  {}  \n", "{}", "\ufeff{}\n", "\ufeff\n{}\n"])
@@ -29,3 +30,24 @@ def test_cmake_cache(tmp_path, line):
     for nvcc, is_gone in (("/opt/cuda/bin/nvcc", False), ("/gone/nvcc", True)):
         disk.write("/app/build/CMakeCache.txt", line.format("CMAKE_CUDA_COMPILER:FILEPATH", nvcc))
         assert ("no longer exists" in json.dumps(disk.ask("/app", "--for", "cmake")["findings"])) == is_gone
+
+
+RECORD_FORMS = {
+    "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
+    "byte order mark": lambda text: text.encode("utf-8-sig"),
+    "UTF-16": lambda text: text.encode("utf-16"),
+    "no final newline": lambda text: text.rstrip().encode(),
+    # The first row then lies across the end of a piece that is read at once.
+    "long start": lambda text: ("X-Note: " + "a" * 32_750 + "\n" + text).encode(),
+}
+
+
+@pytest.mark.parametrize("form", RECORD_FORMS)
+def test_a_wheels_records(torch, form):
+    """Plain `check` reads them ahead and in pieces."""
+    files = packages.wheel("acme", "1.0", {"acme/__init__.py": "", "acme/_C.so": library("_C.so", needs=["libcudart.so.9.0"])})
+    files["acme-1.0.dist-info/RECORD"] = RECORD_FORMS[form]("acme/_C.so,,\n")
+    files["acme-1.0.dist-info/METADATA"] = RECORD_FORMS[form]("Requires-Dist: absent>=1\n")
+    torch.put(SITE, files)
+    summaries = " ".join(each["summary"] for each in torch.findings())
+    assert "libcudart.so.9.0" in summaries and "absent>=1" in summaries

@@ -512,3 +512,11 @@ def test_homes_beside_ones_own_in_a_group_folder_are_replaced(broken):
     file = broken.snapshot()
     assert not re.findall(r"physics|/ondine|/ida\b", text_in(file))
     assert "libcublas.so.12" in replay(file, "tree", "--json").stdout
+
+
+def test_requirements_after_the_lines_that_are_left_out(torch):
+    (metadata,) = torch.path(SITE).glob("torch-*.dist-info/METADATA")
+    lines = "Summary: Tensors\nLicense: BSD\nClassifier: Typed\nRequires-Dist: absent>=1\n"
+    metadata.write_text(metadata.read_text() + lines)
+    replayed = answer_of(run([CUWHY, "check", "--from", torch.snapshot(), "--json"]))
+    assert replayed["findings"] == torch.findings() and "absent>=1" in replayed["findings"][0]["summary"]

@@ -48,6 +48,7 @@ class Descriptor {
 using Status = struct stat;
 
 inline Presence failure() {
+  if (errno == EMFILE || errno == ENFILE) throw Error("no more files can be opened; raise the limit of ulimit -n");
   return errno == EACCES || errno == EPERM || errno == EIO ? Presence::unreadable : Presence::absent;
 }
 

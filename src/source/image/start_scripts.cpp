@@ -4,6 +4,19 @@
 #include "source/archive/archive_limits.h"
 
 namespace cuwhy {
+namespace {
+
+/// Stands for a value that only the host knows. No script can put it into a variable.
+constexpr std::string_view unknown_text{"\0", 1};
+
+/// Of a list such as /opt/lib:$HOME/lib, the entries that are known still count.
+Strings known_entries(std::string_view list) {
+  Strings entries = split(list, ":");
+  std::erase_if(entries, [](const std::string& each) { return contains(each, unknown_text); });
+  return entries;
+}
+
+}  // namespace
 
 class StartScripts::Reader {
  public:
@@ -39,9 +52,6 @@ class StartScripts::Reader {
  private:
   static constexpr std::string_view separators = "\n;&|()";
   static constexpr std::string_view word_ends = "\n;&|() \t<>";
-
-  /// Stands for a value that only the host knows. No script can put it into a variable.
-  static constexpr std::string_view unknown_text{"\0", 1};
 
   struct Part {
     std::string text{};
@@ -115,11 +125,9 @@ class StartScripts::Reader {
     if (!is_name(name)) return doubt(word.at);
     if (verb == "export" && is_certain) shell_->exported_.insert(name);
     if (verb == "export" && !is_assignment(word)) return;
-    // Of a list such as /opt/lib:$HOME/lib, the entries that are known still count.
-    Strings entries = split(after(word.part.text, "="), ":");
-    const bool is_partial =
-        std::erase_if(entries, [](const std::string& each) { return contains(each, unknown_text); }) != 0;
-    if (!is_certain || !word.part.is_plain || (is_partial && entries.empty())) {
+    const std::string_view value = after(word.part.text, "=");
+    const bool is_partial = contains(value, unknown_text);
+    if (!is_certain || !word.part.is_plain || (is_partial && known_entries(value).empty())) {
       // One that was unknown, such as HOME, is no news.
       if (shell_->unknown_.insert(name).second) doubt(word.at);
       return;
@@ -127,7 +135,7 @@ class StartScripts::Reader {
     if (is_partial) doubt(word.at);
     shell_->unknown_.erase(name);
     if (verb != "unset") {
-      shell_->values_[name] = join(entries, ":");
+      shell_->values_[name] = value;
       return;
     }
     shell_->values_.erase(name);
@@ -193,7 +201,7 @@ class StartScripts::Reader {
     if (just_assigned_.contains(name)) value = just_assigned_.at(name);
     if (!is_braced || skip("}")) return value.is_plain || !is_name(name) ? value : Part{std::string(unknown_text)};
     if (contains(value.text, unknown_text)) value.is_plain = false;
-    const bool has_value = skip(":") ? !value.text.empty() : is_set;
+    const bool has_value = skip(":") ? !value.text.empty() : is_set || just_assigned_.contains(name);
     const bool is_default = skip("-");
     const bool is_known_form = is_default || skip("+");
     Part other = enclosed("}", is_quoted, depth);
@@ -227,6 +235,7 @@ std::size_t StartScripts::read(std::string_view script, const std::string& label
 Variables StartScripts::exported() const {
   Variables variables = values_;
   std::erase_if(variables, [&](const auto& entry) { return !exported_.contains(entry.first); });
+  for (auto& [name, value] : variables) value = join(known_entries(value), ":");
   return variables;
 }
 

@@ -7,8 +7,13 @@ namespace cuwhy {
 /// Where the files of a Dockerfile's stage come from, so that a path in the image leads back to a file of the project.
 class DockerCopies {
  public:
-  /// WORKDIR, or `cd` on a copy of this object.
+  /// The working folder; empty while it is the base image's, which is not known.
+  const std::string& folder() const { return folder_; }
   void change_folder(const std::string& folder);
+  /// Takes back a `cd`, and the copies after the first `size`.
+  void go_back(const std::string& folder, std::size_t size);
+  /// From now on, a file that no copy leads to may be another project's.
+  void note_download() { has_download_ = true; }
   /// COPY, ADD or a bind mount. `source` is in the build's context, and may hold wildcards in its last part.
   void add(const std::string& source, const std::string& destination);
   /// COPY --from, where `other` is that stage's.
@@ -25,9 +30,11 @@ class DockerCopies {
   };
 
   std::string absolute(const std::string& inside) const;
-  std::string latest_copy(const std::string& whole, const Files& files, const std::string& context) const;
+  /// What the path may be a copy of, likeliest first.
+  Strings candidates(const std::string& inside) const;
 
-  std::string folder_;  ///< Empty while it is the base image's, which is not known.
+  std::string folder_;
+  bool has_download_ = false;
   std::vector<Copy> copies_;
 };
 

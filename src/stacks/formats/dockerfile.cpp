@@ -26,6 +26,16 @@ std::size_t arguments_of(const Strings& command, const Strings& tools, const Str
   return verb == command.end() || is_quoted ? 0 : static_cast<std::size_t>(verb - command.begin()) + 1;
 }
 
+/// The words of an instruction that is written as a JSON list, after its flags; else none.
+Strings exec_form(std::string_view text) {
+  Strings words;
+  for (text = trim(text); text.starts_with("--"); text = trim(after(text, " "))) words.emplace_back(before(text, " "));
+  const std::optional<Value> list = text.starts_with('[') ? parse_json(text) : std::nullopt;
+  if (!list || list->items().empty()) return {};
+  append(words, list->texts());
+  return words;
+}
+
 class DockerfileReader {
  public:
   DockerfileReader(const ProjectFile& file, const Setting& setting, std::string context, Variables arguments)
@@ -69,8 +79,7 @@ class DockerfileReader {
     filled_ += text.size();
     check_size(file_->path + ", with its variables filled in,", filled_, limits::dockerfile_filled);
     std::vector<ShellCommand> commands = shell_commands(text);
-    if (const auto list = trim(text).starts_with('[') ? parse_json(text) : std::nullopt; list && !list->texts().empty())
-      commands = {{list->texts(), std::vector<std::size_t>(list->texts().size())}};
+    if (const Strings list = exec_form(text); !list.empty()) commands = {{list, std::vector<std::size_t>(list.size())}};
     if (commands.empty()) return;
     for (const ShellCommand& command : commands) count_words(command.words.size());
     Strings words = commands.front().words;
@@ -80,14 +89,16 @@ class DockerfileReader {
     if (instruction.keyword == "COPY" || instruction.keyword == "ADD") copy(words);
     if (instruction.keyword == "WORKDIR") stage().copies.change_folder(join(words, " "));
     if (instruction.keyword != "RUN") return;
-    count_words(stage().copies.size());
-    copies_in_run_ = stage().copies;
+    const std::size_t copy_count = stage().copies.size();
+    folder_of_run_ = stage().copies.folder();
     for (const std::string& word : words) mount(word);
     is_conditional_ = false;
     for (const ShellCommand& command : commands) run(command, instruction.line);
+    stage().copies.go_back(folder_of_run_, copy_count);
   }
 
   const DockerStage* stage_called(std::string_view name) const {
+    if (const auto number = parse_number(name); number && *number < stages_.size()) return &stages_[*number];
     return find_where(stages_, [&](const DockerStage& each) { return !name.empty() && each.name == lower(name); });
   }
 
@@ -134,17 +145,22 @@ class DockerfileReader {
     if (other) append(stage().builds_without_nvcc, other->builds_without_nvcc);
     const std::string all = join(words, " ");
     const bool is_from_context = from == nullptr;
+    const bool keeps_parents = has(words, "--parents");
     if (from && contains(all, "/usr/local/cuda")) stage().image.is_known = false;
     if (other && matches_any({"*venv*", "*-packages*", "*conda*", "*/.local*", "* /install*"}, all)) {
       for (const Listed& listed : other->listing.packages) stage().listing.add(listed);
     }
     std::erase_if(words, [](const std::string& each) { return each.starts_with("--"); });
     for (std::size_t index = 0; index + 1 < words.size(); ++index) {
-      if (is_from_context) stage().copies.add(words[index], words.back());
-      if (!other) continue;
-      count_words(other->copies.size());
-      stage().copies.add_from(other->copies, words[index], words.back());
+      const std::string destination = keeps_parents ? words.back() + "/" + path::parent(words[index]) : words.back();
+      if (is_from_context || other) add_copy(other, words[index], destination);
     }
+  }
+
+  void add_copy(const DockerStage* from, const std::string& source, const std::string& destination) {
+    if (!from) return stage().copies.add(source, destination);
+    count_words(from->copies.size());
+    stage().copies.add_from(from->copies, source, destination);
   }
 
   void mount(const std::string& word) {
@@ -154,22 +170,35 @@ class DockerfileReader {
       const std::string key(before(each, "="));
       settings[key == "src" ? "source" : has(Strings{"dst", "destination"}, key) ? "target" : key] = after(each, "=");
     }
-    if (settings["type"] == "bind" && !settings.contains("from"))
-      copies_in_run_.add(settings["source"], settings["target"]);
+    const DockerStage* other = stage_called(settings["from"]);
+    if (settings["type"] == "bind" && other != &stage() && (other || settings["from"].empty()))
+      add_copy(other, settings["source"], settings["target"]);
+  }
+
+  void follow_folder(const Strings& words) {
+    DockerCopies& copies = stage().copies;
+    const bool moves = words.size() > 1 && has(Strings{"cd", "pushd"}, words[words.size() - 2]);
+    if (words.back() == "popd" || (moves && words.back() == "-")) {
+      copies.go_back(folder_of_run_, copies.size());
+    } else if (moves) {
+      copies.change_folder(words.back());
+    }
+    if (has(words, "clone") || has(words, "unzip") || has(words, "tar")) copies.note_download();
   }
 
   void run(const ShellCommand& command, std::size_t line) {
     const Strings& words = command.words;
     const std::string all = join(words, " ");
-    if (words.size() > 1 && has(Strings{"cd", "pushd"}, words[words.size() - 2]))
-      copies_in_run_.change_folder(words.back());
+    follow_folder(words);
     if (has(words, "if") || has(words, "case")) is_conditional_ = true;
     if (has(words, "ln") && contains(all, "stubs/libcuda.so.1") && !stage().stub_link)
       stage().stub_link = at(line + command.lines.front());
     if (has(words, "rm") && contains(all, "stubs")) stage().stub_link.reset();
     if (const std::size_t script = arguments_of(words, {"bash", "sh"}, {"-c", "-lc", "-ec"});
         script != 0 && script < words.size()) {
+      const std::string folder = stage().copies.folder();
       for (const ShellCommand& inner : shell_commands(words[script])) run(inner, line + command.lines.front());
+      stage().copies.go_back(folder, stage().copies.size());
     } else if (const std::size_t gone = arguments_of(words, {"pip", "pip3*"}, {"uninstall"})) {
       for (std::size_t index = gone; index < words.size(); ++index)
         stage().listing.remove(normalized_name(words[index]));
@@ -221,8 +250,8 @@ class DockerfileReader {
         add_pip_arguments({option, stage().variables[name]}, place, stage().setting, own);
     }
     for (const auto& [name, constrains] : add_pip_arguments(arguments, place, stage().setting, own)) {
-      count_words(copies_in_run_.size());
-      const std::string included = copies_in_run_.origin_of(name, file_->files, context_);
+      count_words(stage().copies.size());
+      const std::string included = stage().copies.origin_of(name, file_->files, context_);
       if (included.empty())
         own.gaps.emplace_back(contains(name, ":") ? place_text(place) : path::name(name),
                               "not copied from this project");
@@ -293,7 +322,7 @@ class DockerfileReader {
   Variables arguments_;
   Variables globals_;
   std::vector<DockerStage> stages_;
-  DockerCopies copies_in_run_;  ///< With the mounts and the `cd` of the present RUN.
+  std::string folder_of_run_;
   bool is_conditional_ = false;
   std::size_t words_ = 0;
   std::uint64_t filled_ = 0;
