@@ -22,6 +22,6 @@ struct PickRequest {
 };
 
 Report answer(const FileRequest& request, const Style& style);
-Report answer(const PickRequest& request, const Style& style);
+Report answer(const PickRequest& given, const Style& style);
 
 }  // namespace cuwhy

@@ -111,7 +111,9 @@ void expect_cudnn_tables(const Library& library) {
   EXPECT_FALSE(header.rpath);
   ASSERT_EQ(binary.imports().size(), 2U);
   const Import& first = binary.imports()[0];
-  EXPECT_EQ((Strings{first.name, first.version, first.file}), (Strings{"memcpy", "GLIBC_2.14", "libc.so.6"}));
+  EXPECT_EQ(first.name, "memcpy");
+  EXPECT_EQ(first.version, "GLIBC_2.14");
+  EXPECT_EQ(first.file, "libc.so.6");
   EXPECT_EQ(binary.binding(first), Binding::at_load);
   EXPECT_EQ(binary.binding(binary.imports()[1]), Binding::never);
   EXPECT_TRUE(binary.defines(Import::of("cudnnGetVersion")));

@@ -20,7 +20,7 @@ class ReadAhead {
   /// Whoever asks the future first does the read, so an answer never waits for its turn, nor depends on a thread.
   template <class Read>
   auto add(Read read) {
-    const auto answer = std::async(std::launch::deferred, std::move(read)).share();
+    auto answer = std::async(std::launch::deferred, std::move(read)).share();
     const std::lock_guard lock(guard_);
     waiting_.emplace_back([answer] { answer.wait(); });
     return answer;

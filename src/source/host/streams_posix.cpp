@@ -183,9 +183,11 @@ TemporaryFolder::TemporaryFolder() {
   throw Error(format("cannot make the folder {}: {}", path_, reason));
 }
 
-TemporaryFolder::~TemporaryFolder() {
+TemporaryFolder::~TemporaryFolder() try {
   for (const FolderEntry& entry : list(path_).value) remove(path_ + "/" + entry.name);
   remove(path_);
+} catch (const std::exception&) {
+  return;  // with no descriptor or memory left, it stays
 }
 
 }  // namespace cuwhy::host
