@@ -187,4 +187,6 @@ Strings LibraryIndex::versions_of(std::string_view stem) const {
   return found;
 }
 
+bool is_named_for_cuda(std::string_view folder) { return matches_any({"*cud*", "*nvidia*"}, lower(folder)); }
+
 }  // namespace cuwhy

@@ -45,5 +45,7 @@ class LibraryIndex {
   std::set<std::pair<std::string, std::int64_t>> walked_;
   std::map<std::string, Strings> copies_;
 };
+/// Whether a folder's path suggests that NVIDIA's libraries are in it.
+bool is_named_for_cuda(std::string_view folder);
 
 }  // namespace cuwhy

@@ -1,6 +1,7 @@
 #include "snapshot/recorder.h"
 
 #include "base/path.h"
+#include "machine/library_index.h"
 #include "source/files.h"
 
 namespace cuwhy::snapshot {
@@ -115,7 +116,9 @@ std::set<std::string> paths_to_libraries(const std::shared_ptr<const Recorder>& 
   for (const auto& [path, entry] : scout->entries()) {
     if (entry.link && !is_named_like_a_library(path::name(path))) symlinks.push_back(path);
     const auto searched = entry.listings.find("");
-    if (searched != entry.listings.end() && std::ranges::any_of(searched->second.value, ends_a_search)) add(path);
+    if (searched == entry.listings.end()) continue;
+    const bool may_hide_some = searched->second.presence == Presence::unreadable && is_named_for_cuda(path);
+    if (may_hide_some || std::ranges::any_of(searched->second.value, ends_a_search)) add(path);
   }
   const Files files(scout);
   for (std::size_t known = 0; known != leads.size();) {

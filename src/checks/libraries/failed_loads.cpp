@@ -57,7 +57,7 @@ bool is_weak_evidence(const Files& files, const Graph& graph, const Candidate& c
   const bool is_closed_folder = candidate.verdict == Verdict::unreadable && !files.exists(candidate.path) &&
                                 !files.resolve(candidate.path).is_symlink &&
                                 graph.folders[candidate.folder].place != Place::cache;
-  return is_closed_folder && (has_copies || !matches_any({"*cud*", "*nvidia*"}, path::parent(candidate.path)));
+  return is_closed_folder && (has_copies || !is_named_for_cuda(path::parent(candidate.path)));
 }
 
 std::optional<Candidate> culprit_of(const Files& files, const Graph& graph, const Request& request, bool has_copies) {

@@ -104,7 +104,7 @@ Strings closed_folders_for(const Context& context, const Request& request) {
     if (each.verdict == Verdict::unreadable) add_once(closed, path::parent(each.path));
   }
   for (const std::string& folder : context.machine->library_index().closed_folders()) {
-    if (catalog::library(request.name) && matches_any({"*cud*", "*nvidia*"}, lower(folder))) add_once(closed, folder);
+    if (catalog::library(request.name) && is_named_for_cuda(folder)) add_once(closed, folder);
   }
   return closed;
 }
