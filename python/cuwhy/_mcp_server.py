@@ -142,9 +142,11 @@ def _words(names: Sequence[str], options: Dict[str, Optional[str]], env: Optiona
     if any(name.partition("=")[0].upper() == "SYSTEMROOT" for name in env or {}):
         raise ToolError("SystemRoot cannot be set, because cuwhy starts the system's tools from there")
     words = ["--{}={}".format(option, os.path.expanduser(value)) for option, value in options.items() if value]
-    return words + ["--env={}={}".format(*each) for each in (env or {}).items()] + [
-        os.path.expanduser(name) for name in names
-    ]
+    return (
+        words
+        + ["--env={}={}".format(*each) for each in (env or {}).items()]
+        + [os.path.expanduser(name) for name in names]
+    )
 
 
 def _answer(arguments: List[str], folder: Optional[str], log: Optional[str] = None) -> CallToolResult:

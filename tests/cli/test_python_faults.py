@@ -218,7 +218,13 @@ def test_the_build_whose_python_files_won_decides(box):
         faiss("faiss-cpu", f"_swigfaiss{MODULE}", ""),
     )
     box.put(SITE, for_gpu | for_cpu)
-    box.assert_finds("error", "packages-overwritten", "come from faiss-cpu", "not be able to use the GPU", "install faiss-gpu-cu12 alone")
+    box.assert_finds(
+        "error",
+        "packages-overwritten",
+        "come from faiss-cpu",
+        "not be able to use the GPU",
+        "install faiss-gpu-cu12 alone",
+    )
 
 
 def test_torch_moves_within_its_cuda_and_with_its_companions(torch):

@@ -45,7 +45,9 @@ RECORD_FORMS = {
 @pytest.mark.parametrize("form", RECORD_FORMS)
 def test_a_wheels_records(torch, form):
     """Plain `check` reads them ahead and in pieces."""
-    files = packages.wheel("acme", "1.0", {"acme/__init__.py": "", "acme/_C.so": library("_C.so", needs=["libcudart.so.9.0"])})
+    files = packages.wheel(
+        "acme", "1.0", {"acme/__init__.py": "", "acme/_C.so": library("_C.so", needs=["libcudart.so.9.0"])}
+    )
     files["acme-1.0.dist-info/RECORD"] = RECORD_FORMS[form]("acme/_C.so,,\n")
     files["acme-1.0.dist-info/METADATA"] = RECORD_FORMS[form]("Requires-Dist: absent>=1\n")
     torch.put(SITE, files)
