@@ -7,6 +7,16 @@
 #include "catalog/libraries.h"
 
 namespace cuwhy {
+namespace {
+
+/// The usual library is asked for first, since a folder such as conda's lib has thousands of names to match.
+bool holds_only_dlls(const Files& files, const std::string& folder, int major) {
+  const std::string usual = path::join(folder, catalog::cudnn_name(major, catalog::Platform::gnu_linux));
+  if (files.is_recorded(usual) && files.is_file(usual)) return false;
+  return !files.glob(folder, format("cudnn*64_{}.dll", major)).empty();
+}
+
+}  // namespace
 
 Release cudnn_release(const Binary& binary, const std::string& real_path) {
   Release release = binary.release();
@@ -24,7 +34,7 @@ Release cudnn_release(const Binary& binary, const std::string& real_path) {
 
 Cudnn cudnn_in(const Files& files, const std::string& folder, int major) {
   // A Windows package is also read on Linux.
-  const bool windows = files.is_windows() || !files.glob(folder, format("cudnn*64_{}.dll", major)).empty();
+  const bool windows = files.is_windows() || holds_only_dlls(files, folder, major);
   const auto platform = windows ? catalog::Platform::windows : catalog::Platform::gnu_linux;
   Strings names = catalog::cudnn_parts(major, platform);
   names.push_back(catalog::cudnn_name(major, platform));
