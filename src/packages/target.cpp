@@ -3,6 +3,7 @@
 #include "packages/target.h"
 
 #include <unordered_set>
+#include <utility>
 
 #include "base/format.h"
 #include "base/json.h"
@@ -106,23 +107,33 @@ void add_described(std::vector<Package>& packages, const Machine& machine, const
   }
 }
 
+/// Spares each trial of a fix another look at all the distributions that have nothing to do with a GPU.
+struct PlainDistributions {
+  std::unordered_set<std::string> folders;
+  bool are_records_expected = false;
+};
+
 void add_undescribed(std::vector<Package>& packages, const Machine& machine, const Strings& sites, bool deep,
                      Unread* unread) {
   Strings passed_over = catalog::table("search")["not_users"].texts();
   append(passed_over, catalog::of_all_packages(&catalog::IndexedPackage::parts));
-  std::unordered_set<std::string> seen;
+  std::unordered_set<std::string_view> seen;
+  std::unordered_set<std::string>& plain = machine.memo<PlainDistributions>().folders;
   std::vector<const Distribution*> others;
   for (const std::string& site : sites) {
     for (const Distribution& distribution : machine.distributions_in(site)) {
       const std::string& name = distribution.name;
-      if (catalog::package_called(name).empty() && !matches_any(passed_over, name) && seen.insert(name).second)
-        others.push_back(&distribution);
+      if (!seen.insert(name).second || plain.contains(distribution.folder)) continue;
+      if (catalog::package_called(name).empty() && !matches_any(passed_over, name)) others.push_back(&distribution);
     }
   }
   expect_undescribed(machine, others);
   for (const Distribution* other : others) {
-    add_package(packages, other->name, unread,
-                [&] { return read_undescribed({machine, other->site, deep}, *other, false); });
+    add_package(packages, other->name, unread, [&] {
+      std::optional<Package> package = read_undescribed({machine, other->site, deep}, *other, false);
+      if (!package) plain.insert(other->folder);
+      return package;
+    });
   }
 }
 
@@ -146,7 +157,8 @@ std::vector<Package> packages_in(const Machine& machine, const Strings& sites, b
 }
 
 std::vector<Package> packages_of_environment(const Machine& machine, bool deep, Unread* unread) {
-  expect_records(machine.files(), machine.distributions());
+  if (!std::exchange(machine.memo<PlainDistributions>().are_records_expected, true))
+    expect_records(machine.files(), machine.distributions());
   std::vector<Package> packages = packages_in(machine, machine.site_folders(), deep, true, unread);
   add_used(packages, machine, deep, unread);
   return packages;
