@@ -81,11 +81,11 @@ bool is_python_name(const std::string& program) { return lower(path::name(progra
 
 void read_target_word(const std::string& word, const Files& files, const HostRoot& root, const Progress& progress,
                       Input& input) {
-  if (is_project_file(word) && !(files.is_recorded(word) && files.is_folder(word)))
+  const auto is_known_folder = [&] { return files.is_recorded(word) && files.is_folder(word); };
+  if (is_project_file(word) && !is_known_folder())
     throw Error(
         format("{0} only describes an environment; cuwhy check {0} judges it, and gives the edits that fix it", word));
-  if (matches_any({"*.sif", "*.sqsh", "*.sqfs", "*.squashfs"}, word) &&
-      !(files.is_recorded(word) && files.is_folder(word)))
+  if (matches_any({"*.sif", "*.sqsh", "*.sqfs", "*.squashfs"}, word) && !is_known_folder())
     throw Error(format("{0} is an image; give it as --image {0}", word));
   input.program = program_named(word, files);
   if (input.program) return;

@@ -80,9 +80,9 @@ class StartScripts::Reader {
 
   /// In a command of nothing but assignments, each sees the ones before it.
   void note_assignment() {
-    has_only_assignments_ = is_assignment(command_.back()) && (command_.size() == 1 || has_only_assignments_);
+    const bool follows_only_assignments = command_.size() == 1 || !just_assigned_.empty();
+    if (!follows_only_assignments || !is_assignment(command_.back())) return just_assigned_.clear();
     const Part& part = command_.back().part;
-    if (!has_only_assignments_) return just_assigned_.clear();
     just_assigned_[std::string(before(part.text, "="))] = {std::string(after(part.text, "=")), part.is_plain};
   }
 
@@ -216,7 +216,6 @@ class StartScripts::Reader {
   std::size_t at_ = 0;
   std::vector<Word> command_;
   std::map<std::string, Part> just_assigned_;
-  bool has_only_assignments_ = false;
   std::size_t blocks_ = 0;
   std::size_t brackets_ = 0;
   bool is_chained_ = false;

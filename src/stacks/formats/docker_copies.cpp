@@ -26,7 +26,7 @@ Strings possible_origins(const std::string& whole, const std::string& source, co
 }  // namespace
 
 std::string DockerCopies::absolute(const std::string& inside) const {
-  return path::normalize(path::join(folder_.empty() ? "/" : folder_, inside));
+  return path::normalize(path::join(folder_, inside));
 }
 
 void DockerCopies::change_folder(const std::string& folder) { folder_ = absolute(folder).substr(0, longest_path); }

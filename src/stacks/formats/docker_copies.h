@@ -7,7 +7,7 @@ namespace cuwhy {
 /// Where the files of a Dockerfile's stage come from, so that a path in the image leads back to a file of the project.
 class DockerCopies {
  public:
-  /// The working folder; empty while it is the base image's, which is not known.
+  /// The working folder. The base image's is not known, and counts as the root.
   const std::string& folder() const { return folder_; }
   void change_folder(const std::string& folder);
   /// Takes back a `cd`, and the copies after the first `size`.
@@ -33,7 +33,7 @@ class DockerCopies {
   /// What the path may be a copy of, likeliest first.
   Strings candidates(const std::string& inside) const;
 
-  std::string folder_;
+  std::string folder_ = "/";
   bool has_download_ = false;
   std::vector<Copy> copies_;
 };
