@@ -56,7 +56,7 @@ endif()
 set(layers base catalog binary source system python machine loader packages findings scenario checks diagnose stacks repair configure logs snapshot report app cli)
 foreach(layer IN LISTS layers)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${layer}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$|${other_host}")
+  list(FILTER sources EXCLUDE REGEX "/(main|allocator_posix)\\.cpp$|${other_host}")
   set(${layer}_sources ${sources})
   add_library(cuwhy_${layer} STATIC ${sources})
   target_include_directories(cuwhy_${layer} PUBLIC src)
@@ -69,38 +69,17 @@ foreach(layer catalog system packages findings scenario checks diagnose stacks r
   target_compile_options(cuwhy_${layer} PRIVATE $<$<CONFIG:Release>:-Os>)
 endforeach()
 set_source_files_properties(src/base/json.cpp src/base/yaml.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
-set_source_files_properties(src/catalog/embedded.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
 # Whole builds compile each folder as one file, which saves parsing the standard headers a hundred times.
 # The files that hold a heavy library stay apart, so that a change elsewhere does not compile it again.
-set_source_files_properties(src/base/format.cpp src/base/json.cpp src/base/yaml.cpp src/catalog/embedded.cpp
-                            src/cli/arguments.cpp ${PROJECT_BINARY_DIR}/embedded_files.cpp ${PROJECT_BINARY_DIR}/indexed_packages.cpp
+set_source_files_properties(src/base/format.cpp src/base/json.cpp src/base/yaml.cpp src/catalog/toml.cpp src/cli/arguments.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # windows.h defines macros with everyday names, which must not reach other files.
 file(GLOB windows_sources CONFIGURE_DEPENDS src/source/host/*_windows.cpp)
 set_source_files_properties(${windows_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} data/*.toml data/packages/*.toml data/wheels/*.toml docs/codes/*.md docs/glossary.md
-     src/report/formats/*.css src/report/formats/*.js)
-add_custom_command(
-  OUTPUT embedded_files.cpp
-  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${embedded}" -DOUTPUT=embedded_files.cpp
-          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-  DEPENDS ${embedded} cmake/embed.cmake
-  VERBATIM)
-file(GLOB descriptions CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} data/packages/*.toml)
-add_custom_command(
-  OUTPUT indexed_packages.cpp
-  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${descriptions}" -DOUTPUT=indexed_packages.cpp
-          -P ${PROJECT_SOURCE_DIR}/cmake/package_index.cmake
-  DEPENDS ${descriptions} cmake/package_index.cmake
-  VERBATIM)
-if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
-  # Clang counts a step for each byte of the texts whose lengths it takes.
-  set_source_files_properties(${PROJECT_BINARY_DIR}/embedded_files.cpp PROPERTIES COMPILE_OPTIONS -fconstexpr-steps=100000000)
-endif()
-target_sources(cuwhy_catalog PRIVATE embedded_files.cpp indexed_packages.cpp)
+include(cmake/catalog.cmake)
 target_compile_definitions(cuwhy_cli PRIVATE CUWHY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(cuwhy_base PUBLIC yaml-cpp)
 target_link_libraries(cuwhy_source PUBLIC archive zstd z)
@@ -111,6 +90,9 @@ target_link_libraries(cuwhy PRIVATE cuwhy_cli)
 if(CUWHY_STATIC)
   target_link_libraries(cuwhy_source PUBLIC $<$<NOT:$<BOOL:${WIN32}>>:nettle> zstd bz2 lzma z)
   target_link_options(cuwhy_base INTERFACE -static $<$<CONFIG:Release>:-s>)
+endif()
+if(CUWHY_STATIC AND NOT WIN32)
+  target_sources(cuwhy PRIVATE src/source/host/allocator_posix.cpp)
 endif()
 install(TARGETS cuwhy)
 include(cmake/manuals.cmake)

@@ -62,7 +62,7 @@ void Survey::probe(int seconds) {
 }
 
 std::vector<Dependency> Survey::unmet_requirements() const {
-  const MarkerEnvironment environment = machine_->marker_environment();
+  const MarkerEnvironment& environment = machine_->marker_environment();
   std::vector<Dependency> unmet;
   for (const Distribution& user : machine_->distributions()) {
     if (machine_->distribution(user.name) != &user) continue;
@@ -76,7 +76,7 @@ std::vector<Dependency> Survey::unmet_requirements() const {
 }
 
 Strings Survey::required_names() const {
-  const MarkerEnvironment environment = machine_->marker_environment();
+  const MarkerEnvironment& environment = machine_->marker_environment();
   Strings names;
   for (const Distribution& user : machine_->distributions()) {
     for (const Requirement& each : machine_->requirements(user)) {

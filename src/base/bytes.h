@@ -27,7 +27,8 @@ class Bytes {
     const std::string_view raw = slice(offset, width).data_;
     std::uint64_t value = 0;
     if (std::endian::native == std::endian::little && !big_endian_ && width != 0 && width <= sizeof value) {
-      std::memcpy(&value, raw.data(), width);
+      // A copy of a constant size is one instruction.
+      width == sizeof value ? std::memcpy(&value, raw.data(), sizeof value) : std::memcpy(&value, raw.data(), width);
       return value;
     }
     for (unsigned i = 0; i < width; ++i) {

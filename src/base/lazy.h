@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <mutex>
 #include <optional>
 #include <utility>
 
@@ -20,6 +22,25 @@ class Lazy {
 
  private:
   mutable std::optional<T> value_;
+};
+
+/// The same, for a value that several threads ask for.
+template <class T>
+class SharedLazy {
+ public:
+  template <class Compute>
+  const T& get(Compute compute) const {
+    if (is_known_) return value_;
+    const std::lock_guard lock(guard_);
+    if (!is_known_) value_ = compute();
+    is_known_ = true;
+    return value_;
+  }
+
+ private:
+  mutable std::mutex guard_;
+  mutable std::atomic<bool> is_known_ = false;
+  mutable T value_{};
 };
 
 }  // namespace cuwhy

@@ -66,7 +66,6 @@ Binary::Binary(std::unique_ptr<Ranges> ranges, std::string_view name) : ranges_(
 }
 
 Binary::Binary(Header header, Literals literals, Release release) : header_(std::move(header)) {
-  imports_.set({});
   literals_.set(std::move(literals));
   release_.set(release);
   version_info_.set({});
@@ -101,7 +100,7 @@ void Binary::read_stream_once() const {
 }
 
 const std::vector<Import>& Binary::imports() const {
-  return imports_.get([&] { return or_empty([&] { return file_->imports(); }); });
+  return imports_.get([&] { return file_ ? or_empty([&] { return file_->imports(); }) : std::vector<Import>{}; });
 }
 
 bool Binary::defines(const Import& symbol) const {
@@ -109,7 +108,7 @@ bool Binary::defines(const Import& symbol) const {
 }
 
 void Binary::expect_lookups(std::span<const Import> symbols) const try {
-  if (file_ && ranges_->is_in_memory()) file_->expect_lookups(symbols);
+  if (is_mapped()) file_->expect_lookups(symbols);
 } catch (const Malformed&) {
   return;  // the lookups will meet the damage too
 }
@@ -146,7 +145,7 @@ Strings Binary::literal_marks() const {
 }
 
 void Binary::expect_literals() const {
-  if (!file_ || !ranges_->is_in_memory() || literals_.is_known() || expected_literals_.valid()) return;
+  if (!is_mapped() || literals_.is_known() || expected_literals_.valid()) return;
   const std::vector<Extent> data = file_->constant_data();
   if (std::ranges::none_of(data, [](const Extent& each) { return each.size > 4 * limits::mib; })) return;
   // The search shares only the mapped bytes with this thread.
@@ -172,7 +171,7 @@ const Literals& Binary::literals() const {
 }
 
 const Literals& Binary::literals_until(const Suffices& suffices) const {
-  const bool can_stop_early = file_ && ranges_->is_in_memory() && header_.format == Format::elf;
+  const bool can_stop_early = is_mapped() && header_.format == Format::elf;
   if (!can_stop_early || literals_.is_known()) return literals();
   if (!suffices(first_literals_)) first_literals_ = search_literals(suffices);
   if (suffices(first_literals_)) return first_literals_;

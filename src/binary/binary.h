@@ -26,6 +26,8 @@ class Binary {
   virtual ~Binary() = default;
 
   const Header& header() const { return header_; }
+  /// Then other threads may call imports(), defines() and expect_lookups().
+  bool is_mapped() const { return file_ && ranges_->is_in_memory(); }
   virtual const std::vector<Import>& imports() const;
   /// False for a described file and for one inside an archive; then defines() always says yes.
   virtual bool knows_exports() const { return file_ && !ranges_->is_sequential(); }
@@ -70,7 +72,7 @@ class Binary {
   Lazy<const catalog::VersionMarks*> marks_;
   mutable std::map<std::string, std::optional<Located>> located_;
   mutable bool stream_read_ = false;
-  Lazy<std::vector<Import>> imports_;
+  SharedLazy<std::vector<Import>> imports_;
   Lazy<Literals> literals_;
   mutable Literals first_literals_;
   Lazy<Release> release_;
@@ -80,5 +82,7 @@ class Binary {
   Lazy<LoaderTraits> loader_traits_;
   mutable std::future<Literals> expected_literals_;  ///< The last member, so that its thread ends first.
 };
+
+using BinaryPtr = std::shared_ptr<const Binary>;
 
 }  // namespace cuwhy

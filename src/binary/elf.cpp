@@ -237,7 +237,7 @@ class ElfFile : public ObjectFile {
   /// Past a few hundred names, reading the table page by page would cost more time than it saves bytes.
   void count_name_read() const {
     constexpr std::uint64_t many = 512;
-    if (++names_read_ == many) elf_.ranges().expect_dense(elf_.strings());
+    if (names_read_ < many && ++names_read_ == many) elf_.ranges().expect_dense(elf_.strings());
   }
 
   Symbol symbol_at(std::uint64_t index) const {
@@ -367,9 +367,9 @@ class ElfFile : public ObjectFile {
   ElfLayout elf_;
   std::uint64_t symbols_ = 0;
   std::uint64_t versions_ = 0;
-  mutable std::uint64_t names_read_ = 0;
+  mutable std::atomic<std::uint64_t> names_read_ = 0;
   std::list<std::string> copied_names_;  ///< Of the imports, where the file is not mapped.
-  Lazy<GnuHash> gnu_hash_;
+  SharedLazy<GnuHash> gnu_hash_;
   Lazy<Relocated> relocated_;
 };
 

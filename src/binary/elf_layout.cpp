@@ -202,6 +202,7 @@ void ElfLayout::read_sections() {
   };
   const Extent name_table = extent_of(entry(file.u16(38 + 3 * w)));
   const Bytes names = at(name_table.offset, name_table.size);
+  sections_.reserve(count);
   for (std::uint64_t index = 0; index < count; ++index) {
     constexpr std::size_t longest_name = 64;
     const Bytes bytes = entry(index);

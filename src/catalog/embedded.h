@@ -12,13 +12,13 @@ struct EmbeddedFile {
   std::string_view text;
 };
 
-/// The tables, the pages of help and the parts of the web page, compiled in by cmake/embed.cmake.
+/// The pages of help and the parts of the web page, compiled in by cmake/embed.cmake.
 std::span<const EmbeddedFile> embedded_files();
 /// Empty if there is no such file.
 std::string_view embedded_text(std::string_view name);
-/// Throws Malformed, with the line and the cause.
-Value parse_toml(std::string_view text);
-/// data/NAME.toml, parsed on first use.
+/// The files of data/, compiled in by scripts/lib/pack_tables.cpp.
+std::span<const EmbeddedFile> packed_tables();
+/// data/NAME.toml, unpacked on first use. Empty if there is no such file.
 const Value& table(std::string_view name);
 
 /// The version under a name that the code spells. Throws Error if the table lacks it, since an unknown version

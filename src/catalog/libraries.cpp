@@ -1,5 +1,7 @@
 #include "catalog/libraries.h"
 
+#include <map>
+
 #include "base/path.h"
 #include "catalog/cuda.h"
 #include "catalog/embedded.h"
@@ -143,13 +145,17 @@ std::string library_name(std::string_view stem, const Version& cuda, Platform pl
 Version cuda_of(std::string_view file) {
   const std::string stem = stem_of(file);
   if (group_of(stem) != Group::toolkit) return {};
+  // Every package links the same few, and each takes a look at every release.
+  static std::map<std::string, Version> known;
+  const auto [entry, is_new] = known.try_emplace(path::name(file));
+  Version& found = entry->second;
+  if (!is_new) return found;
   const std::string suffix = suffix_of(file).text();
   const Platform platform = platform_of(file);
-  Version found;
   for (const CudaRelease& release : cuda_releases()) {
     const std::string own = suffix_of(library_name(stem, release.version, platform)).text();
     if (own.empty() || own != suffix) continue;
-    if (found && found.major() != release.version.major()) return {};
+    if (found && found.major() != release.version.major()) return found = {};
     found = found ? found.first(1) : release.version;
   }
   return found;

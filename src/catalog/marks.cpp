@@ -28,7 +28,8 @@ Strings VersionMarks::symbols() const {
 
 bool may_use_numpy(std::string_view file_name) {
   static const Strings patterns = table("marks")["python_modules"].texts();
-  return matches_any(patterns, lower(file_name));
+  static const Strings exceptions = table("marks")["without_numpy"].texts();
+  return matches_any(patterns, lower(file_name)) && !matches_any(exceptions, file_name);
 }
 
 const VersionMarks* version_marks(std::string_view soname) {

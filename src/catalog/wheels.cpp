@@ -18,7 +18,7 @@ const std::vector<Wheel>& wheels_of(const std::string& name) {
   static std::map<std::string, std::vector<Wheel>> read;
   const auto [entry, is_new] = read.try_emplace(name);
   std::vector<Wheel>& wheels = entry->second;
-  if (!is_new || embedded_text("data/wheels/" + name + ".toml").empty()) return wheels;
+  if (!is_new) return wheels;
   for (const Value& row : table("wheels/" + name)["release"].items())
     wheels.push_back({name, row["version"].text(), &row});
   std::ranges::reverse(wheels);

@@ -109,7 +109,8 @@ Diagnosis run_checks(Context context, std::span<const Check> checks) {
 Diagnosis diagnose(const Machine& machine, const Target& target) {
   Target whole = target;
   whole.with_fronts = true;
-  return run_checks(build_context(machine, whole, {.survives_gaps = true}), all_checks());
+  return machine.memo<ImportLookups>().with_assumptions(
+      [&] { return run_checks(build_context(machine, whole, {.survives_gaps = true}), all_checks()); });
 }
 
 }  // namespace cuwhy

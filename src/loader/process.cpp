@@ -41,8 +41,7 @@ bool stops_at_named_library(const LoaderSetup& setup) {
 
 /// Adds the versioned imports that such a loader refuses and a newer one does not.
 void add_moved_symbols(std::vector<Unresolved>& missing, const Graph& graph, ObjectId object,
-                       const std::vector<ObjectId>& scope, const std::function<ObjectId(const std::string&)>& named,
-                       bool lazy) {
+                       const std::vector<ObjectId>& scope, const ObjectNamed& named, bool lazy) {
   if (!missing.empty() && missing.front().symbol.empty()) return;
   const Binary& binary = *graph.objects[object].binary;
   for (const Import& symbol : binary.imports()) {
@@ -207,21 +206,23 @@ bool Process::bind(const std::vector<ObjectId>& group, ObjectId first_new, std::
   lazy = lazy && machine_->files().value_of("LD_BIND_NOW").empty();
   const auto named = [&](const std::string& name) { return loaded(name); };
   const bool strict = first_new < graph_.objects.size() && stops_at_named_library(*setup_);
+  const auto binaries = std::make_shared<std::vector<BinaryPtr>>();
+  binaries->reserve(scope.size());
+  for (const ObjectId id : scope) binaries->push_back(graph_.objects[id].binary);
   // A file whose exports are not known is trusted to define whatever the others lack.
-  const bool all_known =
-      std::ranges::all_of(scope, [&](ObjectId id) { return graph_.objects[id].binary->knows_exports(); });
-  const Lookups lookups = all_known ? lookups_ : Lookups::none;
+  const bool looks_up =
+      !is_windows() && lookups_ == Lookups::all && std::ranges::all_of(*binaries, &Binary::knows_exports);
   const auto shared_scope = std::make_shared<const std::vector<ObjectId>>(scope);
   bool bound = true;
   for (const ObjectId id : group) {
     if (id < first_new) continue;
     graph_.objects[id].scope = shared_scope;
-    std::vector<Unresolved> unresolved =
-        is_windows() ? missing_exports(id)
-                     : unresolved_in(graph_, id, scope, named, lazy, lookups, machine_->providers());
+    std::vector<Unresolved> unresolved = is_windows() ? missing_exports(id) : missing_versions(graph_, id, named);
+    if (unresolved.empty() && looks_up)
+      unresolved = missing_symbols(graph_, id, binaries, named, lazy, machine_->memo<ImportLookups>());
     if (strict) add_moved_symbols(unresolved, graph_, id, scope, named, lazy);
     for (Unresolved& missing : unresolved) {
-      if (graph_.objects[id].lacks_driver && matches_any({"cu*", "nvml*"}, missing.symbol)) continue;
+      if (graph_.objects[id].lacks_driver && is_drivers_function(missing.symbol)) continue;
       missing.request = request;
       bound = bound && missing.on_first_call;
       graph_.unresolved.push_back(std::move(missing));

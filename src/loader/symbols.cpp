@@ -1,14 +1,8 @@
 #include "loader/symbols.h"
 
-#include <ranges>
-
-#include "catalog/glibc.h"
-
 namespace cuwhy {
-namespace {
 
-std::vector<Unresolved> missing_versions(const Graph& graph, ObjectId object,
-                                         const std::function<ObjectId(const std::string&)>& named) {
+std::vector<Unresolved> missing_versions(const Graph& graph, ObjectId object, const ObjectNamed& named) {
   std::vector<Unresolved> missing;
   for (const VersionNeed& need : graph.objects[object].header().version_needs) {
     const ObjectId provider = named(need.file);
@@ -20,8 +14,6 @@ std::vector<Unresolved> missing_versions(const Graph& graph, ObjectId object,
   return missing;
 }
 
-}  // namespace
-
 void extend_scope(std::vector<ObjectId>& scope, const std::vector<ObjectId>& more, const Graph& graph) {
   std::vector<bool> is_in(graph.objects.size());
   for (const ObjectId id : scope) is_in[id] = true;
@@ -31,61 +23,20 @@ void extend_scope(std::vector<ObjectId>& scope, const std::vector<ObjectId>& mor
   }
 }
 
-std::vector<Unresolved> unresolved_in(const Graph& graph, ObjectId object, const std::vector<ObjectId>& scope,
-                                      const std::function<ObjectId(const std::string&)>& named, bool lazy,
-                                      Lookups lookups, ProviderMemo& memo) {
-  std::vector<Unresolved> missing = missing_versions(graph, object, named);
-  if (!missing.empty() || lookups == Lookups::none) return missing;
-  const BinaryPtr& binary = graph.objects[object].binary;
-  const auto in_scope = [&](const BinaryPtr& provider) {
-    return std::ranges::any_of(scope, [&](ObjectId id) { return graph.objects[id].binary == provider; });
-  };
-  if (const auto known = memo.find(binary); known != memo.end() && std::ranges::all_of(known->second, in_scope))
-    return missing;
-
-  // Only whether a symbol exists matters here, not which copy wins, so the likeliest providers go first.
-  std::vector<ObjectId> order = graph.objects[object].dependencies;
-  bool has_whole_scope = false;
-  std::vector<BinaryPtr> providers;
-  std::vector<std::pair<std::string_view, ObjectId>> asked_files;
-  const auto asked_of = [&](std::string_view file) {
-    if (const auto* known = find_where(asked_files, [&](const auto& each) { return each.first == file; }))
-      return known->second;
-    const ObjectId id = named(std::string(file));
-    return asked_files.emplace_back(file, has(order, id) ? id : no_object).second;
-  };
-  const auto look_up = [&](const Import& symbol) {
-    if (symbol.weak) return;
-    const auto defines = [&](ObjectId id) { return graph.objects[id].binary->defines(symbol); };
-    if (const ObjectId asked = symbol.file.empty() ? no_object : asked_of(symbol.file);
-        asked != no_object && defines(asked)) {
-      add_once(providers, graph.objects[asked].binary);
-      return;
-    }
-    auto found = std::ranges::find_if(order, defines);
-    if (found == order.end() && !has_whole_scope) {
-      has_whole_scope = true;
-      const auto tried = std::ssize(order);
-      extend_scope(order, scope, graph);
-      found = std::find_if(order.begin() + tried, order.end(), defines);
-    }
-    if (found != order.end()) {
-      add_once(providers, graph.objects[*found].binary);
-      std::rotate(order.begin(), found, found + 1);
-    } else if (const Binding binding = binary->binding(symbol); binding != Binding::never) {
-      const bool deferred = binding == Binding::on_first_call && lazy && !binary->header().binds_now;
-      missing.push_back(
-          {object, std::string(symbol.name), std::string(symbol.version), named(std::string(symbol.file)), deferred});
-    }
-  };
-  for (std::span<const Import> rest = binary->imports(); !rest.empty();) {
-    constexpr std::size_t likeliest = 3;
-    const std::span<const Import> batch = rest.first(std::min(rest.size(), lookups_at_once));
-    for (const ObjectId id : order | std::views::take(likeliest)) graph.objects[id].binary->expect_lookups(batch);
-    std::ranges::for_each(batch, look_up);
-    rest = rest.subspan(batch.size());
+std::vector<Unresolved> missing_symbols(const Graph& graph, ObjectId object, const ImportLookups::Scope& scope,
+                                        const ObjectNamed& named, bool lazy, ImportLookups& lookups) {
+  const Object& own = graph.objects[object];
+  ImportLookups::User user{own.binary, {}, own.lacks_driver};
+  for (const ObjectId id : own.dependencies) user.linked.push_back(graph.objects[id].binary);
+  if (lookups.assume_none_missing(user, scope)) return {};
+  std::vector<Unresolved> missing;
+  for (const Import* symbol : lookups.missing(user, scope)) {
+    const Binding binding = user.binary->binding(*symbol);
+    if (binding == Binding::never) continue;
+    const bool deferred = binding == Binding::on_first_call && lazy && !own.header().binds_now;
+    missing.push_back(
+        {object, std::string(symbol->name), std::string(symbol->version), named(std::string(symbol->file)), deferred});
   }
-  if (missing.empty()) memo[binary] = std::move(providers);
   return missing;
 }
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "loader/graph.h"
-#include "machine/machine.h"
+#include "loader/import_lookups.h"
 
 namespace cuwhy {
 
@@ -14,10 +14,13 @@ enum class Lookups : std::uint8_t { all, none };
 /// Appends those of `more` that it lacks.
 void extend_scope(std::vector<ObjectId>& scope, const std::vector<ObjectId>& more, const Graph& graph);
 
-/// The symbol versions, or failing that the symbols, that one object wants and `scope` lacks.
-/// `named` gives the loaded object that answers to a library name.
-std::vector<Unresolved> unresolved_in(const Graph& graph, ObjectId object, const std::vector<ObjectId>& scope,
-                                      const std::function<ObjectId(const std::string&)>& named, bool lazy,
-                                      Lookups lookups, ProviderMemo& memo);
+/// Gives the loaded object that answers to a library's name.
+using ObjectNamed = std::function<ObjectId(const std::string&)>;
+
+/// The symbol versions that an object wants of the libraries that it names, and that they lack.
+std::vector<Unresolved> missing_versions(const Graph& graph, ObjectId object, const ObjectNamed& named);
+/// The symbols that it wants and `scope` lacks.
+std::vector<Unresolved> missing_symbols(const Graph& graph, ObjectId object, const ImportLookups::Scope& scope,
+                                        const ObjectNamed& named, bool lazy, ImportLookups& lookups);
 
 }  // namespace cuwhy

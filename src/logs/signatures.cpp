@@ -98,8 +98,7 @@ Signature read_signature(const Value& row) {
 std::vector<Signature> of_descriptions() {
   std::vector<Signature> read;
   for (const catalog::IndexedPackage& package : catalog::package_index()) {
-    if (contains(catalog::embedded_text(format("data/packages/{}.toml", package.name)), "[[log_message]]"))
-      append(read, catalog::rows(catalog::table(format("packages/{}", package.name))["log_message"], read_signature));
+    append(read, catalog::rows(catalog::table(format("packages/{}", package.name))["log_message"], read_signature));
   }
   return read;
 }

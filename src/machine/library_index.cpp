@@ -104,13 +104,14 @@ void LibraryIndex::add_windows_folders(const Machine& machine) {
 
 void LibraryIndex::add_folder(const std::string& folder) {
   if (!files_->is_folder(folder) || !seen_.insert(files_->real(folder)).second) return;
-  const Answer<std::vector<FolderEntry>> listing = files_->source()->list_some(files_->real(folder), "");
+  Answer<std::vector<FolderEntry>> listing = files_->source()->list_some(files_->real(folder), "");
   if (listing.presence == Presence::unreadable) closed_.push_back(folder);
-  for (const FolderEntry& entry : listing.value) {
-    const std::string key = files_->is_windows() ? lower(entry.name) : entry.name;
-    if (entry.kind != FileKind::folder && (files_->is_windows() ? key.ends_with(".dll") : contains(key, ".so")))
-      copies_[key].push_back(path::join(folder, entry.name));
+  Strings libraries;
+  for (FolderEntry& entry : listing.value) {
+    const bool is_library = files_->is_windows() ? lower(entry.name).ends_with(".dll") : contains(entry.name, ".so");
+    if (is_library && entry.kind != FileKind::folder) libraries.push_back(std::move(entry.name));
   }
+  if (!libraries.empty()) folders_.push_back({folder, std::move(libraries)});
 }
 
 void LibraryIndex::add_site(const std::string& site) {
@@ -168,15 +169,25 @@ void LibraryIndex::walk(const std::string& root, std::int64_t depth) {
 }
 
 Strings LibraryIndex::copies(const std::string& name) const {
-  const auto found = copies_.find(files_->is_windows() ? lower(name) : name);
-  return found == copies_.end() ? Strings{} : found->second;
+  Strings found;
+  for (const Folder& folder : folders_) {
+    for (const std::string& each : folder.libraries) {
+      if (each.size() == name.size() && key_of(each) == key_of(name)) found.push_back(path::join(folder.path, each));
+    }
+  }
+  return found;
 }
 
 Strings LibraryIndex::names(std::string_view pattern) const {
-  Strings found;
-  for (const auto& entry : copies_) {
-    if (glob_match(pattern, entry.first)) found.push_back(path::name(entry.second.front()));
+  std::map<std::string, std::string> by_key;
+  for (const Folder& folder : folders_) {
+    for (const std::string& each : folder.libraries) {
+      if (glob_match(pattern, files_->is_windows() ? lower(each) : std::string_view(each)))
+        by_key.emplace(key_of(each), each);
+    }
   }
+  Strings found;
+  for (const auto& entry : by_key) found.push_back(entry.second);
   return found;
 }
 

@@ -29,6 +29,13 @@ class LibraryIndex {
   const Strings& closed_folders() const { return closed_; }
 
  private:
+  struct Folder {
+    std::string path;
+    Strings libraries;
+  };
+
+  /// Windows ignores letter case.
+  std::string key_of(const std::string& name) const { return files_->is_windows() ? lower(name) : name; }
   void add_loader_folders(const Machine& machine);
   void add_driver_folders(const System& system);
   void add_windows_folders(const Machine& machine);
@@ -43,7 +50,7 @@ class LibraryIndex {
   std::set<std::string> seen_;
   Strings closed_;
   std::set<std::pair<std::string, std::int64_t>> walked_;
-  std::map<std::string, Strings> copies_;
+  std::vector<Folder> folders_;
 };
 /// Whether a folder's path suggests that NVIDIA's libraries are in it.
 bool is_named_for_cuda(std::string_view folder);

@@ -1,20 +1,20 @@
 #include "machine/machine.h"
 
+#include <utility>
+
 namespace cuwhy {
 
 Machine::Machine(std::shared_ptr<const Source> source, std::string python, const Assumed& assumed)
     : files_(std::move(source)),
       wanted_python_(std::move(python)),
       assumed_(assumed),
-      providers_(std::make_shared<ProviderMemo>()),
       memo_(std::make_shared<PythonMemo>()),
-      other_memos_(std::make_shared<std::map<std::type_index, std::any>>()) {}
+      other_memos_(std::make_shared<std::map<std::type_index, std::shared_ptr<void>>>()) {}
 
 Machine::Machine(std::shared_ptr<const Source> source, const Machine& original)
     : files_(std::move(source)),
       wanted_python_(original.wanted_python_),
       assumed_(original.assumed_),
-      providers_(original.providers_),
       memo_(original.memo_),
       other_memos_(original.other_memos_),
       system_(original.system_),
@@ -78,13 +78,37 @@ const Distribution* Machine::distribution(std::string_view pattern) const {
 const Machine::RequirementMemo& Machine::requirement_memo(const Distribution& distribution) const {
   if (const auto known = memo_->requirements.find(distribution.folder); known != memo_->requirements.end())
     return known->second;
-  RequirementMemo memo{requirement_texts(files_, distribution)};
-  return memo_->requirements.emplace(distribution.folder, std::move(memo)).first->second;
+  return memo_->requirements.try_emplace(distribution.folder, requirement_texts(files_, distribution)).first->second;
+}
+
+void Machine::expect_requirements() const {
+  for (const auto& entry : memo_->requirements) {
+    const RequirementMemo& memo = entry.second;
+    if (!std::exchange(memo.is_expected, true))
+      memo_->parser.add([&memo] { memo.parsed(Required::perhaps_without_extras); });
+  }
+  memo_->parser.start();
 }
 
 const std::vector<Requirement>& Machine::requirements(const Distribution& distribution, Required part) const {
+  return requirement_memo(distribution).parsed(part);
+}
+
+const std::vector<const Requirement*>& Machine::requirements_with(const Distribution& distribution,
+                                                                  const std::string& extra) const {
   const RequirementMemo& memo = requirement_memo(distribution);
-  return memo.parts.at(static_cast<std::size_t>(part)).get([&] { return parse_requirements(memo.texts, part); });
+  if (const auto known = memo.by_extra.find(extra); known != memo.by_extra.end()) return known->second.holding;
+  auto& environment = memo_->markers;
+  if (environment.empty()) environment = marker_environment();
+  environment["extra"] = extra;
+  WithExtra& found = memo.by_extra[extra];
+  if (!extra.empty()) found.own = parse_requirements_of_extra(memo.texts, extra);
+  for (const auto* part : {&requirements(distribution, Required::perhaps_without_extras), &std::as_const(found.own)}) {
+    for (const Requirement& each : *part) {
+      if (each.marker.evaluate(environment).value_or(false)) found.holding.push_back(&each);
+    }
+  }
+  return found.holding;
 }
 
 const Strings& Machine::required_names(const Distribution& distribution) const {
@@ -115,15 +139,17 @@ const ImportWalk& Machine::imports_of(const std::string& module) const {
   return memo_->walks.at(key);
 }
 
-MarkerEnvironment Machine::marker_environment() const {
-  MarkerEnvironment environment = marker_environment_of(platform());
-  if (python() && python()->version) environment["python_version"] = python()->version.first(2).text();
-  environment["implementation_name"] = "cpython";
-  environment["platform_python_implementation"] = "CPython";
-  const std::string cpu = native_setup().cpu.name();
-  if (!is_windows()) environment["platform_machine"] = cpu;
-  if (is_windows() && cpu == "x86_64") environment["platform_machine"] = "AMD64";
-  return environment;
+const MarkerEnvironment& Machine::marker_environment() const {
+  return marker_environment_.get([&] {
+    MarkerEnvironment environment = marker_environment_of(platform());
+    if (python() && python()->version) environment["python_version"] = python()->version.first(2).text();
+    environment["implementation_name"] = "cpython";
+    environment["platform_python_implementation"] = "CPython";
+    const std::string cpu = native_setup().cpu.name();
+    if (!is_windows()) environment["platform_machine"] = cpu;
+    if (is_windows() && cpu == "x86_64") environment["platform_machine"] = "AMD64";
+    return environment;
+  });
 }
 
 const Hardware& Machine::hardware() const {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <any>
 #include <array>
 #include <map>
 #include <memory>
@@ -8,6 +7,7 @@
 #include <string>
 #include <typeindex>
 
+#include "base/background.h"
 #include "base/lazy.h"
 #include "catalog/platform.h"
 #include "machine/hardware.h"
@@ -22,10 +22,6 @@
 #include "system/system.h"
 
 namespace cuwhy {
-
-/// For each binary, a set of others that was seen to satisfy all its imports. Trying a fix loads nearly the same
-/// files again, and this spares it the symbol lookups.
-using ProviderMemo = std::map<BinaryPtr, std::vector<BinaryPtr>>;
 
 /// The inspected machine. Each part is read when first asked for.
 class Machine {
@@ -63,6 +59,11 @@ class Machine {
   const Distribution* distribution(std::string_view pattern) const;
   /// Those of its METADATA, read once.
   const std::vector<Requirement>& requirements(const Distribution& distribution, Required part = Required::all) const;
+  /// Those whose markers are known to hold here, if that extra was chosen.
+  const std::vector<const Requirement*>& requirements_with(const Distribution& distribution,
+                                                           const std::string& extra) const;
+  /// A hint that requirements_with() will be asked for the distributions whose METADATA has been read.
+  void expect_requirements() const;
   /// The names that they start with.
   const Strings& required_names(const Distribution& distribution) const;
   /// Those of its RECORD, read once.
@@ -72,47 +73,60 @@ class Machine {
   /// What importing a module is sure to import in turn. There must be a Python.
   const ImportWalk& imports_of(const std::string& module) const;
   /// What the files tell of the variables that requirements' markers test.
-  MarkerEnvironment marker_environment() const;
+  const MarkerEnvironment& marker_environment() const;
   const Hardware& hardware() const;
   const LibraryIndex& library_index() const;
   const LoaderSetup& loader_setup(const Header& program) const;
   /// For the machine's own kind of program.
   const LoaderSetup& native_setup() const;
-  ProviderMemo& providers() const { return *providers_; }
   /// One object of that type for this machine and those on which its fixes are tried.
   template <class Memo>
   Memo& memo() const {
-    std::any& kept = (*other_memos_)[typeid(Memo)];
-    if (!kept.has_value()) kept = Memo{};
-    return std::any_cast<Memo&>(kept);
+    std::shared_ptr<void>& kept = (*other_memos_)[typeid(Memo)];
+    if (!kept) kept = std::make_shared<Memo>();
+    return *static_cast<Memo*>(kept.get());
   }
 
  private:
+  struct WithExtra {
+    std::vector<Requirement> own;
+    std::vector<const Requirement*> holding{};
+  };
   struct RequirementMemo {
+    explicit RequirementMemo(Strings all) : texts(std::move(all)) {}
+    /// Any thread may call it.
+    const std::vector<Requirement>& parsed(Required part) const {
+      return parts.at(static_cast<std::size_t>(part)).get([&] { return parse_requirements(texts, part); });
+    }
+
     Strings texts;
+    mutable bool is_expected = false;
     Lazy<Strings> names{};
-    std::array<Lazy<std::vector<Requirement>>, 3> parts{};
+    std::array<SharedLazy<std::vector<Requirement>>, 2> parts{};
+    mutable std::map<std::string, WithExtra> by_extra{};
   };
   const RequirementMemo& requirement_memo(const Distribution& distribution) const;
 
   Files files_;
   std::string wanted_python_;
   Assumed assumed_;
-  std::shared_ptr<ProviderMemo> providers_;
   /// Shared with the machines on which fixes are tried, since no fix changes these files where they stay.
   struct PythonMemo {
     std::map<Strings, ImportWalk> walks;
+    MarkerEnvironment markers;  ///< With the extra that was last asked about.
     std::unordered_map<std::string, RequirementMemo> requirements;
     std::unordered_map<std::string, std::vector<RecordedFile>> libraries;
+    Background parser{1};  ///< The last member, so that its thread ends first.
   };
   std::shared_ptr<PythonMemo> memo_;
-  std::shared_ptr<std::map<std::type_index, std::any>> other_memos_;
+  std::shared_ptr<std::map<std::type_index, std::shared_ptr<void>>> other_memos_;
   Lazy<System> system_;
   Lazy<std::optional<Python>> python_;
   Lazy<std::optional<Project>> project_;
   Lazy<std::vector<Distribution>> distributions_;
   Lazy<std::map<std::string_view, const Distribution*>> distributions_by_name_;
   mutable std::map<std::string, std::vector<Distribution>> distributions_by_site_;
+  Lazy<MarkerEnvironment> marker_environment_;
   Lazy<Hardware> hardware_;
   Lazy<LibraryIndex> library_index_;
   mutable std::vector<std::unique_ptr<LoaderSetup>> setups_;

@@ -38,23 +38,19 @@ std::vector<Dependency> dependencies_up_to(const Machine& machine, const Package
   choose(machine.distribution(package.distribution->name), "");
   choose(machine.distribution(package.name), "");
 
-  MarkerEnvironment environment = machine.marker_environment();
   std::vector<Dependency> all;
   std::set<const Requirement*> taken;
   // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile
   for (std::size_t next = 0; next < pending.size(); ++next) {
     const Distribution* user = pending[next].first;
-    environment["extra"] = pending[next].second;
-    const auto take = [&](const Requirement& requirement) {
-      if (!requirement.marker.evaluate(environment).value_or(false) || !taken.insert(&requirement).second) return;
-      const Distribution* found = machine.distribution(requirement.name);
-      all.push_back({user, &requirement, found});
-      if (requirement.name == last) return;
+    for (const Requirement* requirement : machine.requirements_with(*user, pending[next].second)) {
+      if (!taken.insert(requirement).second) continue;
+      const Distribution* found = machine.distribution(requirement->name);
+      all.push_back({user, requirement, found});
+      if (requirement->name == last) continue;
       choose(found, "");
-      for (const std::string& extra : requirement.extras) choose(found, extra);
-    };
-    std::ranges::for_each(machine.requirements(*user, Required::perhaps_without_extras), take);
-    if (!environment["extra"].empty()) std::ranges::for_each(machine.requirements(*user, Required::by_extras), take);
+      for (const std::string& extra : requirement->extras) choose(found, extra);
+    }
   }
   return all;
 }
@@ -75,7 +71,7 @@ std::vector<Dependency> unmet_dependencies(const Machine& machine, const Package
 
 bool is_required_by_another(const Machine& machine, const Package& package) {
   if (!package.distribution) return false;
-  const MarkerEnvironment environment = machine.marker_environment();
+  const MarkerEnvironment& environment = machine.marker_environment();
   const auto is_for_it = [&](const Requirement& each) {
     const bool names_it = each.name == package.distribution->name || each.name == package.name;
     return names_it && each.may_apply(environment);

@@ -220,10 +220,7 @@ const Description& description_of(std::string_view name) {
   if (const auto found = parsed.find(name); found != parsed.end()) return found->second;
   if (name.empty() || catalog::package_called(name) != name) return none;
   const std::string key(name);
-  // The rows at the end are for logs and for the census.
-  const std::string_view text = catalog::embedded_text(format("data/packages/{}.toml", key));
-  const Value table = catalog::parse_toml(before(before(text, "\n[[log_message]]"), "\n[[tried]]"));
-  return parsed.emplace(key, Description::parse(key, table)).first->second;
+  return parsed.emplace(key, Description::parse(key, catalog::table("packages/" + key))).first->second;
 }
 
 }  // namespace cuwhy

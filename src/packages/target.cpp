@@ -114,7 +114,7 @@ struct PlainDistributions {
 };
 
 void add_undescribed(std::vector<Package>& packages, const Machine& machine, const Strings& sites, bool deep,
-                     Unread* unread) {
+                     Unread* unread, const EarlyUse& early) {
   Strings passed_over = catalog::table("search")["not_users"].texts();
   append(passed_over, catalog::of_all_packages(&catalog::IndexedPackage::parts));
   std::unordered_set<std::string_view> seen;
@@ -128,6 +128,7 @@ void add_undescribed(std::vector<Package>& packages, const Machine& machine, con
     }
   }
   expect_undescribed(machine, others);
+  if (early) early(packages);
   for (const Distribution* other : others) {
     add_package(packages, other->name, unread, [&] {
       std::optional<Package> package = read_undescribed({machine, other->site, deep}, *other, false);
@@ -149,17 +150,18 @@ void add_used(std::vector<Package>& packages, const Machine& machine, bool deep,
 }
 
 std::vector<Package> packages_in(const Machine& machine, const Strings& sites, bool deep, bool skips_quiet,
-                                 Unread* unread) {
+                                 Unread* unread, const EarlyUse& early = {}) {
   std::vector<Package> packages;
   add_described(packages, machine, sites, deep, skips_quiet, unread);
-  add_undescribed(packages, machine, sites, deep, unread);
+  add_undescribed(packages, machine, sites, deep, unread, early);
   return packages;
 }
 
-std::vector<Package> packages_of_environment(const Machine& machine, bool deep, Unread* unread) {
+std::vector<Package> packages_of_environment(const Machine& machine, bool deep, Unread* unread,
+                                             const EarlyUse& early = {}) {
   if (!std::exchange(machine.memo<PlainDistributions>().are_records_expected, true))
     expect_records(machine.files(), machine.distributions());
-  std::vector<Package> packages = packages_in(machine, machine.site_folders(), deep, true, unread);
+  std::vector<Package> packages = packages_in(machine, machine.site_folders(), deep, true, unread, early);
   add_used(packages, machine, deep, unread);
   return packages;
 }
@@ -309,7 +311,8 @@ std::vector<Package> packages_of_folder(const Machine& machine, const Target& ta
   return {package};
 }
 
-std::vector<Package> packages_of_target(const Machine& machine, const Target& target, Unread* unread) {
+std::vector<Package> packages_of_target(const Machine& machine, const Target& target, Unread* unread,
+                                        const EarlyUse& early) {
   switch (target.kind) {
     case Target::Kind::package: return named_package(machine, target, unread);
     case Target::Kind::release: return {read_official_build(machine, target.text)};
@@ -320,7 +323,18 @@ std::vector<Package> packages_of_target(const Machine& machine, const Target& ta
                                  packages_of_command(machine, target, unread));
     case Target::Kind::environment: break;
   }
-  return packages_of_environment(machine, target.deep, unread);
+  return packages_of_environment(machine, target.deep, unread, early);
+}
+
+std::vector<Package> fitted(std::vector<Package> packages, const Machine& machine, const Target& target) {
+  if (!target.with_fronts) std::erase_if(packages, [](const Package& each) { return each.is_front; });
+  for (Package& package : packages) {
+    // Its DLLs would otherwise each be reported as damaged.
+    const bool foreign = package.is_for_windows() && machine.python() && !machine.files().is_windows();
+    if (foreign && package.load_steps && package.program.empty() && package.unfit.empty())
+      package.unfit = "it is for Windows, and this is Linux";
+  }
+  return packages;
 }
 
 }  // namespace
@@ -336,16 +350,12 @@ std::optional<Package> find_described(const Machine& machine, std::string_view n
   return first_copy(machine, described, machine.site_folders(), false);
 }
 
-std::vector<Package> find_packages(const Machine& machine, const Target& target, Unread* unread) {
-  std::vector<Package> packages = packages_of_target(machine, target, unread);
-  if (!target.with_fronts) std::erase_if(packages, [](const Package& each) { return each.is_front; });
-  for (Package& package : packages) {
-    // Its DLLs would otherwise each be reported as damaged.
-    const bool foreign = package.is_for_windows() && machine.python() && !machine.files().is_windows();
-    if (foreign && package.load_steps && package.program.empty() && package.unfit.empty())
-      package.unfit = "it is for Windows, and this is Linux";
-  }
-  return packages;
+std::vector<Package> find_packages(const Machine& machine, const Target& target, Unread* unread,
+                                   const EarlyUse& early) {
+  const auto use_fitted = [&](const std::vector<Package>& first) {
+    if (early) early(fitted(first, machine, target));
+  };
+  return fitted(packages_of_target(machine, target, unread, use_fitted), machine, target);
 }
 
 std::vector<Package> shadowed_copies(const Machine& machine, const Package& package) {

@@ -42,10 +42,12 @@ struct UnreadPackage {
 std::string canonical_name(std::string_view name);
 /// The copy of a described package that Python would import.
 std::optional<Package> find_described(const Machine& machine, std::string_view name);
+/// Sees the packages that are found first, while the disk is read ahead for the others.
+using EarlyUse = std::function<void(const std::vector<Package>&)>;
 /// Throws Error if a named target is not there. With `unread`, a package that a snapshot is too old for is put there
 /// and passed over; without, that throws NotRecorded.
 std::vector<Package> find_packages(const Machine& machine, const Target& target,
-                                   std::vector<UnreadPackage>* unread = nullptr);
+                                   std::vector<UnreadPackage>* unread = nullptr, const EarlyUse& early = {});
 /// The copies of a described package in later site folders, which Python never imports.
 std::vector<Package> shadowed_copies(const Machine& machine, const Package& package);
 

@@ -43,8 +43,10 @@ void sort_largest_first(const Files& files, Strings& paths) {
 }
 
 Strings those_that(const Files& files, Strings paths, const std::function<bool(const Header&)>& test) {
-  std::erase_if(paths,
-                [&](const std::string& file) { return !files.binary(file) || !test(files.binary(file)->header()); });
+  std::erase_if(paths, [&](const std::string& file) {
+    const HeaderPtr header = files.header(file);
+    return !header || !test(*header);
+  });
   return paths;
 }
 
@@ -189,7 +191,7 @@ void expect_undescribed(const Machine& machine, const std::vector<const Distribu
   Strings samples;
   for (const Distribution* each : distributions)
     append(samples, if_recorded([&] { return files_of({machine, each->site}, *each, false); }));
-  machine.files().expect_binaries(samples);
+  machine.files().expect_headers(samples);
 }
 
 std::optional<Package> read_undescribed(const ReaderContext& reader, const Distribution& distribution, bool thorough) {
@@ -198,7 +200,7 @@ std::optional<Package> read_undescribed(const ReaderContext& reader, const Distr
   if (!thorough && those_that(files, files_of(reader, distribution, false), matters).empty()) return std::nullopt;
   Strings all = files_of(reader, distribution, true);
   drop_other_pythons(reader.machine, all);
-  files.expect_binaries(all);
+  files.expect_headers(all);
   Strings users = those_that(files, all, matters);
   if (users.empty()) return std::nullopt;
   Package package{.name = distribution.name,

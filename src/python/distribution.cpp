@@ -51,6 +51,19 @@ std::string picked(const LineFilter& filter, std::string_view text) {
   return kept;
 }
 
+bool is_only_for_an_extra(std::string_view requirement) {
+  return contains(requirement, "extra == ") && !contains(requirement, " or ");
+}
+
+std::vector<Requirement> parse_those(const Strings& texts, const std::function<bool(std::string_view)>& is_wanted) {
+  std::vector<Requirement> requirements;
+  for (const std::string& text : texts) {
+    if (!is_wanted(text)) continue;
+    if (auto requirement = Requirement::parse(text)) requirements.push_back(std::move(*requirement));
+  }
+  return requirements;
+}
+
 }  // namespace
 
 std::vector<Distribution> distributions_in(const Files& files, const std::string& site) {
@@ -81,9 +94,9 @@ void expect_records(const Files& files, const std::vector<Distribution>& distrib
 }
 
 Strings requirement_texts(const Files& files, const Distribution& distribution) {
-  const std::string file = distribution.metadata_file();
-  std::optional<std::string> metadata = files.excerpt(file);
+  std::optional<std::string> metadata = files.excerpt(distribution.folder, "METADATA");
   if (!metadata) {
+    const std::string file = distribution.metadata_file();
     metadata = files.head(file, requirement_lines.most);
     // In a snapshot, an empty line stands for each one that was left out, and so does not end the header.
     if (files.has_lines_like(file, "Metadata-Version: 2.1")) metadata = picked(requirement_lines, *metadata);
@@ -92,13 +105,14 @@ Strings requirement_texts(const Files& files, const Distribution& distribution) 
 }
 
 std::vector<Requirement> parse_requirements(const Strings& texts, Required part) {
-  std::vector<Requirement> requirements;
-  for (const std::string& text : texts) {
-    const bool is_of_an_extra = contains(text, "extra == ") && !contains(text, " or ");
-    if (part != Required::all && is_of_an_extra != (part == Required::by_extras)) continue;
-    if (auto requirement = Requirement::parse(text)) requirements.push_back(std::move(*requirement));
-  }
-  return requirements;
+  return parse_those(texts,
+                     [&](std::string_view text) { return part == Required::all || !is_only_for_an_extra(text); });
+}
+
+std::vector<Requirement> parse_requirements_of_extra(const Strings& texts, const std::string& extra) {
+  return parse_those(texts, [&](std::string_view text) {
+    return is_only_for_an_extra(text) && contains(normalized_name(after(text, "extra == ")), extra);
+  });
 }
 
 std::vector<Requirement> requirements_of(const Files& files, const Distribution& distribution) {
@@ -129,9 +143,8 @@ std::vector<RecordedFile> rows_of_record(std::string_view record) {
 }
 
 std::vector<RecordedFile> recorded_libraries(const Files& files, const Distribution& distribution) {
-  const std::string file = distribution.folder + "/RECORD";
-  std::optional<std::string> record = files.excerpt(file);
-  if (!record) record = picked(library_rows, files.text(file));
+  std::optional<std::string> record = files.excerpt(distribution.folder, "RECORD");
+  if (!record) record = picked(library_rows, files.text(distribution.folder + "/RECORD"));
   std::vector<RecordedFile> rows = rows_of_record(*record);
   const auto is_dll = [](const RecordedFile& row) { return matches_any({"*.dll", "*.pyd"}, lower(row.path)); };
   const bool windows =

@@ -3,6 +3,8 @@
 // variable; the logic therefore has a third value, unknown, which `false and` or `true or` still overrules.
 #include "python/marker.h"
 
+#include <array>
+
 #include "python/names.h"
 #include "python/scanner.h"
 #include "python/specifier.h"
@@ -12,14 +14,14 @@ namespace {
 
 /// Empty unless it is a variable's name. Metadata from before PEP 508 has dots for underscores.
 std::string variable_called(std::string_view word) {
-  static const Strings names{"python_version",      "python_full_version",   "os_name",
-                             "sys_platform",        "platform_release",      "platform_system",
-                             "platform_version",    "platform_machine",      "platform_python_implementation",
-                             "implementation_name", "implementation_version"};
+  static constexpr auto names = std::to_array<std::string_view>(
+      {"python_version", "python_full_version", "os_name", "sys_platform", "platform_release", "platform_system",
+       "platform_version", "platform_machine", "platform_python_implementation", "implementation_name",
+       "implementation_version"});
   if (word == "extra") return "extra";  // by far the commonest
   if (word == "python_implementation") return "platform_python_implementation";
   std::string name = replace_all(word, ".", "_");
-  return has(names, name) ? name : "";
+  return std::ranges::count(names, name) != 0 ? name : "";
 }
 
 std::optional<bool> compare_texts(const std::string& left, const std::string& relation, const std::string& right) {

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "base/path.h"
-#include "catalog/embedded.h"
+#include "catalog/toml.h"
 #include "python/names.h"
 
 namespace cuwhy {

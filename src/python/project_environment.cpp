@@ -6,6 +6,7 @@
 #include "base/sha256.h"
 #include "base/shell.h"
 #include "catalog/embedded.h"
+#include "catalog/toml.h"
 #include "python/environment.h"
 
 namespace cuwhy {

@@ -44,38 +44,78 @@ std::optional<Process> after_import(const Package& package, const Machine& machi
   return std::move(loaded.process);
 }
 
-/// The processes that lists of imports leave, so that a host is imported once for all its extensions.
-using ImportedProcesses = std::map<Strings, std::optional<Process>>;
-
-void run_scenario(Context& context, const Scenario& scenario, const LoadOptions& options, const Strings& hosts,
-                  ImportedProcesses& processes) {
-  Strings imported;
-  for (const Package& package : scenario.imports) {
-    const std::optional<Process>& earlier = processes[imported];
-    const auto is_same = [&](const LoadedPackage& each) {
-      return each.package.name == package.name && each.imported_after == imported;
-    };
-    Strings with_it = imported;
-    with_it.push_back(package.name);
-    if (std::ranges::none_of(context.packages, is_same)) {
-      if (has(hosts, package.name)) {
-        Imported host = import_and_use(package, *context.machine, earlier, options);
-        context.packages.push_back(std::move(host.loaded));
-        processes.emplace(with_it, std::move(host.process));
-      } else {
-        context.packages.push_back(load_import(package, *context.machine, earlier, options));
-      }
-      context.packages.back().imported_after = imported;
-    }
-    imported = with_it;
-  }
+const std::string& imported_first(const Package& package) {
+  return package.host.empty() ? package.imports_first : package.host;
 }
+
+class Runner {
+ public:
+  Runner(const Machine& machine, const LoadOptions& options) : context_{&machine}, options_(options) {}
+
+  /// Loads the first package ahead of the others' scenarios, if it needs none of them.
+  void run_early(const std::vector<Package>& packages) try {
+    if (packages.empty() || !imported_first(packages.front()).empty()) return;
+    for (const Package& each : packages) add_once(hosts_, imported_first(each));
+    run({{packages.front()}});
+  } catch (const NotRecorded&) {
+    return;  // its own scenario meets the same
+  }
+
+  Context run_all(const std::vector<Scenario>& scenarios) && {
+    for (const Scenario& scenario : scenarios) {
+      for (std::size_t index = 0; index + 1 < scenario.imports.size(); ++index)
+        add_once(hosts_, scenario.imports[index].name);
+    }
+    for (const Scenario& scenario : scenarios) {
+      try {
+        run(scenario);
+      } catch (const NotRecorded& gap) {
+        if (!options_.survives_gaps || !gap.is_by_age()) throw;
+        context_.unread.push_back({scenario.imports.back().name, gap});
+      }
+    }
+    return std::move(context_);
+  }
+
+ private:
+  void run(const Scenario& scenario) {
+    const Machine& machine = *context_.machine;
+    // A guess tries builds for other versions too, which do lack symbols.
+    machine.memo<ImportLookups>().expect_missing(scenario.imports.back().load_is_guessed);
+    Strings imported;
+    for (const Package& package : scenario.imports) {
+      const std::optional<Process>& earlier = processes_[imported];
+      const auto is_same = [&](const LoadedPackage& each) {
+        return each.package.name == package.name && each.imported_after == imported;
+      };
+      Strings with_it = imported;
+      with_it.push_back(package.name);
+      const bool is_host = has(hosts_, package.name);
+      if (std::ranges::any_of(context_.packages, is_same)) {
+        if (is_host && !processes_.contains(with_it)) processes_[with_it] = after_import(package, machine, earlier);
+      } else if (is_host) {
+        Imported host = import_and_use(package, machine, earlier, options_);
+        context_.packages.emplace_back(std::move(host.loaded)).imported_after = imported;
+        processes_.emplace(with_it, std::move(host.process));
+      } else {
+        context_.packages.emplace_back(load_import(package, machine, earlier, options_)).imported_after = imported;
+      }
+      imported = with_it;
+    }
+  }
+
+  Context context_;
+  LoadOptions options_;
+  Strings hosts_;
+  /// The processes that lists of imports leave, so that a host is imported once for all its extensions.
+  std::map<Strings, std::optional<Process>> processes_;
+};
 
 std::vector<Scenario> one_scenario_each(const Machine& machine, const std::vector<Package>& packages,
                                         std::vector<UnreadPackage>& unread) {
   std::vector<Scenario> scenarios;
   for (const Package& package : packages) {
-    const std::string& first = package.host.empty() ? package.imports_first : package.host;
+    const std::string& first = imported_first(package);
     const auto is_host = [&](const auto& each) { return each.name == first; };
     if (const UnreadPackage* host = find_where(unread, is_host)) {
       unread.push_back({package.name, host->gap});
@@ -104,30 +144,17 @@ Imported import_and_use(const Package& package, const Machine& machine, const st
 }
 
 Context run_scenarios(const Machine& machine, const std::vector<Scenario>& scenarios, const LoadOptions& options) {
-  Context context{&machine};
-  ImportedProcesses processes;
-  Strings hosts;
-  for (const Scenario& scenario : scenarios) {
-    for (std::size_t index = 0; index + 1 < scenario.imports.size(); ++index)
-      add_once(hosts, scenario.imports[index].name);
-  }
-  for (const Scenario& scenario : scenarios) {
-    const std::string& name = scenario.imports.back().name;
-    try {
-      run_scenario(context, scenario, options, hosts, processes);
-    } catch (const NotRecorded& gap) {
-      if (!options.survives_gaps || !gap.is_by_age()) throw;
-      context.unread.push_back({name, gap});
-    }
-  }
-  return context;
+  return Runner(machine, options).run_all(scenarios);
 }
 
 Context build_context(const Machine& machine, const Target& target, const LoadOptions& options) {
   std::vector<UnreadPackage> unread;
-  const std::vector<Package> packages = find_packages(machine, target, options.survives_gaps ? &unread : nullptr);
+  Runner runner(machine, options);
+  const std::vector<Package> packages =
+      find_packages(machine, target, options.survives_gaps ? &unread : nullptr,
+                    [&](const std::vector<Package>& first) { runner.run_early(first); });
   Context context = target.program ? run_program(machine, target.program, packages, options)
-                                   : run_scenarios(machine, one_scenario_each(machine, packages, unread), options);
+                                   : std::move(runner).run_all(one_scenario_each(machine, packages, unread));
   append(context.unread, unread);
   for (LoadedPackage& loaded : context.packages) {
     if (const std::optional<ProgramUse>& use = loaded.package.use) {

@@ -5,6 +5,19 @@
 #include "catalog/package_index.h"
 
 namespace cuwhy::snapshot {
+namespace {
+
+void add_words(std::string& text, const Value& value) {
+  if (!value.text().empty()) text += value.text() + "\n";
+  for (const Value& item : value.items()) add_words(text, item);
+  for (const auto& [key, item] : value.entries()) {
+    if (key.starts_with("source")) continue;
+    text += key + "\n";
+    add_words(text, item);
+  }
+}
+
+}  // namespace
 
 bool is_letter_or_digit(char letter) { return letter != '_' && is_word_letter(letter); }
 
@@ -15,12 +28,8 @@ bool is_in_a_name(char letter) {
 const std::string& vocabulary() {
   static const std::string all = [] {
     std::string text;
-    for (const catalog::EmbeddedFile& file : catalog::embedded_files()) {
-      if (!has(catalog::table("snapshot")["names"]["vocabulary"].texts(), file.name)) continue;
-      for (const std::string& line : lines(file.text)) {
-        if (!line.starts_with('#') && !line.starts_with("source")) text += line + "\n";
-      }
-    }
+    for (const std::string& name : catalog::table("snapshot")["names"]["vocabulary"].texts())
+      add_words(text, catalog::table(name));
     for (const catalog::IndexedPackage& package : catalog::package_index())
       text += format("{} {} {} {} {}\n", package.name, package.aliases, package.markers, package.variants,
                      package.companions);

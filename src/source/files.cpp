@@ -259,13 +259,19 @@ BinaryPtr Files::binary(std::string_view path) const {
   return place && place.info.kind == FileKind::file ? source_->binary(place.path).value : nullptr;
 }
 
-void Files::expect_binaries(const Strings& paths) const {
+HeaderPtr Files::header(std::string_view path) const { return is_file(path) ? source_->header(real(path)) : nullptr; }
+
+std::optional<std::string> Files::excerpt(const std::string& folder, std::string_view name) const {
+  return is_folder(folder) ? source_->excerpt(path::join(real(folder), name)) : std::nullopt;
+}
+
+void Files::expect_headers(const Strings& paths) const {
   Strings in_real_folders;
   for (const std::string& each : paths) {
     const std::string folder = path::parent(each);
     if (is_recorded(folder) && is_folder(folder)) in_real_folders.push_back(path::join(real(folder), path::name(each)));
   }
-  source_->expect_binaries(in_real_folders);
+  source_->expect_headers(in_real_folders);
 }
 
 std::string Files::which(std::string_view name) const {

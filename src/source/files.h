@@ -102,15 +102,15 @@ class Files {
   /// False where text_with would throw.
   bool has_lines_like(std::string_view path, std::string_view line) const;
   /// As Source::excerpt.
-  std::optional<std::string> excerpt(std::string_view path) const {
-    return is_file(path) ? source_->excerpt(real(path)) : std::nullopt;
-  }
-  /// Tells the source that these are about to be opened.
-  void expect_binaries(const Strings& paths) const;
+  std::optional<std::string> excerpt(const std::string& folder, std::string_view name) const;
+  /// Tells the source that header() is about to be asked for these.
+  void expect_headers(const Strings& paths) const;
   /// Only the start of a text.
   std::string head(std::string_view path, std::uint64_t most = 64 * limits::kib) const;
   /// Null if it is not a readable file.
   BinaryPtr binary(std::string_view path) const;
+  /// As Source::header.
+  HeaderPtr header(std::string_view path) const;
   bool is_packed(std::string_view path) const { return source_->is_packed(resolve(path).path); }
   /// The program that `PATH` gives for `name`; empty if none.
   std::string which(std::string_view name) const;

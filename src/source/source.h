@@ -77,7 +77,7 @@ struct LineFilter {
 };
 
 using Variables = std::map<std::string, std::string>;
-using BinaryPtr = std::shared_ptr<const Binary>;
+using HeaderPtr = std::shared_ptr<const Header>;
 
 /// What starts a process that no shell does.
 struct Service {
@@ -113,6 +113,11 @@ class Source {
   virtual Answer<std::string> read(const std::string& path, std::uint64_t most) const = 0;
   virtual Answer<BinaryPtr> binary(const std::string& path) const = 0;
   virtual const ProcessContext& context() const = 0;
+  /// For a reader that will ask nothing else of most files. Null where binary() is.
+  virtual HeaderPtr header(const std::string& path) const {
+    const BinaryPtr whole = binary(path).value;
+    return whole ? HeaderPtr(whole, &whole->header()) : nullptr;
+  }
 
   /// At least the entries that match, so that a snapshot need not hold the names of all others. An empty pattern asks
   /// for libraries, and for the entries that lead to some.
@@ -121,7 +126,7 @@ class Source {
   }
   /// Hints of what will soon be asked, which a disk may then read ahead.
   virtual void expect_listings(const Strings& /*paths*/) const {}
-  virtual void expect_binaries(const Strings& /*paths*/) const {}
+  virtual void expect_headers(const Strings& /*paths*/) const {}
   virtual void expect_excerpts(const Strings& /*paths*/, const LineFilter& /*filter*/) const {}
   /// The lines of an expected text that its filter kept. Nothing if the text must be read as usual.
   virtual std::optional<std::string> excerpt(const std::string& /*path*/) const { return std::nullopt; }

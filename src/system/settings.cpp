@@ -2,7 +2,7 @@
 
 #include "base/json.h"
 #include "base/yaml.h"
-#include "catalog/embedded.h"
+#include "catalog/toml.h"
 
 namespace cuwhy {
 

@@ -29,6 +29,15 @@ def documented_json():
 
 
 @pytest.fixture
+def tmp_path(tmp_path, request):
+    """Only a failed test keeps its files: those of a whole run take 2 GB."""
+    failed_before = request.session.testsfailed
+    yield tmp_path
+    if request.session.testsfailed == failed_before:
+        subprocess.call(["rm", "-rf", tmp_path], stderr=subprocess.DEVNULL)
+
+
+@pytest.fixture
 def bare(tmp_path):
     """No GPU, no venv and no package."""
     return FakeMachine(tmp_path / "machine")

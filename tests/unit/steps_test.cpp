@@ -1,6 +1,7 @@
 // A description for each of the seven ways in which packages find CUDA, and the strict reading of descriptions.
 #include "catalog/embedded.h"
 #include "catalog/package_index.h"
+#include "catalog/toml.h"
 #include "diagnose/diagnosis.h"
 #include "diagnose/registry.h"
 #include "memory_machine.h"
@@ -222,7 +223,7 @@ TEST(Descriptions, ASlipIsNamed) {
 
 TEST(Descriptions, EachIsValidAndAgreesWithTheIndex) {
   std::size_t count = 0;
-  for (const catalog::EmbeddedFile& file : catalog::embedded_files()) {
+  for (const catalog::EmbeddedFile& file : catalog::packed_tables()) {
     if (!file.name.starts_with("data/packages/")) continue;
     ++count;
     const std::string name(before(after(file.name, "data/packages/"), ".toml"));
@@ -231,7 +232,7 @@ TEST(Descriptions, EachIsValidAndAgreesWithTheIndex) {
     ASSERT_NE(row, index.end()) << name;
     EXPECT_NO_THROW(validate_steps(description_of(name), std::string(file.name)));
     EXPECT_EQ(words(row->markers), description_of(name).markers);
-    EXPECT_EQ(words(row->aliases), catalog::parse_toml(file.text)["aliases"].texts());
+    EXPECT_EQ(words(row->aliases), catalog::table("packages/" + name)["aliases"].texts());
     for (const std::string& alias : words(row->aliases)) EXPECT_EQ(catalog::package_called(alias), name);
   }
   EXPECT_EQ(count, catalog::package_index().size());

@@ -217,7 +217,11 @@ Findings check_requirements(const Context& context) {
 }  // namespace
 
 namespace checks {
-Check requirements() { return {"requirements", check_requirements}; }
+Check requirements() {
+  return {.topic = "requirements", .run = check_requirements, .prepare = [](const Context& context) {
+            context.machine->expect_requirements();
+          }};
+}
 }  // namespace checks
 
 }  // namespace cuwhy

@@ -25,6 +25,10 @@ Strings provided_files(const Machine& machine, const Distribution& root) {
   return found;
 }
 
+bool is_wanted(const Process& process, const std::string& name) {
+  return !process.is_loaded(name) && catalog::group_of(name) != catalog::Group::driver;
+}
+
 class Preloader {
  public:
   Preloader(Process& process, const Strings& provided, const OpenOptions& how)
@@ -34,7 +38,7 @@ class Preloader {
     const BinaryPtr binary = process_->machine().files().binary(file);
     if (!binary) return;
     for (const std::string& name : binary->header().needed) {
-      if (process_->is_loaded(name) || has(seen_, name) || catalog::group_of(name) == catalog::Group::driver) continue;
+      if (!is_wanted(*process_, name) || has(seen_, name)) continue;
       seen_.push_back(name);
       const std::string copy = nearest_copy(name, file);
       if (copy.empty()) continue;
@@ -75,7 +79,12 @@ class Preloader {
 
 void preload_provided(Process& process, const Package& package, const Strings& files, const OpenOptions& how) {
   const auto loads = [&](Process trial, const std::string& file) { return trial.open(file, how) != no_object; };
-  if (!package.distribution || process.ignores(how)) return;
+  const auto lacks_none = [&](const std::string& file) {
+    const BinaryPtr binary = process.machine().files().binary(file);
+    return binary && std::ranges::none_of(binary->header().needed,
+                                          [&](const std::string& name) { return is_wanted(process, name); });
+  };
+  if (!package.distribution || process.ignores(how) || std::ranges::all_of(files, lacks_none)) return;
   if (std::ranges::any_of(files, [&](const std::string& file) { return loads(process, file); })) return;
   const Strings provided = provided_files(process.machine(), *package.distribution);
   const auto loads_then = [&](const std::string& file) {

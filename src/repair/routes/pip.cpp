@@ -11,7 +11,7 @@ namespace {
 
 /// An installed package that cannot do without this wheel, and what it asks of it.
 std::optional<std::pair<std::string, Requirement>> claim_on(const Machine& machine, const std::string& wheel) {
-  const MarkerEnvironment environment = machine.marker_environment();
+  const MarkerEnvironment& environment = machine.marker_environment();
   for (const Distribution& user : machine.distributions()) {
     if (user.name.starts_with("nvidia-")) continue;
     for (const Requirement& each : machine.requirements(user)) {

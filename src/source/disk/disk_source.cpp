@@ -41,9 +41,10 @@ std::optional<Answer<FileInfo>> DiskSource::status_by_listing(const std::string&
     if (entry->kind == FileKind::folder) return Answer<FileInfo>::of({.kind = FileKind::folder, .executable = true});
     if (entry->kind != FileKind::file || !is_among_packages(path) || !contains(name, ".so")) return std::nullopt;
     // A package's library is nearly always opened next, and opening it tells its status too.
-    expect_binaries({path});
-    const std::optional<FileInfo>& info = opened(path).info;
-    return info ? std::optional(Answer<FileInfo>::of(*info)) : std::nullopt;
+    auto file = host::map_regular(root_ + path);
+    if (!file) return std::nullopt;
+    binaries_.try_emplace(path, Answer<BinaryPtr>::of(std::make_shared<Binary>(std::move(file->second), name)));
+    return Answer<FileInfo>::of(file->first);
   }
   const bool is_at_work = listing->first == context_.working_folder && !path::is_root(listing->first);
   if (!is_among_packages(path) && !contains(name, ".so") && !is_at_work) return std::nullopt;
@@ -54,10 +55,14 @@ std::optional<Answer<FileInfo>> DiskSource::status_by_listing(const std::string&
   return names->second.contains(lower(name)) ? std::nullopt : std::optional(Answer<FileInfo>{});
 }
 
-DiskSource::Opened DiskSource::open_binary(const std::string& path) {
-  auto file = host::map_regular(path);
+/// Mapping a file for its header alone takes three times as long, most of it in page faults.
+DiskSource::Opened DiskSource::open_header(const std::string& path) try {
+  auto file = host::open_regular(path);
   if (!file) return {};
-  return {.info = file->first, .binary = std::make_shared<Binary>(std::move(file->second), path::name(path))};
+  return {.info = file->first,
+          .header = std::make_shared<Header>(Binary(std::move(file->second), path::name(path)).header())};
+} catch (const Error&) {
+  return {};  // it is mapped after all
 }
 
 /// The text passes through one small buffer, since fresh memory costs more than the reading does.
@@ -101,10 +106,10 @@ void DiskSource::expect_listings(const Strings& paths) const {
   read_ahead_.start();
 }
 
-void DiskSource::expect_binaries(const Strings& paths) const {
+void DiskSource::expect_headers(const Strings& paths) const {
   for (const std::string& path : paths) {
     if (binaries_.contains(path) || expected_files_.contains(path)) continue;
-    expected_files_[path] = read_ahead_.add([whole = root_ + path] { return open_binary(whole); });
+    expected_files_[path] = read_ahead_.add([whole = root_ + path] { return open_header(whole); });
   }
   read_ahead_.start();
 }
@@ -146,11 +151,15 @@ Answer<std::string> DiskSource::read(const std::string& path, std::uint64_t most
 
 Answer<BinaryPtr> DiskSource::binary(const std::string& path) const {
   return remembered(binaries_, path, [&]() -> Answer<BinaryPtr> {
-    if (const BinaryPtr& ready = opened(path).binary) return Answer<BinaryPtr>::of(ready);
     auto ranges = host::map(root_ + path);
     if (!ranges) return {ranges.presence};
     return Answer<BinaryPtr>::of(std::make_shared<Binary>(std::move(ranges.value), path::name(path)));
   });
+}
+
+HeaderPtr DiskSource::header(const std::string& path) const {
+  const HeaderPtr& ready = opened(path).header;
+  return ready ? ready : Source::header(path);
 }
 
 bool DiskSource::may_write(const std::string& path) const { return !context_.live || host::may_write(path); }

@@ -3,7 +3,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "source/disk/read_ahead.h"
+#include "base/background.h"
 #include "source/source.h"
 
 namespace cuwhy {
@@ -19,9 +19,10 @@ class DiskSource : public Source {
   Answer<std::vector<FolderEntry>> list(const std::string& path) const override;
   Answer<std::string> read(const std::string& path, std::uint64_t most) const override;
   Answer<BinaryPtr> binary(const std::string& path) const override;
+  HeaderPtr header(const std::string& path) const override;
   const ProcessContext& context() const override { return context_; }
   void expect_listings(const Strings& paths) const override;
-  void expect_binaries(const Strings& paths) const override;
+  void expect_headers(const Strings& paths) const override;
   void expect_excerpts(const Strings& paths, const LineFilter& filter) const override;
   std::optional<std::string> excerpt(const std::string& path) const override;
   bool may_write(const std::string& path) const override;
@@ -33,11 +34,11 @@ class DiskSource : public Source {
   struct Opened {
     std::optional<FileInfo> info{};
     std::optional<std::string> excerpt{};
-    BinaryPtr binary{};
+    HeaderPtr header{};
   };
   using Listing = Answer<std::vector<FolderEntry>>;
 
-  static Opened open_binary(const std::string& path);
+  static Opened open_header(const std::string& path);
   static Opened open_text(const std::string& path, const LineFilter& filter);
   const Opened& opened(const std::string& path) const;
   std::optional<Answer<FileInfo>> status_by_listing(const std::string& path) const;
@@ -53,7 +54,7 @@ class DiskSource : public Source {
   mutable std::map<Strings, std::optional<std::string>> outputs_;
   mutable std::unordered_map<std::string, std::shared_future<Opened>> expected_files_;
   mutable std::unordered_map<std::string, std::shared_future<Listing>> expected_listings_;
-  mutable ReadAhead read_ahead_;
+  mutable Background read_ahead_{12};
 };
 
 }  // namespace cuwhy

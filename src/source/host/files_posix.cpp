@@ -91,6 +91,43 @@ class MappedFile : public Ranges {
   void* start_;
 };
 
+/// It keeps the last few pieces that it read, since a header's tables point into each other.
+class OpenFile : public Ranges {
+ public:
+  OpenFile(std::unique_ptr<Descriptor> file, std::uint64_t size) : Ranges(size), file_(std::move(file)) {}
+
+  bool is_sequential() const override { return false; }
+
+ private:
+  struct Piece {
+    Extent extent;
+    std::string bytes;
+  };
+
+  std::string_view fetch(const Extent& wanted) override {
+    const Piece* piece = find_where(pieces_, [&](const Piece& each) { return each.extent.holds(wanted); });
+    if (!piece) piece = &read_piece(wanted);
+    return std::string_view(piece->bytes).substr(wanted.offset - piece->extent.offset, wanted.size);
+  }
+
+  const Piece& read_piece(const Extent& wanted) {
+    constexpr std::uint64_t usual = limits::kib;
+    constexpr std::size_t most_reads = 200;
+    if (wanted.size > limits::mib || reads_ == most_reads) throw Error("the file must be mapped");
+    Piece& piece = pieces_.at(reads_++ % pieces_.size());
+    piece.extent = {wanted.offset, std::min(std::max(wanted.size, usual), size() - wanted.offset)};
+    piece.bytes.resize(piece.extent.size);
+    const ssize_t got =
+        pread(file_->number(), piece.bytes.data(), piece.bytes.size(), static_cast<off_t>(wanted.offset));
+    if (got != std::ssize(piece.bytes)) throw Error("the file cannot be read");
+    return piece;
+  }
+
+  std::unique_ptr<Descriptor> file_;
+  std::array<Piece, 6> pieces_{};
+  std::size_t reads_ = 0;
+};
+
 FileInfo info_of(const Status& info) {
   return {kind_of(info.st_mode),
           static_cast<std::uint64_t>(info.st_size),
@@ -197,6 +234,13 @@ std::optional<std::pair<FileInfo, std::unique_ptr<Ranges>>> map_regular(const st
   std::unique_ptr<Ranges> ranges = map_open(file, info, path);
   if (!ranges) return std::nullopt;
   return std::pair(info_of(info), std::move(ranges));
+}
+
+std::optional<std::pair<FileInfo, std::unique_ptr<Ranges>>> open_regular(const std::string& path) {
+  auto file = std::make_unique<Descriptor>(open_to_read(path, O_NOFOLLOW));
+  Status info{};
+  if (!read_status(*file, info) || !S_ISREG(info.st_mode)) return std::nullopt;
+  return std::pair(info_of(info), std::make_unique<OpenFile>(std::move(file), info.st_size));
 }
 
 void end_on_lost_file(std::function<int(const std::string&)> complain) {

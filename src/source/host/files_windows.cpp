@@ -252,6 +252,10 @@ std::optional<std::pair<FileInfo, std::unique_ptr<Ranges>>> map_regular(const st
   return std::pair(info.value, std::move(ranges.value));
 }
 
+std::optional<std::pair<FileInfo, std::unique_ptr<Ranges>>> open_regular(const std::string& path) {
+  return map_regular(path);
+}
+
 Answer<std::unique_ptr<Ranges>> map(const std::string& path) {
   const Handle file = open_existing(path, GENERIC_READ);
   if (!file) return {failure()};

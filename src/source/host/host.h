@@ -18,11 +18,13 @@ Answer<std::string> symlink_target(const std::string& path);
 Answer<std::vector<FolderEntry>> list(const std::string& path);
 Answer<std::string> read(const std::string& path, std::uint64_t most);
 Answer<std::unique_ptr<Ranges>> map(const std::string& path);
-/// These two also give a file's status, for one lookup of the path. Nothing unless it is a regular file that can be
+/// These three also give a file's status, for one lookup of the path. Nothing unless it is a regular file that can be
 /// read. `take` gets the content piece by piece, until it says false.
 std::optional<FileInfo> read_regular(const std::string& path, std::uint64_t most,
                                      const std::function<bool(std::string_view)>& take);
 std::optional<std::pair<FileInfo, std::unique_ptr<Ranges>>> map_regular(const std::string& path);
+/// For a few small reads. Its ranges throw Error for a large or a failed one.
+std::optional<std::pair<FileInfo, std::unique_ptr<Ranges>>> open_regular(const std::string& path);
 bool may_write(const std::string& path);
 bool is_barred(const std::string& path);
 /// The records that /dev/kmsg holds now. Any other device at that path is absent, and is not opened.

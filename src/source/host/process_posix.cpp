@@ -2,6 +2,7 @@
 #include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -57,18 +58,29 @@ bool read_until_closed(int descriptor, Deadline deadline, std::string& output) {
   return false;
 }
 
+/// Threads only read files beside the main one.
+void set_up_threads() {
+#ifdef M_ARENA_MAX
+  // With an arena and a usual stack, each would take 72 MiB of a tight ulimit.
+  mallopt(M_ARENA_MAX, 1);
+  pthread_attr_t usual;
+  pthread_attr_init(&usual);
+  pthread_attr_setstacksize(&usual, 256 * limits::kib);
+  // Some schedulers leave a new thread on its parent's processor for longer than a whole run takes.
+  cpu_set_t others;
+  if (sched_getaffinity(0, sizeof others, &others) == 0 && CPU_COUNT(&others) > 1) {
+    CPU_CLR(sched_getcpu(), &others);
+    pthread_attr_setaffinity_np(&usual, sizeof others, &others);
+  }
+  pthread_setattr_default_np(&usual);
+  pthread_attr_destroy(&usual);
+#endif
+}
+
 }  // namespace
 
 Strings start_program(int count, char** arguments) {
-#ifdef M_ARENA_MAX
-  // Threads only read files. With an arena and a usual stack, each would take 72 MiB of a tight ulimit.
-  mallopt(M_ARENA_MAX, 1);
-  pthread_attr_t small_stack;
-  pthread_attr_init(&small_stack);
-  pthread_attr_setstacksize(&small_stack, 256 * limits::kib);
-  pthread_setattr_default_np(&small_stack);
-  pthread_attr_destroy(&small_stack);
-#endif
+  set_up_threads();
   return {arguments + std::min(count, 1), arguments + count};
 }
 

@@ -2,8 +2,8 @@
 #include "base/path.h"
 #include "base/unicode.h"
 #include "base/yaml.h"
-#include "catalog/embedded.h"
 #include "catalog/package_index.h"
+#include "catalog/toml.h"
 #include "stacks/formats/formats.h"
 #include "stacks/project_limits.h"
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <condition_variable>
 #include <functional>
 #include <future>
 #include <mutex>
@@ -9,13 +10,13 @@
 namespace cuwhy {
 
 /// Does reads on other threads before their answers are needed. One thread serves a local disk. On a network's disk a
-/// read mostly waits, so each slow one adds a thread.
-class ReadAhead {
+/// read mostly waits, so slow ones add threads, up to `most_threads`.
+class Background {
  public:
-  ReadAhead() = default;
-  ReadAhead(const ReadAhead&) = delete;
-  ReadAhead& operator=(const ReadAhead&) = delete;
-  ~ReadAhead();
+  explicit Background(std::size_t most_threads) : most_threads_(most_threads) {}
+  Background(const Background&) = delete;
+  Background& operator=(const Background&) = delete;
+  ~Background();
 
   /// Whoever asks the future first does the read, so an answer never waits for its turn, nor depends on a thread.
   template <class Read>
@@ -29,12 +30,18 @@ class ReadAhead {
   void start();
 
  private:
-  void add_thread();
-  void work();
+  void call_thread();
+  void serve();
+  void work(std::unique_lock<std::mutex>& lock);
 
+  std::size_t most_threads_;
   std::mutex guard_;
   std::vector<std::function<void()>> waiting_;
-  std::size_t working_ = 0;
+  std::condition_variable called_;
+  std::size_t calls_ = 0;    ///< Those that no thread has taken up yet.
+  std::size_t working_ = 0;  ///< The threads that have been called, and have not gone back to sleep.
+  bool last_was_slow_ = false;
+  bool is_closed_ = false;
   std::vector<std::jthread> threads_;
 };
 

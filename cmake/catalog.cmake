@@ -1,0 +1,48 @@
+# What is compiled into the catalog: the tables of data/, their index of packages, and the pages of help.
+
+file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} docs/codes/*.md docs/glossary.md src/report/formats/*.css
+     src/report/formats/*.js)
+add_custom_command(
+  OUTPUT embedded_files.cpp
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${embedded}" -DOUTPUT=embedded_files.cpp
+          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${embedded} cmake/embed.cmake
+  VERBATIM)
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  # Clang counts a step for each byte of the texts whose lengths it takes.
+  set_source_files_properties(${PROJECT_BINARY_DIR}/embedded_files.cpp PROPERTIES COMPILE_OPTIONS -fconstexpr-steps=100000000)
+endif()
+
+file(GLOB descriptions CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} data/packages/*.toml)
+add_custom_command(
+  OUTPUT indexed_packages.cpp
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${descriptions}" -DOUTPUT=indexed_packages.cpp
+          -P ${PROJECT_SOURCE_DIR}/cmake/package_index.cmake
+  DEPENDS ${descriptions} cmake/package_index.cmake
+  VERBATIM)
+
+# The packer runs on the machine that builds, so it is no target of this project.
+if(CMAKE_CROSSCOMPILING)
+  find_program(CUWHY_BUILD_CXX NAMES c++ g++ clang++ REQUIRED NO_CMAKE_FIND_ROOT_PATH DOC "A compiler for this machine")
+  set(build_compiler ${CUWHY_BUILD_CXX})
+else()
+  separate_arguments(flags NATIVE_COMMAND "${CMAKE_CXX_COMPILER_ARG1} ${CMAKE_CXX_FLAGS}")
+  set(build_compiler ${CMAKE_CXX_COMPILER} ${flags})
+endif()
+add_custom_command(
+  OUTPUT pack_tables
+  COMMAND ${build_compiler} -std=c++20 ${PROJECT_SOURCE_DIR}/scripts/lib/pack_tables.cpp -o pack_tables
+  DEPENDS scripts/lib/pack_tables.cpp
+  VERBATIM)
+file(GLOB tables CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} data/*.toml data/packages/*.toml data/wheels/*.toml)
+add_custom_command(
+  OUTPUT packed_tables.cpp
+  COMMAND ${PROJECT_BINARY_DIR}/pack_tables ${PROJECT_BINARY_DIR}/packed_tables.cpp ${tables}
+  DEPENDS ${tables} ${PROJECT_BINARY_DIR}/pack_tables
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  VERBATIM)
+
+set(generated embedded_files.cpp indexed_packages.cpp packed_tables.cpp)
+list(TRANSFORM generated PREPEND ${PROJECT_BINARY_DIR}/)
+set_source_files_properties(${generated} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_sources(cuwhy_catalog PRIVATE ${generated})

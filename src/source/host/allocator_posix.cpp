@@ -1,0 +1,89 @@
+// A run makes some 200,000 short strings and small nodes, and glibc's malloc takes a lock for many of them once there
+// are two threads. Here each thread keeps a free list for each small size. tcmalloc gained less than half as much.
+// Large blocks, and all that does not fit into the pool, still come from malloc. Only the static program links this.
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <cstdlib>
+#include <new>
+
+namespace {
+
+constexpr std::size_t step = 16;
+constexpr std::size_t largest = 1024;
+constexpr std::size_t page_size = 8192;
+constexpr std::size_t huge_page_size = 2U << 20U;
+constexpr std::size_t pool_size = 16U << 20U;
+
+struct Block {
+  Block* next;
+};
+struct SizeClass {
+  Block* freed;
+  char* fresh;
+  char* end;
+};
+
+char* pool = nullptr;
+std::atomic<std::size_t> pages_taken = 0;
+std::array<std::uint8_t, pool_size / page_size> steps_of_page;
+thread_local std::array<SizeClass, largest / step + 1> classes;
+
+bool is_limited(int resource) {
+  rlimit limit{};
+  return getrlimit(resource, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
+}
+
+/// Under a ulimit there is no pool, since it would count in full from the start.
+[[gnu::constructor]] void map_pool() {
+  if (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)) return;
+  void* start = mmap(nullptr, pool_size + huge_page_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) return;
+  pool = static_cast<char*>(start) + -reinterpret_cast<std::uintptr_t>(start) % huge_page_size;
+  madvise(pool, pool_size, MADV_HUGEPAGE);  // spares a thousand page faults
+}
+
+bool take_page(std::size_t steps) {
+  if (!pool || pages_taken >= steps_of_page.size()) return false;
+  const std::size_t page = pages_taken++;
+  if (page >= steps_of_page.size()) return false;
+  steps_of_page[page] = static_cast<std::uint8_t>(steps);
+  classes[steps].fresh = pool + page * page_size;
+  classes[steps].end = classes[steps].fresh + page_size - page_size % (steps * step);
+  return true;
+}
+
+}  // namespace
+
+void* operator new(std::size_t size) {
+  if (size != 0 && size <= largest) {
+    const std::size_t steps = (size + step - 1) / step;
+    SizeClass& own = classes[steps];
+    if (Block* block = own.freed) {
+      own.freed = block->next;
+      return block;
+    }
+    if (own.fresh != own.end || take_page(steps)) {
+      own.fresh += steps * step;
+      return own.fresh - steps * step;
+    }
+  }
+  void* block = std::malloc(size);
+  if (!block) throw std::bad_alloc();
+  return block;
+}
+
+void operator delete(void* block) noexcept {
+  const std::size_t offset = reinterpret_cast<std::uintptr_t>(block) - reinterpret_cast<std::uintptr_t>(pool);
+  if (!pool || offset >= pool_size) {
+    std::free(block);
+    return;
+  }
+  SizeClass& own = classes[steps_of_page[offset / page_size]];
+  own.freed = new (block) Block{own.freed};
+}
+
+void operator delete(void* block, std::size_t /*size*/) noexcept { operator delete(block); }
