@@ -26,8 +26,14 @@ if(CMAKE_CROSSCOMPILING)
   find_program(CUWHY_BUILD_CXX NAMES c++ g++ clang++ REQUIRED NO_CMAKE_FIND_ROOT_PATH DOC "A compiler for this machine")
   set(build_compiler ${CUWHY_BUILD_CXX})
 else()
-  separate_arguments(flags NATIVE_COMMAND "${CMAKE_CXX_COMPILER_ARG1} ${CMAKE_CXX_FLAGS}")
+  separate_arguments(flags NATIVE_COMMAND "${CMAKE_CXX_COMPILER_ARG1} ${CMAKE_CXX_FLAGS} ${CMAKE_EXE_LINKER_FLAGS}")
   set(build_compiler ${CMAKE_CXX_COMPILER} ${flags})
+  if(CMAKE_SYSROOT)
+    list(APPEND build_compiler --sysroot=${CMAKE_SYSROOT})
+  endif()
+  if(CUWHY_STATIC)
+    list(APPEND build_compiler -static)  # the compiler's libstdc++ may be newer than the system's
+  endif()
 endif()
 add_custom_command(
   OUTPUT pack_tables

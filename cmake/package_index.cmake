@@ -1,5 +1,5 @@
 # Writes OUTPUT, a C++ file with the keys of each description in FILES (relative to ROOT) that cuwhy needs before it
-# knows whether the package is installed. So only the descriptions of installed packages are parsed at run time.
+# knows whether the package is installed. So only the descriptions of installed packages are read at run time.
 # Each such key stands on one line, and its list becomes one string with blanks between the items.
 set(keys aliases markers variants parts records library_folders shared_folders companions extension_libraries
          gpu_libraries)

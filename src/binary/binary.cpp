@@ -3,6 +3,8 @@
 // for each which string, variable or function gives it away.
 #include "binary/binary.h"
 
+#include <system_error>
+
 #include "base/bytes.h"
 #include "base/limits.h"
 #include "binary/constants.h"
@@ -144,12 +146,14 @@ Strings Binary::literal_marks() const {
   return texts;
 }
 
-void Binary::expect_literals() const {
+void Binary::expect_literals() const try {
   if (!is_mapped() || literals_.is_known() || expected_literals_.valid()) return;
   const std::vector<Extent> data = file_->constant_data();
   if (std::ranges::none_of(data, [](const Extent& each) { return each.size > 4 * limits::mib; })) return;
   // The search shares only the mapped bytes with this thread.
   expected_literals_ = std::async(read_literals, std::ref(*ranges_), data, header_.format, literal_marks(), Suffices{});
+} catch (const std::system_error&) {
+  return;  // without a thread, they are searched when they are asked for
 }
 
 Literals Binary::search_literals(const Suffices& suffices) const {

@@ -113,7 +113,9 @@ def vllm(work: Path, rounds: int) -> Iterator[Row]:
         raise SystemExit("vllm was not judged")
     other.output()
     times, others = side_by_side([own, other], [0, 1] * SHORT_RUNS * rounds)
-    yield time_row("`check` on vllm", times, "`uv pip check`", others, 1.5)
+    # The target is the user's wait. Two threads share the work, so processor time is shown but not held to it.
+    row = time_row("`check` on vllm", times, "`uv pip check`", others, 1.5)
+    yield replace(row, target="1.5 by the clock", holds=times.wall <= 1.5 * others.wall)
     count = lookups(own)
     yield Row("its path lookups", f"{count:,}", "", "", "", "1,500", count <= 1500)
     times, others = side_by_side([slowed(own), slowed(other)], [0, 1] * rounds)

@@ -136,6 +136,22 @@ def test_extras_and_markers_decide_what_is_required(torch):
     assert [each["summary"] for each in torch.findings()] == ["xet is not installed, but hub 1.0 requires it"]
 
 
+@pytest.mark.parametrize(
+    "marker",
+    [
+        "extra == 'Very_Fast'",
+        'extra=="very.fast"',
+        "'very-fast' == extra",
+        "extra == 'slow' or extra == 'very-fast'",
+        "python_version >= '3' and extra == 'very_fast'",
+    ],
+)
+def test_an_extra_in_any_spelling(torch, marker):
+    hub = wheel("hub", "1.0", {}, [f"xet; {marker}", "zed; extra == 'very-fast-too'"])
+    torch.put(SITE, transformers(requires=["hub[very-fast]"]) | hub)
+    assert [each["summary"] for each in torch.findings()] == ["xet is not installed, but hub 1.0 requires it"]
+
+
 OLD, NEW = "numpy.core._multiarray_umath", "numpy._core._multiarray_umath"
 
 

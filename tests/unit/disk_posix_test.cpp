@@ -45,6 +45,7 @@ class Root : public testing::Test {
   std::string folder_ = fs::temp_directory_path() / ("cuwhy-unit-" + std::to_string(getpid()));
 };
 
+using Headers = Root;
 using Links = Root;
 using Overlays = Root;
 using Ldconfig = Root;
@@ -57,6 +58,27 @@ TEST(Logs, APipeCountsTowardsTheLimit) {
   reader.feed("\n");
   EXPECT_THROW(reader.feed({static_cast<const char*>(zeros), size}), Error);
   munmap(zeros, size);
+}
+
+TEST_F(Headers, AreTheSameWhenReadAhead) {
+  Library many;
+  for (int index = 0; index < 30'000; ++index) many.needed.push_back(std::string(40, 'x') + std::to_string(index));
+  write("/many.so", bytes_of(many));  // too much for small reads
+  library("/plain.so", "libplain.so.1");
+  write("/cut.so", bytes_of(Library{.soname = "libcut.so"}).substr(0, 200));
+  write("/empty.so", "");
+  const Strings paths{"/many.so", "/plain.so", "/cut.so", "/empty.so"};
+  const Files mapped(disk());
+  const Files ahead(disk());
+  ahead.expect_headers(paths);
+  for (const std::string& path : paths) {
+    const Header& expected = mapped.binary(path)->header();
+    EXPECT_EQ(ahead.header(path)->needed, expected.needed) << path;
+    EXPECT_EQ(ahead.header(path)->soname, expected.soname) << path;
+    EXPECT_EQ(ahead.header(path)->damage.has_value(), expected.damage.has_value()) << path;
+  }
+  EXPECT_EQ(ahead.header("/many.so")->needed, many.needed);
+  EXPECT_EQ(ahead.header("/absent.so"), nullptr);
 }
 
 TEST_F(Links, NeverLeaveTheRoot) {

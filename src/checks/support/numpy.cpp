@@ -9,8 +9,7 @@ namespace {
 /// Null if it cannot use NumPy. Searching its strings is slow, and most binaries import no module at all.
 BinaryPtr possible_numpy_user(const Files& files, const std::string& file) {
   const BinaryPtr binary = catalog::may_use_numpy(path::name(file)) ? files.binary(file) : nullptr;
-  static const Import wanted = Import::of("PyImport_ImportModule");  // as NumPy's import_array() calls it
-  const auto imports_modules = [](const Import& each) { return each.hash == wanted.hash && each.name == wanted.name; };
+  const auto imports_modules = [](const Import& each) { return each.name.starts_with("PyImport_Import"); };
   return binary && std::ranges::any_of(binary->imports(), imports_modules) ? binary : nullptr;
 }
 

@@ -1,8 +1,10 @@
 // A run makes some 200,000 short strings and small nodes, and glibc's malloc takes a lock for many of them once there
 // are two threads. Here each thread keeps a free list for each small size. tcmalloc gained less than half as much.
 // Large blocks, and all that does not fit into the pool, still come from malloc. Only the static program links this.
+#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <array>
 #include <atomic>
@@ -37,13 +39,32 @@ bool is_limited(int resource) {
   return getrlimit(resource, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
 }
 
-/// Under a ulimit there is no pool, since it would count in full from the start.
-[[gnu::constructor]] void map_pool() {
-  if (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)) return;
+void map_pool() {
   void* start = mmap(nullptr, pool_size + huge_page_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) return;
   pool = static_cast<char*>(start) + -reinterpret_cast<std::uintptr_t>(start) % huge_page_size;
-  madvise(pool, pool_size, MADV_HUGEPAGE);  // spares a thousand page faults
+  madvise(pool, pool_size, MADV_HUGEPAGE);
+}
+
+/// Has malloc take its heap in one piece and keep it: while threads run, each change of a mapping stops them all.
+void grow_heap() {
+#ifdef M_TOP_PAD
+  constexpr int heap_size = 8 << 20;
+  mallopt(M_TOP_PAD, heap_size);
+  mallopt(M_TRIM_THRESHOLD, 2 * heap_size);
+  mallopt(M_MMAP_THRESHOLD, huge_page_size);
+  char* const old_end = static_cast<char*>(sbrk(0));
+  void* volatile too_large_for_now = std::malloc(huge_page_size / 8);
+  std::free(too_large_for_now);
+  madvise(old_end, static_cast<char*>(sbrk(0)) - old_end, MADV_HUGEPAGE);
+#endif
+}
+
+/// Huge pages spare two thousand page faults. Under a ulimit nothing is set aside, since it would count in full.
+[[gnu::constructor]] void set_memory_aside() {
+  if (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)) return;
+  map_pool();
+  grow_heap();
 }
 
 bool take_page(std::size_t steps) {

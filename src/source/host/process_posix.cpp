@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -66,9 +67,10 @@ void set_up_threads() {
   pthread_attr_t usual;
   pthread_attr_init(&usual);
   pthread_attr_setstacksize(&usual, 256 * limits::kib);
-  // Some schedulers leave a new thread on its parent's processor for longer than a whole run takes.
+  // Some schedulers leave a new thread on its parent's processor for longer than a whole run takes. A filter of
+  // system calls, such as a hardened service's, may kill for asking.
   cpu_set_t others;
-  if (sched_getaffinity(0, sizeof others, &others) == 0 && CPU_COUNT(&others) > 1) {
+  if (prctl(PR_GET_SECCOMP) == 0 && sched_getaffinity(0, sizeof others, &others) == 0 && CPU_COUNT(&others) > 1) {
     CPU_CLR(sched_getcpu(), &others);
     pthread_attr_setaffinity_np(&usual, sizeof others, &others);
   }
