@@ -1,7 +1,7 @@
 #include "catalog/package_index.h"
 
 #include <deque>
-#include <map>
+#include <unordered_map>
 
 namespace cuwhy::catalog {
 namespace {
@@ -35,8 +35,8 @@ std::string_view package_with(IndexedPackage::List list, std::string_view text) 
 
 std::string_view package_called(std::string_view normalized_name) {
   // A search for versions asks for the same few names again and again.
-  static std::map<std::string, std::string_view, std::less<>> known;
-  if (const auto found = known.find(normalized_name); found != known.end()) return found->second;
+  static std::unordered_map<std::string, std::string_view> known;
+  if (const auto found = known.find(std::string(normalized_name)); found != known.end()) return found->second;
   const auto all = package_index();
   const IndexedPackage* own = find_where(all, [&](const IndexedPackage& each) { return each.name == normalized_name; });
   const std::string_view name = own ? own->name : package_with(&IndexedPackage::aliases, normalized_name);

@@ -67,7 +67,7 @@ const Distribution* Machine::distribution(std::string_view pattern) const {
   if (pattern.find_first_of("*?") != std::string_view::npos)
     return find_where(distributions(), [&](const Distribution& each) { return glob_match(pattern, each.name); });
   const auto& by_name = distributions_by_name_.get([&] {
-    std::map<std::string_view, const Distribution*> first;
+    std::unordered_map<std::string_view, const Distribution*> first;
     for (const Distribution& each : distributions()) first.emplace(each.name, &each);
     return first;
   });

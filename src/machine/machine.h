@@ -124,7 +124,7 @@ class Machine {
   Lazy<std::optional<Python>> python_;
   Lazy<std::optional<Project>> project_;
   Lazy<std::vector<Distribution>> distributions_;
-  Lazy<std::map<std::string_view, const Distribution*>> distributions_by_name_;
+  Lazy<std::unordered_map<std::string_view, const Distribution*>> distributions_by_name_;
   mutable std::map<std::string, std::vector<Distribution>> distributions_by_site_;
   Lazy<MarkerEnvironment> marker_environment_;
   Lazy<Hardware> hardware_;

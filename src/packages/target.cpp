@@ -73,7 +73,7 @@ class SiteEntries {
     const auto listing = files.source()->list(files.real(site));
     is_unreadable_ = listing.presence == Presence::unreadable;
     for (const FolderEntry& entry : listing.value) names_.push_back(lower(entry.name));
-    std::ranges::sort(names_);
+    std::ranges::stable_sort(names_);  // quicker than sort on what is nearly in order
   }
 
   bool may_hold(const catalog::IndexedPackage& package) const {

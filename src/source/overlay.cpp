@@ -76,14 +76,16 @@ Answer<std::string> Overlay::symlink_target(const std::string& path) const {
 
 Answer<std::vector<FolderEntry>> Overlay::list_some(const std::string& path, const std::string& pattern) const {
   auto entries = is_covered(path) ? Answer<std::vector<FolderEntry>>::of({}) : below_->list_some(path, pattern);
+  if (!std::ranges::is_sorted(entries.value, {}, &FolderEntry::name))
+    std::ranges::sort(entries.value, {}, &FolderEntry::name);
   const std::string prefix = path::is_root(path) ? path : path + "/";
   for (auto each = nodes_.lower_bound(prefix); each != nodes_.end() && each->first.starts_with(prefix); ++each) {
     const std::string name = each->first.substr(prefix.size());
     if (contains(name, "/")) continue;
-    std::erase_if(entries.value, [&](const FolderEntry& entry) { return entry.name == name; });
-    if (each->second.info) entries.value.push_back({name, each->second.info.value.kind});
+    const auto same = std::ranges::equal_range(entries.value, name, {}, &FolderEntry::name);
+    const auto place = entries.value.erase(same.begin(), same.end());
+    if (each->second.info) entries.value.insert(place, {name, each->second.info.value.kind});
   }
-  std::ranges::sort(entries.value, {}, &FolderEntry::name);
   return entries;
 }
 

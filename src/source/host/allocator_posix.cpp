@@ -18,7 +18,7 @@ constexpr std::size_t step = 16;
 constexpr std::size_t largest = 1024;
 constexpr std::size_t page_size = 8192;
 constexpr std::size_t huge_page_size = 2U << 20U;
-constexpr std::size_t pool_size = 16U << 20U;
+constexpr std::size_t pool_size = 128U << 20U;
 
 struct Block {
   Block* next;
