@@ -66,7 +66,7 @@ def test_a_check_that_needs_more_is_named_and_the_others_answer(tmp_path):
     whole = answer_of(replay(RELEASED / f"1557cc8/{machine}.cuwhy", "check", "--json"))
     file = without_text_of(tmp_path, machine, "bitsandbytes-0.43.1.dist-info/METADATA")
     answer = answer_of(replay(file, "check", "--json"))
-    assert [each["what"] for each in answer["not_checked"]] == ["xformers", "requirements", "extensions"]
+    assert [each["what"] for each in answer["not_checked"]] == ["requirements", "extensions"]
     lost = {("xformers", "companion-mismatch"), ("bitsandbytes", "companion-mismatch")}
     assert codes_by_package(whole) - codes_by_package(answer) == lost
     for command in ("check", "fix"):
