@@ -1,25 +1,22 @@
 # What is compiled into the catalog: the tables of data/, their index of packages, and the pages of help.
 
-file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} docs/codes/*.md docs/glossary.md src/report/formats/*.css
-     src/report/formats/*.js)
-add_custom_command(
-  OUTPUT embedded_files.cpp
-  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${embedded}" -DOUTPUT=embedded_files.cpp
-          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-  DEPENDS ${embedded} cmake/embed.cmake
-  VERBATIM)
+# Has cmake/SCRIPT write OUTPUT from the files that match the patterns in ARGN.
+function(cuwhy_generate output script)
+  file(GLOB files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${ARGN})
+  add_custom_command(
+    OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${files}" -DOUTPUT=${output}
+            -P ${PROJECT_SOURCE_DIR}/cmake/${script}
+    DEPENDS ${files} cmake/${script}
+    VERBATIM)
+endfunction()
+
+cuwhy_generate(indexed_packages.cpp package_index.cmake data/packages/*.toml)
+cuwhy_generate(embedded_files.cpp embed.cmake docs/codes/*.md docs/glossary.md src/report/formats/*.css src/report/formats/*.js)
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   # Clang counts a step for each byte of the texts whose lengths it takes.
   set_source_files_properties(${PROJECT_BINARY_DIR}/embedded_files.cpp PROPERTIES COMPILE_OPTIONS -fconstexpr-steps=100000000)
 endif()
-
-file(GLOB descriptions CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} data/packages/*.toml)
-add_custom_command(
-  OUTPUT indexed_packages.cpp
-  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${descriptions}" -DOUTPUT=indexed_packages.cpp
-          -P ${PROJECT_SOURCE_DIR}/cmake/package_index.cmake
-  DEPENDS ${descriptions} cmake/package_index.cmake
-  VERBATIM)
 
 # The packer runs on the machine that builds, so it is no target of this project.
 if(CMAKE_CROSSCOMPILING)
