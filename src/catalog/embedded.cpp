@@ -70,7 +70,7 @@ class Unpacker {
 std::string_view embedded_text(std::string_view name) { return text_in(embedded_files(), name); }
 
 const Value& table(std::string_view name) {
-  static std::map<std::string, Value, std::less<>> unpacked;
+  static auto& unpacked = *new std::map<std::string, Value, std::less<>>;  // freeing it would only delay the exit
   if (const auto known = unpacked.find(name); known != unpacked.end()) return known->second;
   const std::string_view packed = text_in(packed_tables(), "data/" + std::string(name) + ".toml");
   return unpacked.emplace(name, packed.empty() ? Value::Map{} : Unpacker(packed).value()).first->second;

@@ -83,6 +83,7 @@ struct OpenOptions {
   bool global = false;
   bool lazy = false;
   DllMode mode = DllMode::usual;
+  bool is_guess = false;  ///< The file may be a build for something else, so it may well lack symbols.
 };
 
 struct Request {

@@ -99,8 +99,7 @@ std::vector<const Import*> ImportLookups::missing(const User& user, const Scope&
 }
 
 bool ImportLookups::assume_none_missing(const User& user, const Scope& scope) {
-  if (!may_assume_ || expects_missing_ || !std::ranges::all_of(*scope, &Binary::is_mapped) ||
-      seen_in(user.binary, scope))
+  if (!may_assume_ || user.is_guess || !std::ranges::all_of(*scope, &Binary::is_mapped) || seen_in(user.binary, scope))
     return false;
   assumptions_.push_back(background_.add([this, user, scope] { return missing(user, scope).empty(); }));
   background_.start();
@@ -109,7 +108,6 @@ bool ImportLookups::assume_none_missing(const User& user, const Scope& scope) {
 
 bool ImportLookups::assumptions_hold() {
   may_assume_ = false;
-  expects_missing_ = false;
   bool all_hold = true;
   for (const std::shared_future<bool>& each : std::exchange(assumptions_, {})) all_hold = each.get() && all_hold;
   return all_hold;

@@ -21,6 +21,7 @@ class ImportLookups {
     BinaryPtr binary;
     std::vector<BinaryPtr> linked;  ///< The likeliest part of the scope.
     bool lacks_driver = false;      ///< Then the driver's functions do not count.
+    bool is_guess = false;          ///< Then nothing is assumed.
   };
 
   /// The imports that are not weak and that nothing in scope defines.
@@ -29,8 +30,6 @@ class ImportLookups {
   /// Within with_assumptions(), lets the caller go on as if nothing were missing, while another thread makes sure.
   /// False if the caller must ask missing() instead.
   bool assume_none_missing(const User& user, const Scope& scope);
-  /// While this is set, nothing is assumed.
-  void expect_missing(bool expected) { expects_missing_ = expected; }
 
   /// What `work` gives or throws. Nearly always nothing is missing; where an assumption was wrong, it runs once more
   /// without any.
@@ -63,7 +62,6 @@ class ImportLookups {
   std::mutex guard_;
   std::map<BinaryPtr, Seen> seen_;
   bool may_assume_ = false;
-  bool expects_missing_ = false;
   std::vector<std::shared_future<bool>> assumptions_;
   Background background_{1};  ///< The last member, so that its thread ends first.
 };

@@ -49,6 +49,7 @@ void add_moved_symbols(std::vector<Unresolved>& missing, const Graph& graph, Obj
     const auto defines = [&](ObjectId id) { return graph.objects[id].binary->defines(symbol); };
     const auto end = std::ranges::find(scope, provider);
     if (end == scope.end() || defines(provider) || std::any_of(scope.begin(), end, defines)) continue;
+    if (graph.objects[object].lacks_driver && is_drivers_function(symbol.name)) continue;
     const Binding binding = binary.binding(symbol);
     const bool listed =
         std::ranges::any_of(missing, [&](const Unresolved& each) { return each.symbol == symbol.name; });
@@ -56,6 +57,14 @@ void add_moved_symbols(std::vector<Unresolved>& missing, const Graph& graph, Obj
     const bool deferred = binding == Binding::on_first_call && lazy && !binary.header().binds_now;
     missing.push_back({object, std::string(symbol.name), std::string(symbol.version), provider, deferred});
   }
+}
+
+/// Null if the exports of one of them are not known, since it is then trusted to define whatever the others lack.
+ImportLookups::Scope searchable(const Graph& graph, const std::vector<ObjectId>& scope) {
+  const auto binaries = std::make_shared<std::vector<BinaryPtr>>();
+  binaries->reserve(scope.size());
+  for (const ObjectId id : scope) binaries->push_back(graph.objects[id].binary);
+  return std::ranges::all_of(*binaries, &Binary::knows_exports) ? binaries : nullptr;
 }
 
 }  // namespace
@@ -201,28 +210,23 @@ std::vector<ObjectId> Process::load_dependencies(std::vector<ObjectId> group, Ob
 bool Process::bind(const std::vector<ObjectId>& group, ObjectId first_new, std::size_t request, bool lazy) {
   // With a library missing, unresolved symbols would only repeat that.
   if (std::ranges::any_of(group, [&](ObjectId id) { return graph_.objects[id].incomplete; })) return false;
+  if (first_new == graph_.objects.size()) return true;
   std::vector<ObjectId> scope = global_scope_;
   extend_scope(scope, group, graph_);
   lazy = lazy && machine_->files().value_of("LD_BIND_NOW").empty();
   const auto named = [&](const std::string& name) { return loaded(name); };
-  const bool strict = first_new < graph_.objects.size() && stops_at_named_library(*setup_);
-  const auto binaries = std::make_shared<std::vector<BinaryPtr>>();
-  binaries->reserve(scope.size());
-  for (const ObjectId id : scope) binaries->push_back(graph_.objects[id].binary);
-  // A file whose exports are not known is trusted to define whatever the others lack.
-  const bool looks_up =
-      !is_windows() && lookups_ == Lookups::all && std::ranges::all_of(*binaries, &Binary::knows_exports);
+  const bool strict = stops_at_named_library(*setup_);
+  const ImportLookups::Scope binaries = !is_windows() && lookups_ == Lookups::all ? searchable(graph_, scope) : nullptr;
   const auto shared_scope = std::make_shared<const std::vector<ObjectId>>(scope);
   bool bound = true;
   for (const ObjectId id : group) {
     if (id < first_new) continue;
     graph_.objects[id].scope = shared_scope;
     std::vector<Unresolved> unresolved = is_windows() ? missing_exports(id) : missing_versions(graph_, id, named);
-    if (unresolved.empty() && looks_up)
+    if (unresolved.empty() && binaries)
       unresolved = missing_symbols(graph_, id, binaries, named, lazy, machine_->memo<ImportLookups>());
     if (strict) add_moved_symbols(unresolved, graph_, id, scope, named, lazy);
     for (Unresolved& missing : unresolved) {
-      if (graph_.objects[id].lacks_driver && is_drivers_function(missing.symbol)) continue;
       missing.request = request;
       bound = bound && missing.on_first_call;
       graph_.unresolved.push_back(std::move(missing));

@@ -12,6 +12,9 @@
 
 namespace cuwhy {
 
+/// Which imports are looked up. Symbol versions are checked in any case.
+enum class Lookups : std::uint8_t { all, none };
+
 /// A process as glibc's or Windows's loader would build it. Where the real one would stop at a missing library,
 /// this one notes the failure and goes on, so that one run shows every fault. A copy continues independently.
 class Process {

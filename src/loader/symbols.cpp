@@ -26,7 +26,7 @@ void extend_scope(std::vector<ObjectId>& scope, const std::vector<ObjectId>& mor
 std::vector<Unresolved> missing_symbols(const Graph& graph, ObjectId object, const ImportLookups::Scope& scope,
                                         const ObjectNamed& named, bool lazy, ImportLookups& lookups) {
   const Object& own = graph.objects[object];
-  ImportLookups::User user{own.binary, {}, own.lacks_driver};
+  ImportLookups::User user{own.binary, {}, own.lacks_driver, graph.requests[own.request].how.is_guess};
   for (const ObjectId id : own.dependencies) user.linked.push_back(graph.objects[id].binary);
   if (lookups.assume_none_missing(user, scope)) return {};
   std::vector<Unresolved> missing;

@@ -8,9 +8,6 @@
 
 namespace cuwhy {
 
-/// Which imports are looked up. Symbol versions are checked in any case.
-enum class Lookups : std::uint8_t { all, none };
-
 /// Appends those of `more` that it lacks.
 void extend_scope(std::vector<ObjectId>& scope, const std::vector<ObjectId>& more, const Graph& graph);
 

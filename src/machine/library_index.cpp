@@ -135,11 +135,8 @@ void LibraryIndex::walk(const std::string& root, std::int64_t depth) {
   for (; depth >= 0 && !level.empty(); --depth) {
     Strings next;
     Strings links;
-    Strings real_folders;
-    for (const std::string& folder : level | std::views::take(std::max<std::int64_t>(allowed, 0))) {
-      if (files_->is_folder(folder)) real_folders.push_back(files_->real(folder));
-    }
-    files_->source()->expect_listings(real_folders);
+    const auto within_count = level | std::views::take(std::max<std::int64_t>(allowed, 0));
+    files_->expect_listings({within_count.begin(), within_count.end()});
     for (const std::string& folder : level) {
       // What turns out to be no folder has cost a lookup too.
       if (--allowed < 0) return;

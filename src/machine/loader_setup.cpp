@@ -139,6 +139,9 @@ LoaderSetup read_loader_setup(const Files& files, const Cpu& cpu, const std::str
     setup.traits.default_folders = {"/" + setup.traits.lib_token, "/usr/" + setup.traits.lib_token};
   }
 
+  // Every search ends in these folders, so they will soon be listed, and they are large.
+  files.expect_listings(setup.traits.default_folders);
+
   const Version& glibc = setup.traits.glibc;
   Processor processor = read_processor(files, cpu, glibc);
   if (glibc < catalog::glibc_since(setup.traits.knows_hwcaps ? "hwcaps_by_backport" : "hwcaps"))

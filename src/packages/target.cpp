@@ -352,10 +352,8 @@ std::optional<Package> find_described(const Machine& machine, std::string_view n
 
 std::vector<Package> find_packages(const Machine& machine, const Target& target, Unread* unread,
                                    const EarlyUse& early) {
-  const auto use_fitted = [&](const std::vector<Package>& first) {
-    if (early) early(fitted(first, machine, target));
-  };
-  return fitted(packages_of_target(machine, target, unread, use_fitted), machine, target);
+  const auto use_fitted = [&](const std::vector<Package>& first) { early(fitted(first, machine, target)); };
+  return fitted(packages_of_target(machine, target, unread, early ? use_fitted : EarlyUse{}), machine, target);
 }
 
 std::vector<Package> shadowed_copies(const Machine& machine, const Package& package) {

@@ -51,8 +51,23 @@ std::string picked(const LineFilter& filter, std::string_view text) {
   return kept;
 }
 
+std::string without_bracketed(std::string_view text) {
+  std::string rest;
+  int depth = 0;
+  for (const char letter : text) {
+    if (letter == '(') ++depth;
+    if (depth == 0) rest += letter;
+    if (letter == ')') --depth;
+  }
+  return rest;
+}
+
+/// Most requirements are, and this spares parsing them. In doubt it says no.
 bool is_only_for_an_extra(std::string_view requirement) {
-  return contains(requirement, "extra == ") && !contains(requirement, " or ");
+  if (!contains(requirement, "extra == ")) return false;
+  if (!contains(requirement, " or ")) return true;
+  const std::string outermost = without_bracketed(requirement);
+  return contains(outermost, "extra == ") && !contains(outermost, " or ");
 }
 
 std::vector<Requirement> parse_those(const Strings& texts, const std::function<bool(std::string_view)>& is_wanted) {

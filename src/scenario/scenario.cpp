@@ -80,8 +80,6 @@ class Runner {
  private:
   void run(const Scenario& scenario) {
     const Machine& machine = *context_.machine;
-    // A guess tries builds for other versions too, which do lack symbols.
-    machine.memo<ImportLookups>().expect_missing(scenario.imports.back().load_is_guessed);
     Strings imported;
     for (const Package& package : scenario.imports) {
       const std::optional<Process>& earlier = processes_[imported];

@@ -265,6 +265,14 @@ std::optional<std::string> Files::excerpt(const std::string& folder, std::string
   return is_folder(folder) ? source_->excerpt(path::join(real(folder), name)) : std::nullopt;
 }
 
+void Files::expect_listings(const Strings& folders) const {
+  Strings real_folders;
+  for (const std::string& each : folders) {
+    if (is_recorded(each) && is_folder(each)) real_folders.push_back(real(each));
+  }
+  source_->expect_listings(real_folders);
+}
+
 void Files::expect_headers(const Strings& paths) const {
   Strings in_real_folders;
   for (const std::string& each : paths) {

@@ -103,6 +103,8 @@ class Files {
   bool has_lines_like(std::string_view path, std::string_view line) const;
   /// As Source::excerpt.
   std::optional<std::string> excerpt(const std::string& folder, std::string_view name) const;
+  /// Tells the source that these folders are about to be listed.
+  void expect_listings(const Strings& folders) const;
   /// Tells the source that header() is about to be asked for these.
   void expect_headers(const Strings& paths) const;
   /// Only the start of a text.

@@ -97,7 +97,8 @@ void open_first(LoadState& state, const Step& step) {
   const std::optional<ObjectId> caller = caller_of(state, step);
   const Strings files = files_to_open(state, step);
   if (!caller || files.empty()) return;
-  const OpenOptions how = options_for(step, files.front(), *caller);
+  OpenOptions how = options_for(step, files.front(), *caller);
+  how.is_guess = state.package.load_is_guessed;
   if (step["provided"].flag()) preload_provided(state.process, state.package, files, how);
   remember(state, step, state.process.open_first(files, files.front(), how));
 }
