@@ -66,7 +66,7 @@ std::vector<Dependency> Survey::unmet_requirements() const {
   std::vector<Dependency> unmet;
   for (const Distribution& user : machine_->distributions()) {
     if (machine_->distribution(user.name) != &user) continue;
-    for (const Requirement& each : machine_->requirements(user)) {
+    for (const Requirement& each : machine_->requirements(user).all()) {
       const Distribution* found = machine_->distribution(each.name);
       if (found && each.may_apply(environment) && !each.specifier.allows(found->version))
         unmet.push_back({&user, &each, found});
@@ -79,7 +79,7 @@ Strings Survey::required_names() const {
   const MarkerEnvironment& environment = machine_->marker_environment();
   Strings names;
   for (const Distribution& user : machine_->distributions()) {
-    for (const Requirement& each : machine_->requirements(user)) {
+    for (const Requirement& each : machine_->requirements(user).all()) {
       if (each.may_apply(environment)) names.push_back(each.name);
     }
   }

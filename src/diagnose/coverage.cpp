@@ -39,7 +39,7 @@ void add_required_only(const Context& context, Coverage& coverage) {
     seen.push_back(top);
     if (!library || description_of(canonical_name(library->name)).is_framework) continue;
     Strings frameworks;
-    for (const Requirement& each : machine.requirements(*library)) {
+    for (const Requirement& each : machine.requirements(*library).all()) {
       const std::string name = canonical_name(each.name);
       if (description_of(name).is_framework && !context.find(name) && machine.distribution(each.name))
         add_once(frameworks, name);

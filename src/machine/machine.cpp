@@ -75,49 +75,17 @@ const Distribution* Machine::distribution(std::string_view pattern) const {
   return found == by_name.end() ? nullptr : found->second;
 }
 
-const Machine::RequirementMemo& Machine::requirement_memo(const Distribution& distribution) const {
+const DeclaredRequirements& Machine::requirements(const Distribution& distribution) const {
   if (const auto known = memo_->requirements.find(distribution.folder); known != memo_->requirements.end())
     return known->second;
-  return memo_->requirements.try_emplace(distribution.folder, requirement_texts(files_, distribution)).first->second;
+  const auto added = memo_->requirements.try_emplace(distribution.folder, requirement_texts(files_, distribution));
+  return *memo_->newly_read.emplace_back(&added.first->second);
 }
 
 void Machine::expect_requirements() const {
-  for (const auto& entry : memo_->requirements) {
-    const RequirementMemo& memo = entry.second;
-    if (!std::exchange(memo.is_expected, true))
-      memo_->parser.add([&memo] { memo.parsed(Required::perhaps_without_extras); });
-  }
+  for (const DeclaredRequirements* each : std::exchange(memo_->newly_read, {}))
+    memo_->parser.add([each] { each->common(); });
   memo_->parser.start();
-}
-
-const std::vector<Requirement>& Machine::requirements(const Distribution& distribution, Required part) const {
-  return requirement_memo(distribution).parsed(part);
-}
-
-const std::vector<const Requirement*>& Machine::requirements_with(const Distribution& distribution,
-                                                                  const std::string& extra) const {
-  const RequirementMemo& memo = requirement_memo(distribution);
-  if (const auto known = memo.by_extra.find(extra); known != memo.by_extra.end()) return known->second.holding;
-  auto& environment = memo_->markers;
-  if (environment.empty()) environment = marker_environment();
-  environment["extra"] = extra;
-  WithExtra& found = memo.by_extra[extra];
-  if (!extra.empty()) found.own = parse_requirements_of_extra(memo.texts, extra);
-  for (const auto* part : {&requirements(distribution, Required::perhaps_without_extras), &std::as_const(found.own)}) {
-    for (const Requirement& each : *part) {
-      if (each.marker.evaluate(environment).value_or(false)) found.holding.push_back(&each);
-    }
-  }
-  return found.holding;
-}
-
-const Strings& Machine::required_names(const Distribution& distribution) const {
-  const RequirementMemo& memo = requirement_memo(distribution);
-  return memo.names.get([&] {
-    Strings names;
-    for (const std::string& text : memo.texts) names.push_back(Requirement::name_in(text));
-    return names;
-  });
 }
 
 const std::vector<RecordedFile>& Machine::libraries(const Distribution& distribution) const {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <map>
 #include <memory>
 #include <optional>
@@ -14,6 +13,7 @@
 #include "machine/library_index.h"
 #include "machine/loader_setup.h"
 #include "python/conda.h"
+#include "python/declared.h"
 #include "python/distribution.h"
 #include "python/environment.h"
 #include "python/import_walk.h"
@@ -58,14 +58,9 @@ class Machine {
   /// The first whose name matches, or null.
   const Distribution* distribution(std::string_view pattern) const;
   /// Those of its METADATA, read once.
-  const std::vector<Requirement>& requirements(const Distribution& distribution, Required part = Required::all) const;
-  /// Those whose markers are known to hold here, if that extra was chosen.
-  const std::vector<const Requirement*>& requirements_with(const Distribution& distribution,
-                                                           const std::string& extra) const;
-  /// A hint that requirements_with() will be asked for the distributions whose METADATA has been read.
+  const DeclaredRequirements& requirements(const Distribution& distribution) const;
+  /// A hint that common() will be asked of the requirements that have been read so far.
   void expect_requirements() const;
-  /// The names that they start with.
-  const Strings& required_names(const Distribution& distribution) const;
   /// Those of its RECORD, read once.
   const std::vector<RecordedFile>& libraries(const Distribution& distribution) const;
   /// Whether a .pth file or an editable install has put that folder on the path.
@@ -88,33 +83,14 @@ class Machine {
   }
 
  private:
-  struct WithExtra {
-    std::vector<Requirement> own;
-    std::vector<const Requirement*> holding{};
-  };
-  struct RequirementMemo {
-    explicit RequirementMemo(Strings all) : texts(std::move(all)) {}
-    /// Any thread may call it.
-    const std::vector<Requirement>& parsed(Required part) const {
-      return parts.at(static_cast<std::size_t>(part)).get([&] { return parse_requirements(texts, part); });
-    }
-
-    Strings texts;
-    mutable bool is_expected = false;
-    Lazy<Strings> names{};
-    std::array<SharedLazy<std::vector<Requirement>>, 2> parts{};
-    mutable std::map<std::string, WithExtra> by_extra{};
-  };
-  const RequirementMemo& requirement_memo(const Distribution& distribution) const;
-
   Files files_;
   std::string wanted_python_;
   Assumed assumed_;
   /// Shared with the machines on which fixes are tried, since no fix changes these files where they stay.
   struct PythonMemo {
     std::map<Strings, ImportWalk> walks;
-    MarkerEnvironment markers;  ///< With the extra that was last asked about.
-    std::unordered_map<std::string, RequirementMemo> requirements;
+    std::unordered_map<std::string, DeclaredRequirements> requirements;
+    std::vector<const DeclaredRequirements*> newly_read;  ///< Since expect_requirements().
     std::unordered_map<std::string, std::vector<RecordedFile>> libraries;
     Background parser{1};  ///< The last member, so that its thread ends first.
   };

@@ -43,7 +43,8 @@ std::vector<Dependency> dependencies_up_to(const Machine& machine, const Package
   // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile
   for (std::size_t next = 0; next < pending.size(); ++next) {
     const Distribution* user = pending[next].first;
-    for (const Requirement* requirement : machine.requirements_with(*user, pending[next].second)) {
+    for (const Requirement* requirement :
+         machine.requirements(*user).holding(machine.marker_environment(), pending[next].second)) {
       if (!taken.insert(requirement).second) continue;
       const Distribution* found = machine.distribution(requirement->name);
       all.push_back({user, requirement, found});
@@ -77,9 +78,9 @@ bool is_required_by_another(const Machine& machine, const Package& package) {
     return names_it && each.may_apply(environment);
   };
   return std::ranges::any_of(machine.distributions(), [&](const Distribution& user) {
-    const Strings& names = machine.required_names(user);
+    const Strings& names = machine.requirements(user).names();
     if (!has(names, package.distribution->name) && !has(names, package.name)) return false;
-    return std::ranges::any_of(machine.requirements(user, Required::perhaps_without_extras), is_for_it) &&
+    return std::ranges::any_of(machine.requirements(user).common(), is_for_it) &&
            canonical_name(user.name) != package.name;
   });
 }

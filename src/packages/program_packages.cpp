@@ -75,7 +75,7 @@ std::optional<ProgramUse> use_of(const Program& program, const Package& package)
 
 bool is_required_directly(const Machine& machine, const Package& owner, const Package& package) {
   if (!owner.distribution || has(owner.description->uses, package.name)) return true;
-  return std::ranges::any_of(machine.requirements(*owner.distribution),
+  return std::ranges::any_of(machine.requirements(*owner.distribution).all(),
                              [&](const Requirement& each) { return canonical_name(each.name) == package.name; });
 }
 

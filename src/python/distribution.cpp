@@ -4,6 +4,7 @@
 #include "base/records.h"
 #include "catalog/libraries.h"
 #include "catalog/repositories.h"
+#include "python/declared.h"
 
 namespace cuwhy {
 namespace {
@@ -51,34 +52,6 @@ std::string picked(const LineFilter& filter, std::string_view text) {
   return kept;
 }
 
-std::string without_bracketed(std::string_view text) {
-  std::string rest;
-  int depth = 0;
-  for (const char letter : text) {
-    if (letter == '(') ++depth;
-    if (depth == 0) rest += letter;
-    if (letter == ')') --depth;
-  }
-  return rest;
-}
-
-/// Most requirements are, and this spares parsing them. In doubt it says no.
-bool is_only_for_an_extra(std::string_view requirement) {
-  if (!contains(requirement, "extra == ")) return false;
-  if (!contains(requirement, " or ")) return true;
-  const std::string outermost = without_bracketed(requirement);
-  return contains(outermost, "extra == ") && !contains(outermost, " or ");
-}
-
-std::vector<Requirement> parse_those(const Strings& texts, const std::function<bool(std::string_view)>& is_wanted) {
-  std::vector<Requirement> requirements;
-  for (const std::string& text : texts) {
-    if (!is_wanted(text)) continue;
-    if (auto requirement = Requirement::parse(text)) requirements.push_back(std::move(*requirement));
-  }
-  return requirements;
-}
-
 }  // namespace
 
 std::vector<Distribution> distributions_in(const Files& files, const std::string& site) {
@@ -119,19 +92,8 @@ Strings requirement_texts(const Files& files, const Distribution& distribution) 
   return records::fields(*metadata, "Requires-Dist", ':');
 }
 
-std::vector<Requirement> parse_requirements(const Strings& texts, Required part) {
-  return parse_those(texts,
-                     [&](std::string_view text) { return part == Required::all || !is_only_for_an_extra(text); });
-}
-
-std::vector<Requirement> parse_requirements_of_extra(const Strings& texts, const std::string& extra) {
-  return parse_those(texts, [&](std::string_view text) {
-    return is_only_for_an_extra(text) && contains(normalized_name(after(text, "extra == ")), extra);
-  });
-}
-
 std::vector<Requirement> requirements_of(const Files& files, const Distribution& distribution) {
-  return parse_requirements(requirement_texts(files, distribution), Required::all);
+  return DeclaredRequirements(requirement_texts(files, distribution)).all();
 }
 
 std::vector<Requirement> nvidia_requirements(const Files& files, const Distribution& distribution,

@@ -29,13 +29,8 @@ struct RecordedFile {
 std::vector<Distribution> distributions_in(const Files& files, const std::string& site);
 /// Tells the source that their records are about to be read.
 void expect_records(const Files& files, const std::vector<Distribution>& distributions);
-/// Most requirements are those of extras, which few readers need parsed.
-enum class Required : std::uint8_t { all, perhaps_without_extras };
 Strings requirement_texts(const Files& files, const Distribution& distribution);
 /// Without those that are not valid PEP 508.
-std::vector<Requirement> parse_requirements(const Strings& texts, Required part);
-/// Of those that `perhaps_without_extras` leaves out, at least all that this extra brings. Its name is normalized.
-std::vector<Requirement> parse_requirements_of_extra(const Strings& texts, const std::string& extra);
 std::vector<Requirement> requirements_of(const Files& files, const Distribution& distribution);
 /// The wheels of NVIDIA's that a plain install brings. Its meta-package stands for the wheels of its extras.
 std::vector<Requirement> nvidia_requirements(const Files& files, const Distribution& distribution,

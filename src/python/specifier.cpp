@@ -41,7 +41,9 @@ std::optional<Specifier::Clause> Specifier::Clause::parse(std::string_view text)
 
 bool Specifier::Clause::allows(const PythonVersion& candidate) const {
   if (relation == "===") return candidate.text() == lower(operand);
-  const PythonVersion published = candidate.without_local();
+  const std::optional<PythonVersion> shortened =
+      candidate.local.empty() ? std::nullopt : std::optional(candidate.without_local());
+  const PythonVersion& published = shortened ? *shortened : candidate;
   if (relation == "<=") return published <= version;
   if (relation == ">=") return published >= version;
   if (relation == "~=") return published >= version && shares_prefix(candidate, version, version.release.size() - 1);

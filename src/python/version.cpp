@@ -3,6 +3,8 @@
 // 1.0-1, which parsing folds into one.
 #include "python/version.h"
 
+#include <span>
+
 #include <tuple>
 
 #include "python/scanner.h"
@@ -59,10 +61,13 @@ Strings local_segments(std::string_view text) {
   return segments;
 }
 
-auto sort_key(const PythonVersion& version) {
-  std::vector<Number> release = version.release;
-  while (!release.empty() && release.back() == Number{}) release.pop_back();
+std::span<const Number> without_final_zeros(std::span<const Number> release) {
+  while (!release.empty() && release.back().digits == "0") release = release.first(release.size() - 1);
+  return release;
+}
 
+/// Orders the versions of one release.
+auto sort_key(const PythonVersion& version) {
   enum class Stage : std::uint8_t { development, prerelease, final };
   Stage stage = Stage::final;
   if (version.pre) {
@@ -75,7 +80,7 @@ auto sort_key(const PythonVersion& version) {
   std::vector<std::pair<std::size_t, std::string>> local;
   for (const std::string& segment : version.local)
     local.emplace_back(is_numeric(segment) ? segment.size() : 0, segment);
-  return std::tuple(version.epoch, release, stage, version.pre, version.post, !version.dev, version.dev, local);
+  return std::tuple(stage, version.pre, version.post, !version.dev, version.dev, local);
 }
 
 }  // namespace
@@ -126,7 +131,11 @@ Version PythonVersion::numbers() const { return Version::parse(PythonVersion{.re
 PythonVersion PythonVersion::without_local() const { return {epoch, release, pre, post, dev}; }
 
 std::weak_ordering PythonVersion::operator<=>(const PythonVersion& other) const {
-  return sort_key(*this) <=> sort_key(other);
+  if (epoch != other.epoch) return epoch <=> other.epoch;
+  const auto own = without_final_zeros(release);
+  const auto theirs = without_final_zeros(other.release);
+  const auto order = std::lexicographical_compare_three_way(own.begin(), own.end(), theirs.begin(), theirs.end());
+  return std::is_neq(order) ? std::weak_ordering(order) : sort_key(*this) <=> sort_key(other);
 }
 
 }  // namespace cuwhy

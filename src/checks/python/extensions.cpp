@@ -105,10 +105,10 @@ std::optional<Requirement> unmet_host_requirement(const Machine& machine, const 
   // A record that an earlier install left behind says nothing of the files that are there now.
   if (!package.distribution || Version::parse(package.distribution->version) != Version::parse(package.version))
     return std::nullopt;
-  MarkerEnvironment environment = machine.marker_environment();
-  environment["extra"] = "";
-  for (const Requirement& requirement : machine.requirements(*package.distribution, Required::perhaps_without_extras)) {
-    if (requirement.name != host.name || !requirement.marker.evaluate(environment).value_or(false)) continue;
+  const DeclaredRequirements& declared = machine.requirements(*package.distribution);
+  for (const Requirement* each : declared.holding(machine.marker_environment(), "")) {
+    const Requirement& requirement = *each;
+    if (requirement.name != host.name) continue;
     const bool is_same_minor = requirement.specifier.floor().first(2) == host.release().first(2);
     if (!is_same_minor && !requirement.specifier.allows(host.version)) return requirement;
   }

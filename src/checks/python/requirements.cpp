@@ -217,11 +217,7 @@ Findings check_requirements(const Context& context) {
 }  // namespace
 
 namespace checks {
-Check requirements() {
-  return {.topic = "requirements", .run = check_requirements, .prepare = [](const Context& context) {
-            context.machine->expect_requirements();
-          }};
-}
+Check requirements() { return {.topic = "requirements", .run = check_requirements}; }
 }  // namespace checks
 
 }  // namespace cuwhy

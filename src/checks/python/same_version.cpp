@@ -11,7 +11,7 @@ namespace {
 bool is_declared_pair(const Machine& machine, const Distribution& declarer, const Distribution& main,
                       const Distribution& part) {
   MarkerEnvironment environment = machine.marker_environment();
-  const std::vector<Requirement>& all = machine.requirements(declarer);
+  const std::vector<Requirement>& all = machine.requirements(declarer).all();
   const auto allows = [&](const Distribution& each) {
     bool is_named = false;
     for (const Requirement& requirement : all) {

@@ -12,7 +12,7 @@ namespace cuwhy {
 const std::vector<Requirement>& known_requirements(const Machine& machine, const Distribution& distribution) {
   static const std::vector<Requirement> none;
   try {
-    return machine.requirements(distribution);
+    return machine.requirements(distribution).all();
   } catch (const NotRecorded&) {
     return none;
   }

@@ -13,15 +13,16 @@ Strings provided_files(const Machine& machine, const Distribution& root) {
   for (std::size_t next = 0; next < reached.size(); ++next) {
     const Distribution& each = *reached[next];
     for (const RecordedFile& row : machine.libraries(each)) found.push_back(path::join(each.site, row.path));
-    for (const std::string& name : machine.required_names(each)) {
+    for (const std::string& name : machine.requirements(each).names()) {
       if (const Distribution* other = machine.distribution(name)) add_once(reached, other);
     }
   }
   // A plugin is loaded by the distribution that offers it as an extra, after that one's own libraries.
   for (const Distribution& each : machine.distributions()) {
-    if (!has(machine.required_names(each), root.name)) continue;
+    if (!has(machine.requirements(each).names(), root.name)) continue;
     for (const RecordedFile& row : machine.libraries(each)) found.push_back(path::join(each.site, row.path));
   }
+  machine.expect_requirements();
   return found;
 }
 

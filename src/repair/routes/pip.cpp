@@ -14,7 +14,7 @@ std::optional<std::pair<std::string, Requirement>> claim_on(const Machine& machi
   const MarkerEnvironment& environment = machine.marker_environment();
   for (const Distribution& user : machine.distributions()) {
     if (user.name.starts_with("nvidia-")) continue;
-    for (const Requirement& each : machine.requirements(user)) {
+    for (const Requirement& each : machine.requirements(user).all()) {
       if (each.name == wheel && each.may_apply(environment)) return std::pair(user.name, each);
     }
   }
