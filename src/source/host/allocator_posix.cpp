@@ -39,24 +39,28 @@ bool is_limited(int resource) {
   return getrlimit(resource, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
 }
 
+char* next_huge_page(char* place) { return place + -reinterpret_cast<std::uintptr_t>(place) % huge_page_size; }
+
 void map_pool() {
   void* start = mmap(nullptr, pool_size + huge_page_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) return;
-  pool = static_cast<char*>(start) + -reinterpret_cast<std::uintptr_t>(start) % huge_page_size;
+  pool = next_huge_page(static_cast<char*>(start));
   madvise(pool, pool_size, MADV_HUGEPAGE);
 }
 
 /// Has malloc take its heap in one piece and keep it: while threads run, each change of a mapping stops them all.
 void grow_heap() {
 #ifdef M_TOP_PAD
-  constexpr int heap_size = 8 << 20;
+  constexpr int heap_size = 12 << 20;
   mallopt(M_TOP_PAD, heap_size);
   mallopt(M_TRIM_THRESHOLD, 2 * heap_size);
   mallopt(M_MMAP_THRESHOLD, huge_page_size);
-  char* const old_end = static_cast<char*>(sbrk(0));
   void* volatile too_large_for_now = std::malloc(huge_page_size / 8);
-  std::free(too_large_for_now);
-  madvise(old_end, static_cast<char*>(sbrk(0)) - old_end, MADV_HUGEPAGE);
+  // The heap starts anywhere, and what lies before its first whole huge page is left unused.
+  char* const start = static_cast<char*>(too_large_for_now);
+  char* const aligned = next_huge_page(start + huge_page_size / 8);
+  madvise(aligned, static_cast<char*>(sbrk(0)) - aligned, MADV_HUGEPAGE);
+  too_large_for_now = std::realloc(start, aligned - start);
 #endif
 }
 
