@@ -12,6 +12,8 @@
 #include <cstdlib>
 #include <new>
 
+#include "source/host/start.h"
+
 namespace {
 
 constexpr std::size_t step = 16;
@@ -41,11 +43,18 @@ bool is_limited(int resource) {
 
 char* next_huge_page(char* place) { return place + -reinterpret_cast<std::uintptr_t>(place) % huge_page_size; }
 
+/// Announces the second and third huge page. The pool and the heap fill at about the same pace, so they take turns.
+void announce(char* start, std::size_t turn) {
+  cuwhy::host::memory_soon_needed.at(turn) = {start + huge_page_size, huge_page_size};
+  cuwhy::host::memory_soon_needed.at(turn + 2) = {start + 2 * huge_page_size, huge_page_size};
+}
+
 void map_pool() {
   void* start = mmap(nullptr, pool_size + huge_page_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) return;
   pool = next_huge_page(static_cast<char*>(start));
   madvise(pool, pool_size, MADV_HUGEPAGE);
+  announce(pool, 0);
 }
 
 /// Has malloc take its heap in one piece and keep it: while threads run, each change of a mapping stops them all.
@@ -55,12 +64,14 @@ void grow_heap() {
   mallopt(M_TOP_PAD, heap_size);
   mallopt(M_TRIM_THRESHOLD, 2 * heap_size);
   mallopt(M_MMAP_THRESHOLD, huge_page_size);
-  void* volatile too_large_for_now = std::malloc(huge_page_size / 8);
+  constexpr std::size_t too_large_for_now = huge_page_size / 8;
+  char* const start = static_cast<char*>(std::malloc(too_large_for_now));
+  if (!start) return;
   // The heap starts anywhere, and what lies before its first whole huge page is left unused.
-  char* const start = static_cast<char*>(too_large_for_now);
-  char* const aligned = next_huge_page(start + huge_page_size / 8);
+  char* const aligned = next_huge_page(start + too_large_for_now);
   madvise(aligned, static_cast<char*>(sbrk(0)) - aligned, MADV_HUGEPAGE);
-  too_large_for_now = std::realloc(start, aligned - start);
+  announce(aligned, 1);
+  [[maybe_unused]] static void* const volatile unused = std::malloc(aligned - start - too_large_for_now);
 #endif
 }
 
