@@ -28,8 +28,18 @@ std::optional<Severity> worst(const Findings& findings, Layer layer, const std::
   return first ? std::optional(first->severity) : std::nullopt;
 }
 
-std::string package_text(const Package& package) {
-  Strings parts{package.version};
+/// A package such as jax is judged by the wheel with its binaries, whose version can differ from its own.
+std::string version_text(const Machine& machine, const Package& package) {
+  const Strings& judged = package.description->distributions;
+  const Distribution* own = machine.distribution(package.name);
+  if (!own || judged.empty() || matches_any(judged, own->name) || package.version.empty() ||
+      before(own->version, "+") == before(package.version, "+") || own->site != package.site)
+    return package.version;
+  return format("{} with {} {}", own->version, judged.front(), package.version);
+}
+
+std::string package_text(const Machine& machine, const Package& package) {
+  Strings parts{version_text(machine, package)};
   if (package.backend == Backend::cpu) parts.emplace_back("built without CUDA");
   if (package.is_front) parts.emplace_back("links no CUDA library itself");
   if (package.backend == Backend::other_gpu) parts.emplace_back("built for another maker's GPUs");
@@ -43,16 +53,25 @@ std::string package_text(const Package& package) {
   return join(parts, ", ");
 }
 
-std::string cuda_text(const LoadedPackage& loaded) {
+struct LoadedCuda {
+  std::string text;
+  bool is_other_major = false;  ///< Than the package was built for.
+};
+
+LoadedCuda loaded_cuda(const LoadedPackage& loaded) {
   const Graph& graph = loaded.graph();
   for (const std::string_view stem : {"cudart", "cublasLt", "nvrtc"}) {
     const ObjectId id = graph.find_library(stem);
     if (id == no_object || id < loaded.first_object) continue;
     const Object& object = graph.objects[id];
     const Version version = stem == "cudart" ? object.binary->release().cuda : catalog::cuda_of(object.soname());
-    return format("{} in {}", version ? version.text() : object.soname(), path::parent(object.real_path));
+    const std::string text =
+        format("{} in {}", version ? version.text() : object.soname(), path::parent(object.real_path));
+    const Version& built_for = loaded.package.cuda.value;
+    if (!version || !built_for || version.major() == built_for.major()) return {text};
+    return {format("{}, though {} is built for CUDA {}", text, loaded.package.name, built_for), true};
   }
-  return "";
+  return {};
 }
 
 std::string jetson_text(const Machine& machine) {
@@ -91,7 +110,7 @@ std::vector<OverviewRow> overview(const Diagnosis& diagnosis) {
   for (const LoadedPackage& loaded : diagnosis.context.packages) {
     const std::string& name = loaded.package.name;
     lines.push_back(
-        {name, package_text(loaded.package), worst(findings, Layer::package, name), gap_in(loaded).empty()});
+        {name, package_text(machine, loaded.package), worst(findings, Layer::package, name), gap_in(loaded).empty()});
     const bool is_minor = !loaded.named && loaded.package.load_is_guessed;
     lines.back().is_minor = is_minor && !lines.back().worst;
     const auto add = [&](const std::string& title, Layer layer, const std::string& text) {
@@ -102,7 +121,9 @@ std::vector<OverviewRow> overview(const Diagnosis& diagnosis) {
       lines.back().is_minor = !severity && is_minor;
       lines.back().is_repeat = !severity && is_repeat;
     };
-    add("CUDA", Layer::cuda, cuda_text(loaded));
+    const LoadedCuda cuda = loaded_cuda(loaded);
+    add("CUDA", Layer::cuda, cuda.text);
+    if (cuda.is_other_major) lines.back().is_examined = false;
     const std::vector<LoadedCudnn> cudnns = loaded_cudnn(loaded);
     add("cuDNN", Layer::cudnn,
         cudnns.empty() ? ""

@@ -54,6 +54,7 @@ struct Action {
   std::vector<DescribedFile> adds{};
   Strings removes{};
   bool rebuilds_cache = false;
+  std::string explanation{};  ///< Of commands that would otherwise look like a mistake.
 };
 
 /// Variable to new value; none to unset it.

@@ -144,6 +144,11 @@ def test_extras_and_markers_decide_what_is_required(torch):
         "'very-fast' == extra",
         "extra == 'slow' or extra == 'very-fast'",
         "python_version >= '3' and extra == 'very_fast'",
+        "(os_name == 'nt' or os_name == 'posix') and extra == 'very-fast'",
+        "(extra == 'slow' or extra == 'very-fast') and os_name == 'posix'",
+        "(os_name == 'nt' and extra == 'slow') or extra == 'very-fast'",
+        "extra == 'slow' or (os_name == 'posix' and extra == 'very-fast')",
+        "extra == 'slow'or'very-fast' == extra",
     ],
 )
 def test_an_extra_in_any_spelling(torch, marker):

@@ -158,6 +158,11 @@ Action pip_action(const Machine& machine, const WheelChange& change) {
       if (order.how == How::again) order.how = How::alone;
     }
     add_run(machine, action, pip_command(machine, "uninstall"), gone);
+    if (!change.install.empty()) {
+      action.explanation =
+          "It installs twice: first so that a failed download removes nothing, then to restore any files that the "
+          "uninstall took along.";
+    }
   }
   for (const Strings& command : resolving) add_run(machine, action, command);
   for (const Strings& command : install_commands(machine, others)) add_run(machine, action, command);

@@ -13,6 +13,14 @@ Value variables_data(const Plan& plan) {
   return variables;
 }
 
+Strings explanations_of(const Plan& plan) {
+  Strings sentences;
+  for (const Action& action : plan.actions) {
+    if (!action.explanation.empty()) add_once(sentences, action.explanation);
+  }
+  return sentences;
+}
+
 std::string next_step(const Machine& machine, const std::vector<Plan>& plans) {
   if (plans.front().for_image)
     return format("Add the lines of one plan to the {}, and check the new image.", plans.front().recipe());
@@ -51,7 +59,8 @@ std::string describe_trial_and_rights(const Plan& plan) {
 }
 
 Strings remarks_on(const Plan& plan) {
-  Strings remarks = plan.trial() == Trial::untried ? plan.notes : Strings{};
+  Strings remarks = explanations_of(plan);
+  if (plan.trial() == Trial::untried) append(remarks, plan.notes);
   if (!plan.variables.empty() && !plan.for_image) {
     remarks.push_back(format("Start your program from the same {}: the change applies only there.",
                              plan.shell == Shell::sh ? "shell" : "window"));
@@ -65,6 +74,7 @@ void write_plan(Page& page, const Plan& plan, const std::string& title, const St
              {format(": {} ({} {})", plan.via, plan.needs_root() ? "needs" : "does not need", plan.superuser())}});
   for (const std::string& change : plan.changes()) page.paragraph(change, 4, {"  - "});
   for (const std::string& command : plan.script()) page.line("    " + command, Tone::command);
+  for (const std::string& sentence : explanations_of(plan)) page.paragraph(sentence, 2);
   page.paragraph(describe_trial(plan), 4, {"  "}, plan.is_proven() ? Tone::good : Tone::warning);
   if (!plan.limit.empty()) page.paragraph(plan.limit, 4, {"  but "});
   for (const std::string& error : plan.remaining) page.paragraph(error, 4, {"  still wrong: "});

@@ -39,6 +39,8 @@ bool read_status(const Descriptor& file, Status& info) {
 #endif
 }
 
+bool is_regular(const Descriptor& file, Status& info) { return read_status(file, info) && S_ISREG(info.st_mode); }
+
 /// Which file lies where in memory. It is never destroyed, because mappings may outlive any other static object.
 struct Mappings {
   std::mutex guard;
@@ -216,7 +218,7 @@ std::optional<FileInfo> read_regular(const std::string& path, std::uint64_t most
                                      const std::function<bool(std::string_view)>& take) {
   const Descriptor file(open_to_read(path, O_NOFOLLOW));
   Status info{};
-  if (!read_status(file, info) || !S_ISREG(info.st_mode)) return std::nullopt;
+  if (!is_regular(file, info)) return std::nullopt;
   std::array<char, 32 * limits::kib> buffer;  // NOLINT(*-member-init): the kernel fills it
   for (std::uint64_t left = std::min(most, static_cast<std::uint64_t>(info.st_size)); left != 0;) {
     const ssize_t got = ::read(file.number(), buffer.data(), std::min<std::uint64_t>(left, buffer.size()));
@@ -230,7 +232,7 @@ std::optional<FileInfo> read_regular(const std::string& path, std::uint64_t most
 std::optional<std::pair<FileInfo, std::unique_ptr<Ranges>>> map_regular(const std::string& path) {
   const Descriptor file(open_to_read(path, O_NOFOLLOW));
   Status info{};
-  if (!read_status(file, info) || !S_ISREG(info.st_mode)) return std::nullopt;
+  if (!is_regular(file, info)) return std::nullopt;
   std::unique_ptr<Ranges> ranges = map_open(file, info, path);
   if (!ranges) return std::nullopt;
   return std::pair(info_of(info), std::move(ranges));
@@ -239,7 +241,7 @@ std::optional<std::pair<FileInfo, std::unique_ptr<Ranges>>> map_regular(const st
 std::optional<std::pair<FileInfo, std::unique_ptr<Ranges>>> open_regular(const std::string& path) {
   auto file = std::make_unique<Descriptor>(open_to_read(path, O_NOFOLLOW));
   Status info{};
-  if (!read_status(*file, info) || !S_ISREG(info.st_mode)) return std::nullopt;
+  if (!is_regular(*file, info)) return std::nullopt;
   return std::pair(info_of(info), std::make_unique<OpenFile>(std::move(file), info.st_size));
 }
 
