@@ -144,3 +144,7 @@ def test_paddle_takes_whichever_cudnn_has_the_bare_name(box):
     box.put(LIB, packages.cuda_libraries("13.0") | packages.cudnn("9.19.0.56", "13.0"))
     box.link(f"{LIB}/libcudnn.so", "libcudnn.so.9")
     box.assert_finds("error", "cudnn-for-other-cuda", "paddle", "9.19")
+    box.remove(f"{LIB}/libcublas.so")
+    box.link(f"{LIB}/libcublas.so", "libcublas.so.13")
+    row = next(each for each in box.json("check")["stack"] if each["name"] == "CUDA")
+    assert not row["examined"] and row["text"].endswith("though paddle is built for CUDA 11.8")

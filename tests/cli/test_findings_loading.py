@@ -236,3 +236,13 @@ def test_a_missing_part_of_cudnn_9(box):
     box.remove(f"{LIB}/libcudnn_engines_precompiled.so.9")
     box.ldconfig()
     box.assert_finds("error", "library-missing", "libcudnn_engines_precompiled.so", given=[APP])
+
+
+@pytest.mark.parametrize(
+    ("kind", "gloss"), [("rpath", "before LD_LIBRARY_PATH."), ("runpath", "after LD_LIBRARY_PATH.")]
+)
+def test_a_files_own_search_path_is_explained(box, kind, gloss):
+    inner = library("libinner.so", needs=["libgone.so"])
+    box.put("/opt/app", {"bin/app": program(needs=["libinner.so"], **{kind: "/opt/app/lib"}), "lib/libinner.so": inner})
+    text = " ".join(box.cuwhy("check", APP).stdout.split())
+    assert text.count(f"{kind.upper()} is a list of folders") == 1 and gloss in text

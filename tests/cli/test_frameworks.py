@@ -139,6 +139,12 @@ def test_jax(box):
     box.assert_finds("error", "cudnn-version-mismatch", "9.0.0", "9.1")
 
 
+@pytest.mark.parametrize(("own", "shown"), [("0.4.35", "0.4.35,"), ("0.4.36", "0.4.36 with jaxlib 0.4.35,")])
+def test_jax_is_shown_with_its_own_version(box, own, shown):
+    box.put(SITE, packages.jax() | packages.wheel("jax", own, {"jax/__init__.py": ""}))
+    assert next(row["text"] for row in box.json("check")["stack"] if row["name"] == "jax").startswith(shown)
+
+
 def test_onnxruntime(box):
     box.put(SITE, packages.onnxruntime())
     needs = box.needs()

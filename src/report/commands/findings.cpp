@@ -26,9 +26,9 @@ std::string gloss_on_rpath(const Finding& finding) {
   append(texts, finding.advice);
   for (const ChainStep& link : finding.chain) texts.push_back(link.note);
   const std::string all = join(texts, " ");
-  if (contains(all, "the RPATH"))
+  if (contains(all, "RPATH"))
     return "An RPATH is a list of folders written into a file. The loader searches it before LD_LIBRARY_PATH.";
-  if (contains(all, "the RUNPATH"))
+  if (contains(all, "RUNPATH"))
     return "A RUNPATH is a list of folders written into a file. The loader searches it after LD_LIBRARY_PATH.";
   return "";
 }
