@@ -3,7 +3,7 @@
 import fake_packages as packages
 import pytest
 from fake_elf import calls, defines, for_aarch64, holds, libc, library, program
-from fake_machine import HOME, LIB, SITE, UNPRIVILEGED
+from fake_machine import HOME, LIB, SITE, UNPRIVILEGED, text_of
 
 CUDA = "/usr/local/cuda-11.8/lib64"
 APP = "/opt/app/bin/app"
@@ -134,6 +134,7 @@ def test_symbol_missing(paired):
     paired.assert_healthy()
     paired.write(f"{SITE}/nvidia/cublas/lib/libcublasLt.so.12", library("libcublasLt.so.12"))
     paired.assert_finds("error", "symbol-missing", "cublasLtNewer", "libcublas.so.12")
+    assert "the RUNPATH of libcublas.so.12, a list of folders written into" in text_of(paired.findings())
 
 
 def test_a_weak_symbol_may_be_missing(tf):
@@ -236,13 +237,3 @@ def test_a_missing_part_of_cudnn_9(box):
     box.remove(f"{LIB}/libcudnn_engines_precompiled.so.9")
     box.ldconfig()
     box.assert_finds("error", "library-missing", "libcudnn_engines_precompiled.so", given=[APP])
-
-
-@pytest.mark.parametrize(
-    ("kind", "gloss"), [("rpath", "before LD_LIBRARY_PATH."), ("runpath", "after LD_LIBRARY_PATH.")]
-)
-def test_a_files_own_search_path_is_explained(box, kind, gloss):
-    inner = library("libinner.so", needs=["libgone.so"])
-    box.put("/opt/app", {"bin/app": program(needs=["libinner.so"], **{kind: "/opt/app/lib"}), "lib/libinner.so": inner})
-    text = " ".join(box.cuwhy("check", APP).stdout.split())
-    assert text.count(f"{kind.upper()} is a list of folders") == 1 and gloss in text

@@ -205,6 +205,8 @@ std::string describe_copy(const LoadedPackage& loaded, const std::string& copy) 
 std::string describe_route(const LoadedPackage& loaded, const Request& request) {
   const SearchFolder* folder = loaded.graph().found_in(request);
   if (!folder || !loaded.process) return request.edge == Edge::preloaded ? "LD_PRELOAD" : "its full path";
+  if (folder->place == Place::rpath || folder->place == Place::runpath)
+    return format("{}, a list of folders written into that file", loaded.graph().describe(*folder));
   if (folder->place != Place::library_path) return loaded.graph().describe(*folder);
   const std::string origin = origin_of(loaded.process->machine(), "LD_LIBRARY_PATH", folder->entry);
   if (folder->entry.empty()) return "an empty entry of LD_LIBRARY_PATH, which means the working folder";

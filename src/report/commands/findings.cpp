@@ -20,19 +20,6 @@ Span mark_of(const OverviewRow& status) {
   return {*status.worst == Severity::error ? "✗ " : "! ", tone_of(*status.worst)};
 }
 
-/// Empty unless the finding uses one of the two words.
-std::string gloss_on_rpath(const Finding& finding) {
-  Strings texts = finding.evidence;
-  append(texts, finding.advice);
-  for (const ChainStep& link : finding.chain) texts.push_back(link.note);
-  const std::string all = join(texts, " ");
-  if (contains(all, "RPATH"))
-    return "An RPATH is a list of folders written into a file. The loader searches it before LD_LIBRARY_PATH.";
-  if (contains(all, "RUNPATH"))
-    return "A RUNPATH is a list of folders written into a file. The loader searches it after LD_LIBRARY_PATH.";
-  return "";
-}
-
 /// A document has room for all of each finding, and numbers them so that it can link to them.
 void add_findings_markup(Page& page, const Markup& markup, const Findings& findings, const std::vector<Plan>& plans) {
   std::vector<const Plan*> shown;
@@ -115,7 +102,6 @@ void write_findings(Page& page, const Findings& findings, const std::vector<Plan
     return;
   }
   std::vector<const Plan*> shown;
-  Strings glosses;
   for (const Finding& finding : findings) {
     page.gap();
     const bool lacks_name = finding.severity == Severity::note && !contains(finding.summary, finding.package);
@@ -125,8 +111,6 @@ void write_findings(Page& page, const Findings& findings, const std::vector<Plan
     if (finding.severity == Severity::note && !page.verbose()) continue;
     write_chain(page, finding.package, finding.chain);
     for (const std::string& sentence : finding.evidence) page.paragraph(sentence, 2);
-    if (const std::string gloss = gloss_on_rpath(finding); !has(glosses, gloss))
-      page.paragraph(glosses.emplace_back(gloss), 2);
     page.paragraph(finding.consequence, 2);
     if (finding.chain.size() + finding.evidence.size() > 1) page.gap();
     page.paragraph(join(finding.advice, " "), 2);
