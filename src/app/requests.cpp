@@ -17,6 +17,7 @@
 #include "report/commands/probe.h"
 #include "report/commands/probe_findings.h"
 #include "scenario/scenario.h"
+#include "source/host/start.h"
 
 namespace cuwhy {
 namespace {
@@ -62,6 +63,7 @@ Context context_with_packages(const Input& input, LoadOptions options) {
 }  // namespace
 
 Report answer(const CheckRequest& request, const Style& style) {
+  host::clear_pages_ahead();
   Input input = open_installed_input(request.input);
   keep_until_exit(input);
   const bool is_in_python = !input.archive && (!input.target.is_named() || input.target.program ||

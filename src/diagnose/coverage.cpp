@@ -2,6 +2,7 @@
 
 #include "base/format.h"
 #include "catalog/package_index.h"
+#include "checks/support/copies.h"
 #include "packages/program_packages.h"
 
 namespace cuwhy {
@@ -95,6 +96,10 @@ Coverage coverage_of(const Diagnosis& diagnosis) {
       coverage.gaps.push_back({package.name, gap});
     } else {
       add_once(coverage.packages, package.name);
+      if (const LoadedCuda cuda = loaded_cuda(loaded); cuda.is_other_major) {
+        coverage.gaps.push_back({format("whether {} works with CUDA {}", package.name, cuda.version.major()),
+                                 format("it is built for {}", package.cuda.value)});
+      }
     }
     if (context.machine->is_windows() && !package.description->compiles.entries().empty())
       coverage.gaps.push_back({format("{}'s compilers", package.name), "not modelled on Windows"});

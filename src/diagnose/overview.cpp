@@ -30,12 +30,11 @@ std::optional<Severity> worst(const Findings& findings, Layer layer, const std::
 
 /// A package such as jax is judged by the wheel with its binaries, whose version can differ from its own.
 std::string version_text(const Machine& machine, const Package& package) {
-  const Strings& judged = package.description->distributions;
-  const Distribution* own = machine.distribution(package.name);
-  if (!own || judged.empty() || matches_any(judged, own->name) || package.version.empty() ||
-      before(own->version, "+") == before(package.version, "+") || own->site != package.site)
+  const std::optional<Description::SameVersion>& rule = package.description->same_version;
+  const Distribution* own = rule && rule->declared_by == package.name ? machine.distribution(package.name) : nullptr;
+  if (!own || package.version.empty() || before(own->version, "+") == before(package.version, "+"))
     return package.version;
-  return format("{} with {} {}", own->version, judged.front(), package.version);
+  return format("{} with {} {}", own->version, rule->as, package.version);
 }
 
 std::string package_text(const Machine& machine, const Package& package) {
@@ -53,25 +52,13 @@ std::string package_text(const Machine& machine, const Package& package) {
   return join(parts, ", ");
 }
 
-struct LoadedCuda {
-  std::string text;
-  bool is_other_major = false;  ///< Than the package was built for.
-};
-
-LoadedCuda loaded_cuda(const LoadedPackage& loaded) {
-  const Graph& graph = loaded.graph();
-  for (const std::string_view stem : {"cudart", "cublasLt", "nvrtc"}) {
-    const ObjectId id = graph.find_library(stem);
-    if (id == no_object || id < loaded.first_object) continue;
-    const Object& object = graph.objects[id];
-    const Version version = stem == "cudart" ? object.binary->release().cuda : catalog::cuda_of(object.soname());
-    const std::string text =
-        format("{} in {}", version ? version.text() : object.soname(), path::parent(object.real_path));
-    const Version& built_for = loaded.package.cuda.value;
-    if (!version || !built_for || version.major() == built_for.major()) return {text};
-    return {format("{}, though {} is built for CUDA {}", text, loaded.package.name, built_for), true};
-  }
-  return {};
+std::string cuda_text(const LoadedPackage& loaded) {
+  const LoadedCuda cuda = loaded_cuda(loaded);
+  if (!cuda.library) return "";
+  const std::string text = format("{} in {}", cuda.version ? cuda.version.text() : cuda.library->soname(),
+                                  path::parent(cuda.library->real_path));
+  if (!cuda.is_other_major) return text;
+  return format("{}, though {} is built for CUDA {}", text, loaded.package.name, loaded.package.cuda.value);
 }
 
 std::string jetson_text(const Machine& machine) {
@@ -121,9 +108,8 @@ std::vector<OverviewRow> overview(const Diagnosis& diagnosis) {
       lines.back().is_minor = !severity && is_minor;
       lines.back().is_repeat = !severity && is_repeat;
     };
-    const LoadedCuda cuda = loaded_cuda(loaded);
-    add("CUDA", Layer::cuda, cuda.text);
-    if (cuda.is_other_major) lines.back().is_examined = false;
+    add("CUDA", Layer::cuda, cuda_text(loaded));
+    if (loaded_cuda(loaded).is_other_major) lines.back().is_examined = false;
     const std::vector<LoadedCudnn> cudnns = loaded_cudnn(loaded);
     add("cuDNN", Layer::cudnn,
         cudnns.empty() ? ""

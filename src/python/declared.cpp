@@ -7,13 +7,19 @@
 namespace cuwhy {
 namespace {
 
-std::string without_bracketed(std::string_view text) {
+std::string without_bracketed(std::string_view marker) {
   std::string rest;
   int depth = 0;
-  for (const char letter : text) {
-    if (letter == '(') ++depth;
+  char quote = 0;
+  for (const char letter : marker) {
+    if (quote == 0 && letter == '(') ++depth;
     if (depth == 0) rest += letter;
-    if (letter == ')') --depth;
+    if (quote == 0 && letter == ')') --depth;
+    if (letter == quote) {
+      quote = 0;
+    } else if (quote == 0 && (letter == '"' || letter == '\'')) {
+      quote = letter;
+    }
   }
   return rest;
 }

@@ -148,3 +148,4 @@ def test_paddle_takes_whichever_cudnn_has_the_bare_name(box):
     box.link(f"{LIB}/libcublas.so", "libcublas.so.13")
     row = next(each for each in box.json("check")["stack"] if each["name"] == "CUDA")
     assert not row["examined"] and row["text"].endswith("though paddle is built for CUDA 11.8")
+    assert "whether paddle works with CUDA 13" in " ".join(box.cuwhy("check").stdout.split())

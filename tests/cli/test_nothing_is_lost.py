@@ -191,7 +191,7 @@ def test_the_printed_plan_ends_with_the_shared_files_in_place(wrong_wheel):
 @pytest.mark.parametrize("command", [("check",), ("fix", "--via", "pip")])
 def test_a_plan_says_why_it_installs_twice(wrong_wheel, command):
     text = wrong_wheel.cuwhy(*command).stdout
-    assert text.count("It installs twice") == 1 and text.index("pip uninstall") < text.index("It installs twice")
+    assert text.count("is run twice") == 1 and text.index("pip uninstall") < text.index("is run twice")
 
 
 def test_applies_at_once_take_turns(wrong_wheel):

@@ -148,6 +148,7 @@ def test_extras_and_markers_decide_what_is_required(torch):
         "(extra == 'slow' or extra == 'very-fast') and os_name == 'posix'",
         "(os_name == 'nt' and extra == 'slow') or extra == 'very-fast'",
         "extra == 'slow' or (os_name == 'posix' and extra == 'very-fast')",
+        "extra == 'slow' and os_name != '(' or extra == 'very-fast'",
         "extra == 'slow'or'very-fast' == extra",
     ],
 )

@@ -202,6 +202,19 @@ std::string describe_copy(const LoadedPackage& loaded, const std::string& copy) 
   return format("{} is in {}.", what, folder);
 }
 
+LoadedCuda loaded_cuda(const LoadedPackage& loaded) {
+  const Graph& graph = loaded.graph();
+  for (const std::string_view stem : {"cudart", "cublasLt", "nvrtc"}) {
+    const ObjectId id = graph.find_library(stem);
+    if (id == no_object || id < loaded.first_object) continue;
+    const Object& object = graph.objects[id];
+    const Version version = stem == "cudart" ? object.binary->release().cuda : catalog::cuda_of(object.soname());
+    const Version& built_for = loaded.package.cuda.value;
+    return {&object, version, version && built_for && version.major() != built_for.major()};
+  }
+  return {};
+}
+
 std::string describe_route(const LoadedPackage& loaded, const Request& request) {
   const SearchFolder* folder = loaded.graph().found_in(request);
   if (!folder || !loaded.process) return request.edge == Edge::preloaded ? "LD_PRELOAD" : "its full path";

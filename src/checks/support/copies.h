@@ -37,4 +37,11 @@ std::string describe_route(const LoadedPackage& loaded, const Request& request);
 /// The same as a sentence about the file that loads.
 std::string found_through(const LoadedPackage& loaded, const Request& request);
 
+struct LoadedCuda {
+  const Object* library = nullptr;  ///< The one that tells; null if the package loads none of its own.
+  Version version{};
+  bool is_other_major = false;  ///< Than the package was built for.
+};
+LoadedCuda loaded_cuda(const LoadedPackage& loaded);
+
 }  // namespace cuwhy

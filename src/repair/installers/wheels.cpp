@@ -160,8 +160,8 @@ Action pip_action(const Machine& machine, const WheelChange& change) {
     add_run(machine, action, pip_command(machine, "uninstall"), gone);
     if (!change.install.empty()) {
       action.explanation =
-          "It installs twice: first so that a failed download removes nothing, then to restore any files that the "
-          "uninstall took along.";
+          "The install is run twice: first so that a failed download removes nothing, then to restore shared files "
+          "that the uninstall deletes.";
     }
   }
   for (const Strings& command : resolving) add_run(machine, action, command);

@@ -61,17 +61,9 @@ bool read_until_closed(int descriptor, Deadline deadline, std::string& output) {
   return false;
 }
 
-/// Threads only read files beside the main one.
-void clear_pages_ahead() try {
-  constexpr int populate_write = 23;  // MADV_POPULATE_WRITE, which Linux before 5.14 refuses
-  if (memory_soon_needed.front().empty()) return;
-  std::thread([] {
-    for (const std::span<char> page : memory_soon_needed) madvise(page.data(), page.size(), populate_write);
-  }).detach();
-} catch (const std::system_error&) {
-  return;  // under a limit on threads, they are cleared when they are reached
-}
+bool threads_have_own_processors = false;
 
+/// Threads only read files beside the main one.
 void set_up_threads() {
 #ifdef M_ARENA_MAX
   // With an arena and a usual stack, each would take 72 MiB of a tight ulimit.
@@ -82,15 +74,13 @@ void set_up_threads() {
   // Some schedulers leave a new thread on its parent's processor for longer than a whole run takes. A filter of
   // system calls, such as a hardened service's, may kill for asking.
   cpu_set_t others;
-  const bool has_others =
-      prctl(PR_GET_SECCOMP) == 0 && sched_getaffinity(0, sizeof others, &others) == 0 && CPU_COUNT(&others) > 1;
-  if (has_others) {
+  if (prctl(PR_GET_SECCOMP) == 0 && sched_getaffinity(0, sizeof others, &others) == 0 && CPU_COUNT(&others) > 1) {
+    threads_have_own_processors = true;
     CPU_CLR(sched_getcpu(), &others);
     pthread_attr_setaffinity_np(&usual, sizeof others, &others);
   }
   pthread_setattr_default_np(&usual);
   pthread_attr_destroy(&usual);
-  if (has_others) clear_pages_ahead();
 #endif
 }
 
@@ -99,6 +89,16 @@ void set_up_threads() {
 Strings start_program(int count, char** arguments) {
   set_up_threads();
   return {arguments + std::min(count, 1), arguments + count};
+}
+
+void clear_pages_ahead() try {
+  constexpr int populate_write = 23;  // MADV_POPULATE_WRITE, which Linux before 5.14 refuses
+  if (!threads_have_own_processors || memory_soon_needed.front().empty()) return;
+  std::thread([] {
+    for (const std::span<char> page : memory_soon_needed) madvise(page.data(), page.size(), populate_write);
+  }).detach();
+} catch (const std::system_error&) {
+  return;  // under a limit on threads, they are cleared when they are reached
 }
 
 bool is_windows() { return false; }

@@ -39,6 +39,8 @@ Strings start_program(int /*count*/, char** /*arguments*/) {
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the other host keeps it
 void end_on_lost_file(std::function<int(const std::string&)> /*complain*/) {}
 
+void clear_pages_ahead() {}  // no memory is set aside here
+
 bool is_windows() { return true; }
 
 Variables environment() {

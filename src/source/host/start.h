@@ -8,9 +8,10 @@
 
 namespace cuwhy::host {
 
-/// Memory that the allocator has set aside and that a usual run will reach, in the order of its use. The kernel clears
-/// each page on first use, which start_program has another processor do meanwhile.
+/// Memory that the allocator has set aside and that a usual check will reach, in the order of its use.
 inline std::array<std::span<char>, 4> memory_soon_needed;
+/// The kernel clears each page on its first use. This has another processor go through those pages meanwhile.
+void clear_pages_ahead();
 
 /// Readies the process, and gives its arguments after the program's name, in UTF-8 on Windows. Takes those of main.
 Strings start_program(int count, char** arguments);
