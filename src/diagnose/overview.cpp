@@ -55,8 +55,8 @@ std::string package_text(const Machine& machine, const Package& package) {
 std::string cuda_text(const LoadedPackage& loaded) {
   const LoadedCuda cuda = loaded_cuda(loaded);
   if (!cuda.library) return "";
-  const std::string text = format("{} in {}", cuda.version ? cuda.version.text() : cuda.library->soname(),
-                                  path::parent(cuda.library->real_path));
+  std::string text = format("{} in {}", cuda.version ? cuda.version.text() : cuda.library->soname(),
+                            path::parent(cuda.library->real_path));
   if (!cuda.is_other_major) return text;
   return format("{}, though {} is built for CUDA {}", text, loaded.package.name, loaded.package.cuda.value);
 }
