@@ -32,7 +32,7 @@ void rehearse_variables(const InputRequest& request) {
 void rehearse_target(InputRequest input, const std::string& target) {
   input.target = target;
   const Style json{.format = OutputFormat::json};
-  const Style page{.format = OutputFormat::html};  // it shows most
+  const Style page{.format = OutputFormat::html, .is_rehearsal = true};  // it shows most
   const Style verbose{.verbose = true, .format = OutputFormat::json};
   rehearse([&] { answer(CheckRequest{input}, page); });
   rehearse([&] { answer(NeedsRequest{input}, json); });

@@ -60,19 +60,21 @@ class ProviderSearch {
 
 }  // namespace
 
-std::optional<ImportLookups::Seen> ImportLookups::seen_in(const BinaryPtr& user, const Scope& scope) {
+std::optional<ImportLookups::Seen> ImportLookups::seen_in(const User& user, const Scope& scope) {
   const std::lock_guard lock(guard_);
-  const auto known = seen_.find(user);
-  const auto in_scope = [&](const BinaryPtr& provider) { return has(*scope, provider); };
+  const auto known = seen_.find(user.binary);
+  const auto in_scope = [&](const BinaryPtr& provider) {
+    return has(user.linked, provider) || has(scope->binaries, provider);
+  };
   if (known == seen_.end() || !std::ranges::all_of(known->second.providers, in_scope)) return std::nullopt;
   return known->second;
 }
 
 std::vector<const Import*> ImportLookups::undefined(const User& user, const Scope& scope) {
-  const std::optional<Seen> before = seen_in(user.binary, scope);
+  const std::optional<Seen> before = seen_in(user, scope);
   if (before && before->missing.empty()) return {};
   Seen now{before ? before->providers : std::vector<BinaryPtr>{}};
-  ProviderSearch search(user.linked, *scope);
+  ProviderSearch search(user.linked, scope->binaries);
   const auto look_up = [&](const Import& symbol) {
     if (symbol.weak) return;
     const BinaryPtr* provider = search.provider_of(symbol);
@@ -99,8 +101,7 @@ std::vector<const Import*> ImportLookups::missing(const User& user, const Scope&
 }
 
 bool ImportLookups::assume_none_missing(const User& user, const Scope& scope) {
-  if (!may_assume_ || user.is_guess || !std::ranges::all_of(*scope, &Binary::is_mapped) || seen_in(user.binary, scope))
-    return false;
+  if (!may_assume_ || user.is_guess || !scope->are_all_mapped || seen_in(user, scope)) return false;
   assumptions_.push_back(background_.add([this, user, scope] { return missing(user, scope).empty(); }));
   background_.start();
   return true;

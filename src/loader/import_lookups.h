@@ -15,7 +15,11 @@ inline bool is_drivers_function(std::string_view name) { return name.starts_with
 class ImportLookups {
  public:
   /// The binaries that a loader would search, in any order.
-  using Scope = std::shared_ptr<const std::vector<BinaryPtr>>;
+  struct Searched {
+    std::vector<BinaryPtr> binaries;
+    bool are_all_mapped = false;  ///< Then another thread may search them.
+  };
+  using Scope = std::shared_ptr<const Searched>;
 
   struct User {
     BinaryPtr binary;
@@ -57,7 +61,7 @@ class ImportLookups {
   /// Waits for the lookups, and ends the assuming.
   bool assumptions_hold();
   std::vector<const Import*> undefined(const User& user, const Scope& scope);
-  std::optional<Seen> seen_in(const BinaryPtr& user, const Scope& scope);
+  std::optional<Seen> seen_in(const User& user, const Scope& scope);
 
   std::mutex guard_;
   std::map<BinaryPtr, Seen> seen_;

@@ -61,10 +61,12 @@ void add_moved_symbols(std::vector<Unresolved>& missing, const Graph& graph, Obj
 
 /// Null if the exports of one of them are not known, since it is then trusted to define whatever the others lack.
 ImportLookups::Scope searchable(const Graph& graph, const std::vector<ObjectId>& scope) {
-  const auto binaries = std::make_shared<std::vector<BinaryPtr>>();
-  binaries->reserve(scope.size());
-  for (const ObjectId id : scope) binaries->push_back(graph.objects[id].binary);
-  return std::ranges::all_of(*binaries, &Binary::knows_exports) ? binaries : nullptr;
+  std::vector<BinaryPtr> binaries;
+  binaries.reserve(scope.size());
+  for (const ObjectId id : scope) binaries.push_back(graph.objects[id].binary);
+  if (!std::ranges::all_of(binaries, &Binary::knows_exports)) return nullptr;
+  const bool are_all_mapped = std::ranges::all_of(binaries, &Binary::is_mapped);
+  return std::make_shared<ImportLookups::Searched>(ImportLookups::Searched{std::move(binaries), are_all_mapped});
 }
 
 }  // namespace

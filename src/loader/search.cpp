@@ -145,17 +145,20 @@ void Search::try_list(const Graph& graph, const List& folders, Request& request)
   if (folders.empty()) return;
   const Files::EntryName name(request.name);
   bool given_up = false;
+  bool has_winner = request.winner() != nullptr;
+  if (request.searched.empty()) request.searched.reserve(folders.size());
   for (const std::size_t index : folders) {
     const SearchFolder& folder = graph.folders[index];
-    const bool reached = !given_up && !request.winner();
+    const bool reached = !given_up && !has_winner;
     if (reached) request.searched.push_back(index);
     const Resolved* place = nullptr;  // in the end, that of the folder itself
     for (Files::Folder* variant : variants_[index]) {
       place = files_->entry(*variant, name);
       if (!place) continue;
       const std::string path = path::join(variant->path, request.name);
-      if (reached && !request.winner()) {
+      if (reached && !has_winner) {
         note(request, judge(*files_, path, *setup_), index);
+        has_winner = request.winner() != nullptr;
       } else if (*place) {
         note(request, {path, 0, Verdict::outranked, ""}, index);
       }

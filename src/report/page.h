@@ -24,6 +24,7 @@ struct Style {
   std::size_t width = 100;
   OutputFormat format = OutputFormat::text;
   bool folds = false;  ///< A terminal, where a row that is too long goes on below. A pipe keeps one row to a line.
+  bool is_rehearsal = false;  ///< Nobody reads the page, so what asks nothing of the machine may be left out.
 };
 
 /// A piece of a Markdown or HTML document.

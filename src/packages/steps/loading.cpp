@@ -82,13 +82,21 @@ void remember(LoadState& state, const Step& step, ObjectId object) {
   if (!step["as"].text().empty()) state.objects[step["as"].text()] = object;
 }
 
+/// Preloads if the step asks for that, which may open its first file on the way.
+bool is_opened_by_preloading(LoadState& state, const Step& step, const Strings& files, const OpenOptions& how) {
+  if (!step["provided"].flag()) return false;
+  const ObjectId opened = preload_provided(state.process, state.package, files, how);
+  if (opened != no_object) remember(state, step, opened);
+  return opened != no_object;
+}
+
 void open_files(LoadState& state, const Step& step) {
   const std::optional<ObjectId> caller = caller_of(state, step);
   if (!caller) return;
   for (const std::string& file : files_to_open(state, step)) {
     if (is_repeat(state, step, file, *caller)) continue;
     const OpenOptions how = options_for(step, file, *caller);
-    if (step["provided"].flag()) preload_provided(state.process, state.package, {file}, how);
+    if (is_opened_by_preloading(state, step, {file}, how)) continue;
     remember(state, step, step["survives"].flag() ? state.process.attempt(file, how) : state.process.open(file, how));
   }
 }
@@ -99,7 +107,7 @@ void open_first(LoadState& state, const Step& step) {
   if (!caller || files.empty()) return;
   OpenOptions how = options_for(step, files.front(), *caller);
   how.is_guess = state.package.load_is_guessed;
-  if (step["provided"].flag()) preload_provided(state.process, state.package, files, how);
+  if (is_opened_by_preloading(state, step, files, how)) return;
   remember(state, step, state.process.open_first(files, files.front(), how));
 }
 

@@ -78,15 +78,21 @@ class Preloader {
 
 }  // namespace
 
-void preload_provided(Process& process, const Package& package, const Strings& files, const OpenOptions& how) {
+ObjectId preload_provided(Process& process, const Package& package, const Strings& files, const OpenOptions& how) {
   const auto loads = [&](Process trial, const std::string& file) { return trial.open(file, how) != no_object; };
   const auto lacks_none = [&](const std::string& file) {
     const BinaryPtr binary = process.machine().files().binary(file);
     return binary && std::ranges::none_of(binary->header().needed,
                                           [&](const std::string& name) { return is_wanted(process, name); });
   };
-  if (!package.distribution || process.ignores(how) || std::ranges::all_of(files, lacks_none)) return;
-  if (std::ranges::any_of(files, [&](const std::string& file) { return loads(process, file); })) return;
+  if (!package.distribution || process.ignores(how) || std::ranges::all_of(files, lacks_none)) return no_object;
+  Process first_trial = process;
+  if (const ObjectId opened = first_trial.open(files.front(), how); opened != no_object) {
+    process = std::move(first_trial);
+    return opened;
+  }
+  if (std::any_of(files.begin() + 1, files.end(), [&](const std::string& file) { return loads(process, file); }))
+    return no_object;
   const Strings provided = provided_files(process.machine(), *package.distribution);
   const auto loads_then = [&](const std::string& file) {
     Process trial = process;
@@ -95,6 +101,7 @@ void preload_provided(Process& process, const Package& package, const Strings& f
   };
   const std::string* chosen = files.size() == 1 ? nullptr : find_where(files, loads_then);
   Preloader(process, provided, how).load_links_of(chosen ? *chosen : files.front());
+  return no_object;
 }
 
 }  // namespace cuwhy

@@ -17,7 +17,7 @@ struct GraphWriter {
   std::string search_of(const LoadNode& node) const {
     Page page(style);
     if (!node.path.empty()) page.line("  " + node.path, Tone::plain);
-    write_search(page, loaded.graph(), *node.request);
+    if (!style.is_rehearsal) write_search(page, loaded.graph(), *node.request);
     if (node.is_fault() && node.path.empty()) write_off_path(page, copies_off_path(context, *node.request));
     if (page.blocks().empty()) page.line("  Not searched for.");
     std::string search = body_of(page.blocks(), 4);
